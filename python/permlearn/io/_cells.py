@@ -1,0 +1,129 @@
+"""What the text of one cell or heading means: a name, a number, a place or an ordering."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from math import nan
+
+import numpy as np
+
+from permlearn._typing import Floats, Mask
+
+# Missing only where a number is expected: elsewhere "NA" is a name.
+MISSING_NUMBERS = ("", "NA", "N/A", "n/a", "?", "NaN", "nan", "NULL", "None", "<NA>", "-", "–", ".")
+SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+_MISSING = {text.casefold() for text in (*MISSING_NUMBERS, "#N/A", *SPREADSHEET_ERRORS)}
+
+_NUMBER = {
+    decimal: re.compile(
+        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping} '][0-9]{{3}})+)(?:[{decimal}][0-9]*)?"
+        rf"|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?|[+-]?inf(?:inity)?"
+    )
+    for decimal, grouping in (".,", ",.")
+}
+_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_ACCOUNTANTS_MINUS = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")
+
+_ORDINALS = (
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+)
+_PLACE = re.compile(rf"(?<![0-9])([0-9]{{1,6}})(?![0-9])(?:st|nd|rd|th)?|({'|'.join(_ORDINALS)})")
+_PLACE_WORD = re.compile(
+    r"choice|rank|place|\bpos(ition)?\b|\bpref|priority|pick|\btop\b|favou?rite"
+)
+_ORDERING = re.compile(r"[^\s<>=-]\s*>\s*[^\s<>=]")
+_HTML_TAG = re.compile(r"</\w+>|<br ?/?>")
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces, and with accents in one form."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "").strip()
+
+
+def name_key(name: str) -> str:
+    """Equal for two spellings of one name."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", tidy(name))
+    key = " ".join(name.casefold().split())
+    return key.rstrip(". ") or key
+
+
+def show(text: str) -> str:
+    """A value quoted for a message, shortened if long."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def show_all(texts: Sequence[str]) -> str:
+    """A list of values for a message, shortened if long."""
+    return "[" + ", ".join([*map(show, texts[:12]), *["..."] * (len(texts) > 12)]) + "]"
+
+
+def number(text: str, decimal: str = ".") -> float | None:
+    """The value, NaN if it is marked as missing, or None if the text is no number."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
+    text = text.casefold()
+    if text in _MISSING:
+        return nan
+    if negative := _ACCOUNTANTS_MINUS.fullmatch(text):
+        text = "-" + (negative[1] or negative[2])
+    return float(text.translate(_TO_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(text) else None
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is a number with either decimal mark, and not a missing one."""
+    return text.casefold() not in _MISSING and any(number(text, d) is not None for d in ".,")
+
+
+def numbers(texts: Sequence[str], decimal: str) -> tuple[Floats, Mask]:
+    """The values of a column's texts, and which are no numbers. One decimal mark serves all."""
+    readings = []
+    for mark in (decimal, "," if decimal == "." else "."):
+        values = [number(text, mark) for text in texts]
+        readings.append((np.array(values, float), np.array([v is None for v in values], bool)))
+        if None not in values:
+            break
+    return min(readings, key=lambda reading: reading[1].sum())
+
+
+def decimal_mark(texts: Sequence[str], separator: str) -> str:
+    """The mark that a file favours, which settles cells such as 1,234 and 1.234."""
+    marked = [text for text in texts if "." in text or "," in text]
+    fits = [(number(text, ".") is not None, number(text, ",") is not None) for text in marked]
+    points, commas = fits.count((True, False)), fits.count((False, True))
+    if points or commas:
+        return "," if commas > points else "."
+    has_comma = any("," in text and all(fit) for text, fit in zip(marked, fits, strict=True))
+    return "," if separator == ";" and has_comma else "."
+
+
+def place(text: str) -> tuple[str, int] | None:
+    """For `2nd choice`, `rank2` or `second`: the words around the place, and the place."""
+    key = name_key(text.replace("_", " "))
+    # The last number, since the question may have one of its own: "Q3 choice 2".
+    for match in list(_PLACE.finditer(key))[-1:]:
+        stem = f"{key[: match.start()]} {key[match.end() :]}".strip(" #.")
+        if not stem or _PLACE_WORD.search(stem):
+            return stem, int(match[1]) if match[1] else _ORDINALS.index(match[2]) + 1
+    return None
+
+
+def is_ordering(text: str) -> bool:
+    """Whether the text has a `>` between two names, unlike `>50` or `<b>bold</b>`."""
+    return ">" in text and bool(_ORDERING.search(text)) and not _HTML_TAG.search(text)
+
+
+def named_items(text: str) -> set[str]:
+    """Roughly the names in an ordering, as keys; for telling headings from data."""
+    return {name_key(part) for part in re.split(r"[>=;,{}]", text)} - {""}

@@ -1,0 +1,99 @@
+"""Split orderings such as `b>{a,c}`, `B;A;C;` and `2,{1,3}` into mentions, many at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from permlearn._typing import Array, Mask
+from permlearn.io._cells import name_key
+from permlearn.io._mentions import Blame, Mentions
+
+_CHUNK_CHARACTERS = 2**18  # Small enough for the processor's cache, which keeps the time linear.
+_END, _OPEN, _CLOSE, _COMMA = b"\n{},"
+# For each character that leads to the next place, the others that are no part of a name.
+_TIE_MARKS = {">": "={},", ",": "{}", ";": ""}
+_EXAMPLES = {">": "b>a=c or b>{a,c}", ",": "2,{1,3}", ";": "B;A;C;"}
+
+
+def split_orderings(texts: Sequence[str], step: str, blame: Blame) -> Mentions:
+    """The mentions in each text, where `step` stands between places."""
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    starts = np.flatnonzero(np.diff(ends // _CHUNK_CHARACTERS, prepend=-1)).tolist()
+    numbers: dict[str, int] = {}
+    chunks = []
+    for start, stop in zip(starts, [*starts[1:], len(texts)], strict=True):
+        words, marks, in_braces = _tokenize(texts[start:stop], step)
+        codes, distinct = pd.factorize(np.array(words, object))
+        items = np.array(
+            [numbers.setdefault(w.strip(), len(numbers)) if name_key(w) else -1 for w in distinct],
+            np.int32,
+        )[codes]
+        named = items >= 0
+        rows = start + _count_before(marks == _END)
+        if (bad := _misplaced(marks, named, in_braces, step)).any():
+            raise blame(
+                int(rows[bad.argmax()]),
+                f"is not an ordering. Write the items best first, like {_EXAMPLES[step]}.",
+            )
+        places = _count_before((marks == ord(step)) & (in_braces == 0))
+        chunks.append((rows[named], items[named], places[named]))
+    rows, items, places = map(np.concatenate, zip(*chunks, strict=True))
+    return Mentions(rows, items, places, list(numbers))
+
+
+def _tokenize(texts: Sequence[str], step: str) -> tuple[list[str], Array, Array]:
+    """The words, perhaps empty; the mark that ends each; and the depth of braces after it."""
+    joined = "\n".join([text.replace("\n", " ") for text in texts]) + "\n"
+    chars = np.frombuffer(joined.encode(), np.uint8).copy()
+    is_mark = np.zeros(256, bool)
+    is_mark[list(f"\n{step}{_TIE_MARKS[step]}".encode())] = True
+    where = np.flatnonzero(is_mark[chars])
+    marks = chars[where]
+    depth = np.cumsum((marks == _OPEN).astype(np.int32) - (marks == _CLOSE))
+    if step == ">":  # Outside braces, a comma is part of a name.
+        kept = (marks != _COMMA) | (depth != 0)
+        where, marks, depth = where[kept], marks[kept], depth[kept]
+    chars[where] = _END
+    return chars.tobytes().decode().split("\n")[:-1], marks, depth
+
+
+def _count_before(flags: Mask) -> Array:
+    return np.cumsum(flags, dtype=np.int32) - flags
+
+
+def _misplaced(marks: Array, named: Mask, depth: Array, step: str) -> Mask:
+    """The marks at which an ordering stops making sense."""
+    previous = np.roll(marks, 1)
+    beside_braces = (marks == _OPEN) | (previous == _CLOSE)
+    empty_tie = (previous == _OPEN) & (marks == _CLOSE)
+    empty_end = (marks == _END) & ((previous == _END) | (previous == ord(step)))
+    bad: Mask = np.where(named, beside_braces, ~(beside_braces | empty_tie | empty_end))
+    bad |= (marks == _OPEN) & (previous == _CLOSE)
+    bad |= (depth < 0) | (depth > 1) | ((depth == 1) & ((marks == _END) | (marks == ord(">"))))
+    return bad
+
+
+def split_letters(mentions: Mentions) -> Mentions:
+    """Read `e>f>abcdg` as a tie of one-letter items, if every ordering then has each letter once.
+
+    Orderings that all hold the same words, such as `NY>LA` and `LA>NY`, are left alone.
+    """
+    words = [name_key(name) for name in mentions.names]
+    if not all(word.isalpha() for word in words) or all(len(word) == 1 for word in words):
+        return mentions
+    spelt = "".join(mentions.names)
+    letters, alphabet = pd.factorize(np.array([letter.casefold() for letter in spelt], object))
+    lengths = np.array([len(name) for name in mentions.names])
+    repeats = lengths[mentions.items]
+    n_words = np.bincount(mentions.rows)
+    n_letters = np.bincount(mentions.rows, repeats)[n_words > 0]
+    if (n_letters != len(alphabet)).any() or n_words.max() == len(set(words)):
+        return mentions
+    # For each letter of each mention, where it stands in `spelt`.
+    shift = np.cumsum(lengths)[mentions.items] - np.cumsum(repeats)
+    items = np.repeat(shift, repeats) + np.arange(repeats.sum())
+    if (np.sort(letters[items].reshape(-1, len(alphabet))) != np.arange(len(alphabet))).any():
+        return mentions
+    rows, places = np.repeat(mentions.rows, repeats), np.repeat(mentions.places, repeats)
+    return Mentions(rows, items, places, list(spelt))
