@@ -1,0 +1,161 @@
+//! `cargo bench`: the counting methods, the Gram driver and the decoders. Each benchmark checks
+//! its answer first. The crossover constants in `rust/src` come from the `gram` groups.
+
+use std::time::Duration;
+
+use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use fastrand::Rng;
+use permlearn::decode::{Engine, Layout, Settings, solve_assignments, solve_orderings};
+use permlearn::embed::{Embedding, decode_lehmer};
+use permlearn::inversions::{Counter, Method};
+use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
+use permlearn::simd::Backend;
+use permlearn::{Batch, Runner, Values};
+
+/// `n` random rankings of `k` items, as positions from 1.
+fn permutations(n: usize, k: usize) -> Vec<i64> {
+    let mut rng = Rng::with_seed(0);
+    let mut values: Vec<i64> = (0..n).flat_map(|_| 1..=k as i64).collect();
+    values.chunks_mut(k).for_each(|row| rng.shuffle(row));
+    values
+}
+
+fn uniform(len: usize) -> Vec<f64> {
+    let mut rng = Rng::with_seed(0);
+    (0..len).map(|_| rng.f64()).collect()
+}
+
+fn inversions(c: &mut Criterion) {
+    let mut group = c.benchmark_group("inversions");
+    let backend = Backend::current().unwrap();
+    for k in [10, 100, 1000, 10_000, 1_000_000] {
+        // Many sequences, so that the branch predictor cannot learn one.
+        let values: Vec<u32> =
+            permutations(1_000_000 / k, k).iter().map(|&v| v as u32 - 1).collect();
+        let mut counter = Counter::default();
+        let mut count = |method| -> u64 {
+            let one = |row: &mut [u32]| counter.count(row, k, method, backend).unwrap();
+            values.clone().chunks_mut(k).map(one).sum()
+        };
+        let expected = count(Method::MergeSort);
+        group.throughput(Throughput::Elements(1_000_000));
+        for method in [Method::Fenwick, Method::WideFenwick, Method::MergeSort] {
+            assert_eq!(count(method), expected);
+            let id = BenchmarkId::new(format!("{method:?}"), k);
+            group.bench_function(id, |b| b.iter(|| count(method)));
+        }
+    }
+}
+
+/// Times the sweep, and the packed bits or explicit embedding on each of `backends`.
+fn compare_strategies(
+    c: &mut Criterion,
+    name: &str,
+    kernel: &Kernel,
+    k: usize,
+    backends: &[Backend],
+) {
+    let (n, runner) = (256, Runner::new(1));
+    let values = permutations(n, k);
+    let pairs = Pairs::Within(Batch::new(Values::Whole(&values), k).unwrap());
+    let swept = Options { strategy: Strategy::Sweep, ..Options::new(1.0).unwrap() };
+    let embedded = |&backend| Options { strategy: Strategy::Embedding, backend, ..swept };
+    let (mut expected, mut out) = (vec![0.0; n * n], vec![0.0; n * n]);
+    kernel.evaluate(pairs, swept, &mut expected, &runner).unwrap();
+    let mut group = c.benchmark_group(name);
+    group.throughput(Throughput::Elements((n * (n + 1) / 2) as u64));
+    for options in backends.iter().map(embedded).chain([swept]) {
+        kernel.evaluate(pairs, options, &mut out, &runner).unwrap();
+        assert!(out.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-9 * (1.0 + b.abs())));
+        let id = BenchmarkId::new(format!("{:?}/{}", options.strategy, options.backend.name()), k);
+        group.bench_function(id, |b| b.iter(|| kernel.evaluate(pairs, options, &mut out, &runner)));
+    }
+}
+
+fn gram(c: &mut Criterion) {
+    let kendall = Kernel::Kendall(Statistic::Kernel { normalize: true, interleave: false });
+    for k in [10, 100, 300, 1000, 2000] {
+        compare_strategies(c, "gram_kendall", &kendall, k, &Backend::available());
+    }
+    let fastest = [Backend::current().unwrap()];
+    for k in [10, 50, 100, 200] {
+        compare_strategies(c, "gram_additive", &Kernel::Additive(uniform(k)), k, &fastest);
+        compare_strategies(c, "gram_average", &Kernel::Average, k, &fastest);
+    }
+}
+
+fn lehmer(c: &mut Criterion) {
+    let mut group = c.benchmark_group("lehmer");
+    let runner = Runner::new(1);
+    group.throughput(Throughput::Elements(100_000));
+    for k in [10, 50, 1000, 100_000] {
+        let values = permutations(100_000 / k, k);
+        let batch = Batch::new(Values::Whole(&values), k).unwrap();
+        let (mut codes, mut ranks) = (vec![0.0; values.len()], vec![0; values.len()]);
+        let embed =
+            |codes: &mut [f64]| Embedding::Lehmer { tie_weight: 0.5 }.embed(&batch, codes, &runner);
+        embed(&mut codes).unwrap();
+        decode_lehmer(&codes, k, &mut ranks, &runner).unwrap();
+        assert_eq!(ranks, values);
+        group.bench_function(BenchmarkId::new("encode", k), |b| b.iter(|| embed(&mut codes)));
+        let decode = |ranks: &mut [i64]| decode_lehmer(&codes, k, ranks, &runner);
+        group.bench_function(BenchmarkId::new("decode", k), |b| b.iter(|| decode(&mut ranks)));
+    }
+}
+
+fn hungarian(c: &mut Criterion) {
+    let mut group = c.benchmark_group("hungarian");
+    for k in [10, 50, 500] {
+        let n = 250_000 / (k * k);
+        // The products i·j force long augmenting paths.
+        let products: Vec<f64> = (0..n * k * k).map(|at| (at / k % k * (at % k)) as f64).collect();
+        group.throughput(Throughput::Elements(n as u64));
+        for (name, costs) in [("uniform", uniform(n * k * k)), ("products", products)] {
+            let mut columns = vec![0; n * k];
+            let solve = |out: &mut [i64]| solve_assignments(&costs, k, false, out, &Runner::new(1));
+            solve(&mut columns).unwrap();
+            let cost = |row: usize, holder: usize| costs[row * k + columns[holder] as usize];
+            let no_swap_gains = |i, j| cost(i, i) + cost(j, j) <= cost(i, j) + cost(j, i) + 1e-9;
+            assert!((0..k * k).all(|at| no_swap_gains(at / k, at % k)));
+            group.bench_function(BenchmarkId::new(name, k), |b| b.iter(|| solve(&mut columns)));
+        }
+    }
+}
+
+fn kemeny(c: &mut Criterion) {
+    let mut group = c.benchmark_group("kemeny");
+    let mut cases = vec![("easy", Engine::Kemeny, 16, 1000), ("easy", Engine::Kemeny, 100, 10)];
+    for k in [8, 10, 12, 16] {
+        cases.extend([Engine::SubsetProgram, Engine::BranchAndBound].map(|e| ("hard", e, k, 50)));
+    }
+    cases.extend([("hard", Engine::Kemeny, 30, 10), ("hard", Engine::WeakOrder, 15, 10)]);
+    for (name, engine, k, n) in cases {
+        // Hard margins are pure noise; easy ones add a trend along the identity.
+        let trend = if name == "easy" { 3.0 / k as f64 } else { 0.0 };
+        let pairs = (0..n * k * k).map(|at| (at % k) as f64 - (at / k % k) as f64);
+        let entry = |(noise, gap): (f64, f64)| noise - 0.5 + trend * gap;
+        let problems: Vec<f64> = uniform(n * k * k).into_iter().zip(pairs).map(entry).collect();
+        let backend = Backend::current().unwrap();
+        let settings =
+            Settings { layout: Layout::Matrix, engine, work: u64::MAX, time_limit: None, backend };
+        let mut ranks = vec![0; n * k];
+        let mut solve = || solve_orderings(&problems, k, settings, &mut ranks, &Runner::new(1));
+        assert!(solve().unwrap().iter().all(|solution| solution.optimal));
+        group.throughput(Throughput::Elements(n as u64));
+        group.bench_function(BenchmarkId::new(format!("{name}/{engine:?}"), k), |b| {
+            b.iter(&mut solve)
+        });
+    }
+}
+
+fn brief() -> Criterion {
+    let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(100));
+    criterion.measurement_time(Duration::from_millis(400)).nresamples(2000)
+}
+
+criterion_group! {
+    name = benches;
+    config = brief();
+    targets = inversions, gram, lehmer, hungarian, kemeny
+}
+criterion_main!(benches);

@@ -1,0 +1,77 @@
+"""What the benchmark scripts share: the data folder, timing, and a row of results."""
+
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from permlearn.io import read_rankings
+
+DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+TABLE_2 = ["authorship", "glass", "iris", "vehicle", "vowel", "wine"]
+
+
+def load(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The features and ranks of a label ranking benchmark."""
+    data = read_rankings(DATA / "label_ranking" / f"{name}.txt")
+    return np.ascontiguousarray(data.features), np.ascontiguousarray(data.rankings)
+
+
+def permutations(n: int, k: int, seed: int = 0) -> np.ndarray:
+    return np.random.default_rng(seed).random((n, k)).argsort(axis=1) + 1
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def best_time(work: Callable[[], Any]) -> float:
+    """The least of up to 20 runs, repeated for about two seconds."""
+    times = [timed(work)[1]]
+    while len(times) < 20 and sum(times) < 2:
+        times.append(timed(work)[1])
+    return min(times)
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
+    status = Path("/proc/self/status")
+    if status.exists():
+        # Unlike ru_maxrss, this does not start from the parent's peak.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def report(what: str, figures: str, met: bool | None = None) -> None:
+    verdict = "" if met is None else "  met" if met else "  MISSED"
+    print(f"{what:<52} {figures}{verdict}", flush=True)
+
+
+def report_ratio(what: str, ours: float, peer: float, target: float | None) -> None:
+    figures = f"{ours * 1e3:10.3f} ms against {peer * 1e3:10.3f} ms: {peer / ours:7.2f}×"
+    if target is None:
+        report(what, figures)
+    else:
+        report(what, f"{figures} (target {target}×)", peer / ours >= target)
+
+
+def run_sections(*sections: Callable[[], None]) -> None:
+    """Run the sections that the command line names, or all of them."""
+    by_name = {section.__name__: section for section in sections}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"Unknown section {', '.join(unknown)}; choose from {', '.join(by_name)}.")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -1,0 +1,163 @@
+"""Kendall counting, the decoders and the rankers against their peers, one thread each."""
+
+import itertools
+from functools import partial
+
+import lap
+import numpy as np
+from harness import (
+    best_time,
+    in_fresh_process,
+    load,
+    peak_bytes,
+    permutations,
+    report,
+    report_ratio,
+    run_sections,
+)
+from kemeny_peers import igraph_cost
+from numpy.testing import assert_allclose
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import kendalltau
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, train_test_split
+from threadpoolctl import threadpool_limits
+
+from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker, _native
+from permlearn.embeddings import KemenyEmbedding
+from permlearn.kernels import KendallKernel
+from permlearn.metrics import kendall_tau_score
+from permlearn.solvers import solve_assignment, solve_kemeny
+
+
+def numpy_gram(X: np.ndarray) -> np.ndarray:
+    n, k = X.shape
+    ranks, signs, start = X.astype(np.float32), np.empty((n, k * (k - 1) // 2), np.float32), 0
+    for i in range(k - 1):
+        block = signs[:, start : (start := start + k - 1 - i)]
+        np.sign(np.subtract(ranks[:, i + 1 :], ranks[:, i : i + 1], out=block), out=block)
+    return signs @ signs.T / np.float32(signs.shape[1])
+
+
+def scipy_gram(X: np.ndarray) -> np.ndarray:
+    values = np.eye(len(X))
+    for i, j in itertools.combinations(range(len(X)), 2):
+        values[i, j] = values[j, i] = kendalltau(X[i], X[j]).statistic
+    return values
+
+
+def gram() -> None:
+    kernel, share = KendallKernel(), 1 if _native.simd_backend() == "avx512" else 0.5
+    for n, k, name, peer, target in [
+        (2000, 100, "NumPy", numpy_gram, 8 * share),
+        (500, 1000, "NumPy", numpy_gram, 25 * share),
+        (60, 10_000, "SciPy", scipy_gram, 12),
+    ]:
+        X = permutations(n, k)
+        assert_allclose(kernel(X), peer(X), atol=1e-5)
+        times = best_time(partial(kernel, X)), best_time(partial(peer, X))
+        report_ratio(f"Gram {n} × {k}, {_native.simd_backend()}, against {name}", *times, target)
+
+    X = permutations(5000, 10)
+    assert_allclose(kernel(X), numpy_gram(X), atol=1e-5)
+    times = best_time(lambda: kernel(X)), best_time(lambda: np.ones((5000, 5000)))
+    report_ratio("Gram 5000 × 10, against numpy.ones", *times, 0.5)
+
+    scores = np.random.default_rng(0).normal(size=(2, 10**6))
+    for name, (x, y) in [("ranks", permutations(2, 10**6)), ("real scores", scores)]:
+        assert_allclose(kendall_tau_score(x, y), kendalltau(x, y).statistic, atol=1e-12)
+        times = best_time(partial(kendall_tau_score, x, y)), best_time(partial(kendalltau, x, y))
+        report_ratio(f"One pair of 10^6 {name}, against SciPy", *times, 4)
+
+
+def kemeny() -> None:
+    X, Y = load("wisconsin")
+    tuned = KernelRidgeLabelRankerCV().fit(X, Y)
+    embedding, ridge = KemenyEmbedding(), KernelRidge(tuned.alpha_, kernel="rbf", gamma=tuned.gamma_)
+    targets, folds = embedding.transform(Y), KFold(10, shuffle=True, random_state=0)
+    mean = targets.mean(axis=0)
+    outputs = cross_val_predict(ridge, X, targets - mean, cv=folds) + mean
+    margins = np.zeros((len(Y), Y.shape[1], Y.shape[1]))
+    margins[:, *np.triu_indices(Y.shape[1], 1)] = outputs
+    preferences = np.maximum(margins - margins.transpose(0, 2, 1), 0)
+
+    def peer() -> list[float]:
+        return [igraph_cost(matrix) for matrix in preferences]
+
+    decoded = embedding.transform(embedding.inverse_transform(outputs))
+    assert_allclose(np.maximum(-decoded * outputs, 0).sum(axis=1), peer(), atol=1e-7)
+    times = best_time(lambda: embedding.inverse_transform(outputs)), best_time(peer)
+    report_ratio("Kemeny decoding on wisconsin, against igraph", *times, 30)
+
+
+def hungarian() -> None:
+    peers = [lambda m: linear_sum_assignment(m)[1], lambda m: lap.lapjv(m, return_cost=False)[0]]
+    for n, k, target in [(10_000, 10, 2), (500, 50, 1), (5, 1000, 1)]:
+        costs = np.random.default_rng(0).random((n, k, k))
+        peer_times = []
+        for peer in peers:
+            assert (solve_assignment(costs) == list(map(peer, costs))).all()
+            peer_times.append(best_time(lambda peer=peer, costs=costs: list(map(peer, costs))))
+        ours = best_time(partial(solve_assignment, costs))
+        report_ratio(f"Hungarian {n} × K={k}, against SciPy and lap", ours, min(peer_times), target)
+
+
+def tuning() -> None:
+    X, Y = load("vowel")
+    alphas, gammas = np.geomspace(1e-4, 10, 12), np.geomspace(0.01, 10, 12)
+    ours, targets = KernelRidgeLabelRankerCV(alphas, gammas), KemenyEmbedding().transform(Y)
+    folds, grid = KFold(5, shuffle=True, random_state=0), {"alpha": alphas, "gamma": gammas}
+    peer = GridSearchCV(KernelRidge(kernel="rbf"), grid, cv=folds, scoring="neg_mean_squared_error")
+    times = best_time(lambda: ours.fit(X, Y)), best_time(lambda: peer.fit(X, targets))
+    chosen = peer.cv_results_["params"].index({"alpha": ours.alpha_, "gamma": ours.gamma_})
+    assert peer.cv_results_["mean_test_score"][chosen] >= 1.1 * peer.best_score_
+    report_ratio("Tuning ridge 12 × 12 on vowel, against GridSearchCV", *times, 8)
+
+
+def neighbors() -> None:
+    from sklr.neighbors import KNeighborsLabelRanker as Peer
+
+    for name in ["pendigits", "fried"]:
+        X, new, Y, truth = train_test_split(*load(name), test_size=0.1, random_state=0)
+        runs = [
+            lambda kind=kind, X=X, Y=Y, new=new: kind(n_neighbors=5).fit(X, Y).predict(new)
+            for kind in (KNeighborsLabelRanker, Peer)
+        ]
+        ours, peer = (kendall_tau_score(truth, run()) for run in runs)
+        assert ours >= peer - 0.005
+        what = f"kNN on {name} (τ {ours:.3f}), against scikit-lr ({peer:.3f})"
+        report_ratio(what, *map(best_time, runs), 1)
+
+
+def threads() -> None:
+    jobs = {
+        f"Gram {n} × {k}": lambda jobs, X=permutations(n, k): KendallKernel(n_jobs=jobs)(X)  # noqa: B008
+        for n, k in [(8000, 100), (1500, 1000), (200, 10_000)]
+    }
+    stack = np.random.default_rng(0).normal(size=(2000, 20, 20))
+    costs = np.random.default_rng(0).random((1000, 200, 200))
+    jobs["Kemeny 2000 × K=20"] = lambda jobs: solve_kemeny(stack, n_jobs=jobs).ranks
+    jobs["Hungarian 1000 × K=200"] = lambda jobs: solve_assignment(costs, n_jobs=jobs)
+    for name, job in jobs.items():
+        assert (job(1) == job(2)).all()
+        report_ratio(f"{name}, two threads against one", *(best_time(partial(job, n)) for n in (2, 1)), 1.7)
+
+
+def extra_bytes(n: int, k: int) -> int:
+    X, rng = np.empty((n, k), dtype=np.int64), np.random.default_rng(0)
+    for row in X:
+        row[:] = rng.permutation(k)
+    before = peak_bytes()
+    output = KendallKernel(n_jobs=2)(X)
+    return peak_bytes() - before - output.nbytes
+
+
+def memory() -> None:
+    for n, k in [(15_000, 10), (3000, 1000), (40, 1_000_000)]:
+        extra = in_fresh_process(extra_bytes, n, k) / 1e6
+        report(f"Gram {n} × {k}, beyond input and output", f"{extra:.0f} MB", extra <= 256)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        run_sections(gram, kemeny, hungarian, tuning, neighbors, threads, memory)

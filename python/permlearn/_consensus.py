@@ -1,0 +1,159 @@
+"""One ranking that sums up many."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from permlearn import _orderings
+from permlearn._counting import count_pairs, count_preferences
+from permlearn._memory import row_chunks
+from permlearn._params import check_option, check_sample_weight, n_threads
+from permlearn._typing import Floats, Ints
+from permlearn._validation import Rankings, check_rankings, positions, with_names
+from permlearn.embeddings import _BY_NAME
+from permlearn.rankings import to_orderings
+
+METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland")
+# Sums closer than this share of their size are equal: weights such as 0.1 do not add exactly.
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class _ConsensusResult:
+    ranks: Ints
+    order: list[Any]
+    cost: float
+    lower_bound: float | None
+    optimal: bool | None
+
+
+def consensus(
+    Y: Any,
+    *,
+    method: str = "kemeny",
+    sample_weight: Any = None,
+    max_work: float | None = 1.0,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+) -> _ConsensusResult:
+    """Find the ranking that best sums up a set of rankings.
+
+    Parameters
+    ----------
+    Y : array-like of shape (n_rankings, n_items)
+        May have ties and unranked items.
+    method : str, default="kemeny"
+        "kemeny" minimises the weight of the pairwise preferences that it goes against.
+        "weak_order" minimises the summed Kendall distance over rankings with ties. "hamming" and
+        "lehmer" decode the mean embedding. "borda" and "copeland" sort by the row sums of the
+        pairwise margins and of their signs; equal sums go to the earlier column.
+    sample_weight : array-like of shape (n_rankings,), optional
+    max_work : float or None, default=1.0
+        A deterministic budget for the search, in which 1.0 is about 10 s. None is unlimited.
+    time_limit : float, optional
+        Seconds for the whole call.
+    n_jobs : int, optional
+        Threads for embedding the rankings. One search runs on one thread.
+
+    Returns
+    -------
+    result
+        With ``ranks``; ``order``, the items best first; ``cost``, the weight of the preferences
+        that it goes against, or for "weak_order" the summed Kendall distance; and ``lower_bound``
+        and ``optimal``, which are None for the methods that prove nothing about that cost.
+
+    Examples
+    --------
+    >>> from permlearn.rankings import from_orderings
+    >>> ballots = from_orderings([["a", "b", "c"], ["b", "c", "a"]])
+    >>> result = consensus(ballots, sample_weight=[3, 2])
+    >>> result.order, result.cost, result.optimal
+    (['a', 'b', 'c'], 4.0, True)
+    """
+    deadline = time.monotonic() + _orderings.check_limit(time_limit, "time_limit")
+    work = _orderings.WORK_PER_PROBLEM * _orderings.check_limit(max_work, "max_work")
+    check_option(method, "method", METHODS)
+    n_threads(n_jobs)
+    rankings = check_rankings(Y)
+    weights = check_sample_weight(sample_weight, len(rankings))
+
+    bound = optimal = None
+    if method in ("kemeny", "weak_order"):
+        found = _search(rankings, weights, method == "weak_order", work, deadline)
+        _orderings.warn_unproved(found.gaps(), 1, "max_work or time_limit")
+        ranks, cost, bound, optimal = found.ranks[0], *(field.item() for field in found[1:])
+    else:
+        if method == "borda":
+            ranks = _borda(rankings, weights)
+        elif method == "copeland":
+            ranks = _copeland(rankings, weights)
+        else:
+            ranks = _decode_mean(rankings, weights, method, n_jobs)
+        cost = _weight_against(ranks, rankings, weights)
+    order = to_orderings(with_names(ranks[np.newaxis], rankings.names, None))[0]
+    return _ConsensusResult(ranks, order, cost, bound, optimal)
+
+
+def _search(
+    rankings: Rankings, weights: Floats, ties: bool, work: float, deadline: float
+) -> _orderings.Solutions:
+    _orderings.check_solvable(rankings.n_items)
+    preferences, all_tied = count_preferences(rankings, weights), 0.0
+    if ties:
+        # Costs are measured from the ranking that ties everything, which pays ½ a strict pair.
+        all_tied = preferences.sum() / 2
+        preferences = (count_preferences(rankings, weights, or_tied=True) - preferences.T) / 2
+    found = _orderings.solve_orderings(
+        preferences.reshape(1, -1),
+        rankings.n_items,
+        "matrix",
+        ties=ties,
+        work=work,
+        time_limit=max(deadline - time.monotonic(), 0),
+        n_jobs=1,
+    )
+    return found._replace(
+        cost=np.maximum(found.cost + all_tied, 0),
+        lower_bound=np.maximum(found.lower_bound + all_tied, 0),
+    )
+
+
+def _borda(rankings: Rankings, weights: Floats) -> Ints:
+    # An item's margins in one row sum to k + 1 − 2·(its mid-rank among the k ranked items).
+    scores = np.zeros(rankings.n_items)
+    for rows in row_chunks(*rankings.values.shape):
+        mid_ranks = positions(rankings.values[rows], dense=False)
+        n_ranked = (~np.isnan(mid_ranks)).sum(axis=1, keepdims=True)
+        scores += weights[rows] @ np.nan_to_num(n_ranked + 1 - 2 * mid_ranks)
+    return _ranks_by_score(scores, _ROUNDING * weights.sum() * rankings.n_items)
+
+
+def _copeland(rankings: Rankings, weights: Floats) -> Ints:
+    preferences = count_preferences(rankings, weights)
+    beats = preferences > preferences.T * (1 + _ROUNDING)
+    return _ranks_by_score(beats.sum(axis=1) - beats.sum(axis=0), 0)
+
+
+def _ranks_by_score(scores: Floats, tolerance: float) -> Ints:
+    descending = np.argsort(-scores)
+    level = np.zeros(len(scores), dtype=np.int64)
+    level[descending[1:]] = np.cumsum(-np.diff(scores[descending]) > tolerance)
+    return np.argsort(np.argsort(level, kind="stable")).astype(np.int64) + 1
+
+
+def _decode_mean(rankings: Rankings, weights: Floats, name: str, n_jobs: int | None) -> Ints:
+    embedding, k = _BY_NAME[name]().set_params(n_jobs=n_jobs), rankings.n_items
+    chunks = row_chunks(len(rankings), embedding._width(k))
+    total = sum(weights[rows] @ embedding._embed(rankings.values[rows]) for rows in chunks)
+    return np.asarray(embedding.inverse_transform([total / weights.sum()])[0])
+
+
+def _weight_against(ranks: Ints, rankings: Rankings, weights: Floats) -> float:
+    """The Kemeny cost, counted row by row so that it needs no K × K table."""
+    cost = 0.0
+    for rows in row_chunks(*rankings.values.shape):
+        values = rankings.values[rows]
+        cost += weights[rows] @ count_pairs(values, np.tile(ranks, (len(values), 1))).discordant
+    return float(cost)

@@ -1,0 +1,176 @@
+"""What the embeddings share, and what the rankers need of them."""
+
+import bisect
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from permlearn import _native, _orderings
+from permlearn._memory import require_memory
+from permlearn._params import check_finite, n_threads
+from permlearn._typing import Array, Floats, Ints, Mask
+from permlearn._validation import check_rankings, has_unranked, stored_names
+
+
+class Embedding(TransformerMixin, BaseEstimator, ABC):
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Note the items of the rankings `X`, so that later frames are matched by name."""
+        self._check_params()
+        rankings = check_rankings(X, "X")
+        self.n_features_in_ = rankings.n_items
+        self.item_names_ = stored_names(rankings)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Embed each ranking of `X`, of shape (n_rankings, n_items)."""
+        self._check_params()
+        rankings = check_rankings(X, "X")
+        if hasattr(self, "n_features_in_"):
+            rankings = rankings.aligned(self.n_features_in_, self.item_names_, type(self).__name__)
+        return self._embed(rankings.values)
+
+    def inverse_transform(self, X: Any) -> Ints:
+        """Decode any real vectors: for each row, the ranking whose embedding is nearest."""
+        self._check_params()
+        vectors = check_finite(X, "X")
+        if vectors.ndim != 2:
+            raise ValueError(f"X must have one vector a row; got shape {vectors.shape}.")
+        ranks, gaps = self._decode(vectors, self._n_items_of(vectors.shape[1]))
+        _orderings.warn_unproved(gaps, len(ranks), "max_work")
+        return ranks
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name each column of the embedding after its items."""
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"Fit {type(self).__name__} first, so that it knows the items.")
+        names = self.item_names_ if input_features is None else input_features
+        if names is None:
+            names = [f"x{item}" for item in range(self.n_features_in_)]
+        if len(names) != self.n_features_in_:
+            raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
+        return np.array(self._column_names(list(map(str, names))), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _n_items_of(self, width: int) -> int:
+        k = getattr(self, "n_features_in_", None) or bisect.bisect_left(
+            range(_native.MAX_ITEMS), width, lo=2, key=self._width
+        )
+        if self._width(k) != width:
+            raise ValueError(
+                f"X has {width} columns, but {type(self).__name__} of {k} items has "
+                f"{self._width(k)}."
+            )
+        return k
+
+    def _require_room(self, n_rows: int, n_items: int) -> None:
+        require_memory(
+            8 * n_rows * self._width(n_items),
+            f"{type(self).__name__} of {n_rows:,} rankings of {n_items:,} items",
+            'The Lehmer embedding (LehmerEmbedding, or "lehmer") takes one column an item.',
+        )
+
+    def _embed(self, values: Array) -> Floats:
+        self._require_room(*values.shape)
+        out = np.empty((len(values), self._width(values.shape[1])))
+        self._fill(values, out, n_threads(self.n_jobs))
+        return out
+
+    def _known(self, values: Array, columns: Array | slice = slice(None)) -> Mask | None:
+        """Which entries of the embedding these rankings say anything about; `None` for all."""
+        return None
+
+    def _groups(self, values: Array) -> list[Array]:
+        """The embedding's columns, in groups that the same rankings say something about."""
+        return [np.arange(self._width(values.shape[1]))]
+
+    def _check_decodable(self, n_items: int) -> None:
+        self._require_room(1, n_items)
+
+    def _check_params(self) -> None:
+        n_threads(self.n_jobs)
+
+    @abstractmethod
+    def _width(self, n_items: int) -> int: ...
+
+    @abstractmethod
+    def _column_names(self, items: list[str]) -> list[str]: ...
+
+    @abstractmethod
+    def _fill(self, values: Array, out: Floats, threads: int) -> None: ...
+
+    @abstractmethod
+    def _decode(self, vectors: Floats, n_items: int) -> tuple[Ints, Floats]:
+        """The rankings, and the gaps of those that were not proved nearest."""
+
+
+class PairwiseEmbedding(Embedding):
+    """An embedding with a column for each pair of items, decoded by a budgeted search."""
+
+    max_work: float | None
+    _predicts_ties: bool
+
+    @abstractmethod
+    def _pairs(self, n_items: int) -> tuple[Array, ...]:
+        """The first and the second item of each column."""
+
+    def _preferences(self, vectors: Floats, n_items: int) -> Floats:
+        """For each vector, the K × K chances that i is preferred to j, a tie counting half."""
+        leads = np.zeros((len(vectors), n_items, n_items))
+        leads[:, *self._pairs(n_items)] = np.clip(vectors, -1, 1)
+        return 0.5 + (leads - leads.transpose(0, 2, 1)) / (4 if self._predicts_ties else 2)
+
+    def _has_unknowns(self, values: Array) -> bool:
+        return has_unranked(values)
+
+    def _known(self, values: Array, columns: Array | slice = slice(None)) -> Mask | None:
+        if not self._has_unknowns(values):
+            return None
+        ranked, (first, second) = ~np.isnan(values), self._pairs(values.shape[1])
+        return np.asarray(ranked[:, first[columns]] & ranked[:, second[columns]])
+
+    def _groups(self, values: Array) -> list[Array]:
+        if not self._has_unknowns(values):
+            return super()._groups(values)
+        kinds: dict[bytes, int] = {}
+        patterns = np.packbits(np.isnan(values), axis=0).T
+        kind = np.array([kinds.setdefault(pattern.tobytes(), len(kinds)) for pattern in patterns])
+        first, second = (kind[items] for items in self._pairs(len(kind)))
+        keys = np.minimum(first, second) * len(kinds) + np.maximum(first, second)
+        order = np.argsort(keys, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+    def _column_names(self, items: list[str]) -> list[str]:
+        sign = ">=" if self._predicts_ties else ">"
+        return [
+            f"{items[i]}{sign}{items[j]}" for i, j in zip(*self._pairs(len(items)), strict=True)
+        ]
+
+    def _check_decodable(self, n_items: int) -> None:
+        super()._check_decodable(n_items)
+        _orderings.check_solvable(n_items)
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        _orderings.check_limit(self.max_work, "max_work")
+
+    def _decode(self, vectors: Floats, n_items: int) -> tuple[Ints, Floats]:
+        found = _orderings.solve_orderings(
+            vectors,
+            n_items,
+            "off_diagonal" if self._predicts_ties else "margins",
+            ties=self._predicts_ties,
+            work=_orderings.WORK_PER_ROW * _orderings.check_limit(self.max_work, "max_work"),
+            n_jobs=self.n_jobs,
+        )
+        return found.ranks, found.gaps()

@@ -1,0 +1,1 @@
+"""The label rankers: embed, regress, decode."""

@@ -1,0 +1,63 @@
+"""The `kernel` argument of the ridge rankers: a name, "precomputed" or a kernel object."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import clone
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.preprocessing import StandardScaler
+
+from permlearn._params import check_finite, check_option
+from permlearn._typing import Array, Floats
+from permlearn.kernels import MallowsKernel
+from permlearn.kernels._base import RankingKernel
+
+_SQUARED_SCALE = ("rbf", "poly", "polynomial", "sigmoid")
+_LINEAR_SCALE = ("laplacian", "chi2")
+_GAMMA_FACTORS = np.geomspace(0.003, 30, 9)
+
+
+def check_kernel(kernel: Any) -> None:
+    if not callable(kernel):
+        check_option(kernel, "kernel", [*sorted(kernel_metrics()), "precomputed"])
+
+
+def basis(kernel: Any, X: Any, rows: Array) -> Any:
+    """What `evaluate` compares against: some training rows, or their columns if precomputed."""
+    return rows if kernel == "precomputed" else X[rows]
+
+
+def evaluate(kernel: Any, gamma: float | None, X: Any, against: Any) -> Floats:
+    if kernel == "precomputed":
+        values = X[:, against]
+    elif isinstance(kernel, RankingKernel):
+        if gamma is not None and isinstance(kernel, MallowsKernel):
+            kernel = clone(kernel).set_params(gamma=gamma)
+        values = kernel(X, against)
+    else:
+        options = {} if gamma is None or callable(kernel) else {"gamma": gamma}
+        values = pairwise_kernels(X, against, metric=kernel, filter_params=True, **options)
+    return check_finite(values.toarray() if issparse(values) else values, "The kernel matrix")
+
+
+def between_rows(
+    kernel: Any, gamma: float | None, X: Any, rows: Array, first: Array, second: Array
+) -> Floats:
+    """The kernel between `rows[first]` and `rows[second]` of the training features."""
+    against = basis(kernel, X, rows[second])
+    is_square = first is second and kernel != "precomputed"
+    return evaluate(kernel, gamma, against if is_square else X[rows[first]], against)
+
+
+def gamma_grid(
+    kernel: Any, given: list[float] | None, X: Any, rows: Array, weights: Floats
+) -> list[float | None]:
+    """The gammas to try, or `[None]` if there is nothing to tune."""
+    if kernel not in _SQUARED_SCALE + _LINEAR_SCALE:
+        return [*given] if given and isinstance(kernel, MallowsKernel) else [None]
+    if given:
+        return [*given]
+    variances = StandardScaler(with_mean=False).fit(X[rows], sample_weight=weights).var_
+    spread = np.sum(variances if kernel in _SQUARED_SCALE else np.sqrt(variances))
+    return [float(factor / (spread or 1)) for factor in _GAMMA_FACTORS]

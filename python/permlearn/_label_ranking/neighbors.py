@@ -1,0 +1,208 @@
+"""Label ranking by nearest neighbours."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.targets import Targets, ratio
+from permlearn._memory import row_chunks
+from permlearn._params import check_candidates, check_finite, check_integer, check_option
+from permlearn._typing import Array, Floats
+from permlearn._validation import positions
+
+_DEFAULT_CANDIDATES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
+
+
+class _BaseNeighborsRanker(BaseRanker):
+    weights: Any
+    metric: Any
+    n_neighbors_: int
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
+    def _check_features(self, X: Any, reset: bool = False) -> Any:
+        finite = "allow-nan" if self.metric == "nan_euclidean" else True
+        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
+
+    def _store(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        """Index the rows that have weight, and return their features."""
+        if not callable(self.weights):
+            check_option(self.weights, "weights", ("uniform", "distance"))
+        X = self._check_features(X, reset=True)
+        targets = self._fit_targets(X.shape[0], y, sample_weight)
+        self._rows = np.flatnonzero(targets.weights)
+        self._rankings = positions(targets.rankings[self._rows])
+        self._weights = targets.weights[self._rows]
+        if len(self._rows) < len(targets):
+            X = X[self._rows]
+        self._index = NearestNeighbors(metric=self.metric, n_jobs=self.n_jobs).fit(self._query(X))
+        return X
+
+    def _query(self, X: Any) -> Any:
+        has_dropped_columns = self.metric == "precomputed" and X.shape[1] > len(self._rows)
+        return X[:, self._rows] if has_dropped_columns else X
+
+    def _floats_per_row(self, width: int) -> int:
+        return 2 * width + 4 * self.n_neighbors_
+
+    def _regress(self, X: Any) -> Floats:
+        distances, neighbors = self._index.kneighbors(self._query(X), self.n_neighbors_)
+        return self._average(distances, neighbors, [self.n_neighbors_])[0]
+
+    def _average(self, distances: Floats, neighbors: Array, counts: list[int]) -> list[Floats]:
+        """For each count, every row's mean embedding over that many of its neighbours."""
+        targets = Targets(self.embedding_, self._rankings, self._weights)
+        means = [np.empty((len(neighbors), targets.width)) for _ in counts]
+        # Only the neighbours are embedded, and never more of them than a chunk holds.
+        for rows in row_chunks(len(neighbors), neighbors.shape[1] * targets.width):
+            used, slots = np.unique(neighbors[rows], return_inverse=True)
+            slots = slots.reshape(neighbors[rows].shape)
+            values, weights = targets.embed(used)
+            values *= weights
+            for count, mean in zip(counts, means, strict=True):
+                votes = self._votes(distances[rows, :count])
+                layout = slots[:, :count].ravel(), np.arange(0, votes.size + 1, count)
+                ballot = csr_array((votes.ravel(), *layout), (len(votes), len(used)))
+                mean[rows] = ratio(ballot @ values, ballot @ weights)
+        return means
+
+    def _votes(self, distances: Floats) -> Floats:
+        if callable(self.weights):
+            votes = check_finite(self.weights(distances), "The result of weights")
+            return np.broadcast_to(votes, distances.shape)
+        if self.weights == "uniform":
+            return np.ones(distances.shape)
+        # Exact matches outvote the rest, who still decide the pairs that the matches leave open.
+        farthest = distances[:, -1:]
+        return np.asarray(1 / np.maximum(distances / np.where(farthest > 0, farthest, 1), 1e-100))
+
+
+class KNeighborsLabelRanker(_BaseNeighborsRanker):
+    """Predict the ranking nearest to the mean embedding of the nearest neighbours.
+
+    With the Kemeny embedding, that is the neighbours' exact Kemeny consensus. Each pair is averaged
+    over the neighbours that rank it. Only the rankings are stored, never their embedding.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    weights : {"uniform", "distance"} or callable, default="uniform"
+        As in ``KNeighborsRegressor``. Sample weights multiply these, and a row of weight 0 is
+        never a neighbour.
+    metric : str or callable, default="minkowski"
+        As in ``NearestNeighbors``, "precomputed" included.
+    n_jobs : int, optional
+
+    Attributes
+    ----------
+    embedding_ : embedding
+    n_items_ : int
+    item_names_ : ndarray or None
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [2], [9]], [[1, 2, 3], [1, 3, 2], [2, 1, 3], [3, 2, 1]]
+    >>> KNeighborsLabelRanker(3).fit(X, Y).predict([[1]])
+    array([[1, 2, 3]])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        embedding: Any = "kemeny",
+        weights: Any = "uniform",
+        metric: Any = "minkowski",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.embedding = embedding
+        self.weights = weights
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Store features `X` and rankings `y`, which may have ties and unranked items."""
+        self.n_neighbors_ = check_integer(self.n_neighbors, "n_neighbors", 1)
+        self._store(X, y, sample_weight)
+        return self
+
+
+class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
+    """`KNeighborsLabelRanker` that picks the number of neighbours from one neighbour search.
+
+    It minimises the leave-one-out squared error of the embedding.
+
+    Parameters
+    ----------
+    n_neighbors : sequence of int, default=(1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
+        Candidates. Those that the training set is too small for are skipped.
+    embedding, weights, metric, n_jobs
+        As in `KNeighborsLabelRanker`.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+    embedding_ : embedding
+    n_items_ : int
+    item_names_ : ndarray or None
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[1, 2], [1, 2], [2, 1], [2, 1]]
+    >>> KNeighborsLabelRankerCV().fit(X, Y).n_neighbors_
+    1
+    """
+
+    def __init__(
+        self,
+        n_neighbors: Any = _DEFAULT_CANDIDATES,
+        *,
+        embedding: Any = "kemeny",
+        weights: Any = "uniform",
+        metric: Any = "minkowski",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.embedding = embedding
+        self.weights = weights
+        self.metric = metric
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Store features `X` and rankings `y`, and pick the number of neighbours."""
+        candidates = check_candidates(self.n_neighbors, "n_neighbors")
+        counts = sorted({check_integer(count, "n_neighbors", 1) for count in candidates})
+        X = self._store(X, y, sample_weight)
+        targets = Targets(self.embedding_, self._rankings, self._weights)
+        if counts[0] >= len(targets):
+            raise ValueError(
+                f"Leaving one row out with n_neighbors={counts[0]} needs more rows than that; "
+                f"got n_samples={len(targets)}."
+            )
+        counts = [count for count in counts if count < len(targets)]
+        errors = np.zeros(len(counts))
+        for rows in row_chunks(len(targets), (len(counts) + 2) * targets.width + 4 * counts[-1]):
+            means = self._average(*self._other_neighbors(X, rows, counts[-1]), counts)
+            values, weights = targets.embed(rows)
+            errors += [(weights * (mean - values) ** 2).sum() for mean in means]
+        self.n_neighbors_ = counts[errors.argmin()]
+        return self
+
+    def _other_neighbors(self, X: Any, rows: slice, count: int) -> tuple[Floats, Array]:
+        distances, neighbors = self._index.kneighbors(self._query(X[rows]), count + 1)
+        is_self = neighbors == np.arange(rows.start, rows.stop)[:, np.newaxis]
+        # Among many duplicates, a row may not be listed as its own neighbour.
+        is_self[:, -1] |= ~is_self.any(axis=1)
+        return distances[~is_self].reshape(-1, count), neighbors[~is_self].reshape(-1, count)

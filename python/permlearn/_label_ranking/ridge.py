@@ -1,0 +1,249 @@
+"""Label ranking by kernel ridge regression."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from permlearn._label_ranking import feature_kernels
+from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.ridge_solvers import (
+    ExactRidge,
+    NystroemRidge,
+    RidgeSolver,
+    tuning_groups,
+)
+from permlearn._label_ranking.targets import Targets
+from permlearn._params import check_candidates, check_integer, check_number, check_option
+from permlearn._typing import Array, Floats, Seed
+from permlearn._validation import check_rankings, stored_names
+from permlearn.kernels._base import RankingKernel
+
+_AUTO_COMPONENTS = 1000
+_DEFAULT_ALPHAS = (1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+# Nyström tuning uses a sample of at most this many rows.
+_TUNING_ROWS = 50_000
+# With unranked items each pair needs its own decomposition. Those of one gamma cost together at
+# most as much as a single one of this many rows; past that, tuning uses a sample of the pairs.
+_TUNING_SIZE = 1500
+
+
+class _BaseRidgeRanker(BaseRanker):
+    kernel: Any
+    n_components: Any
+    random_state: Seed
+    _EXACT_ROWS: int
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = isinstance(self.kernel, str)
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.allow_nan = not isinstance(self.kernel, str)
+        return tags
+
+    def _check_features(self, X: Any, reset: bool = False) -> Any:
+        if isinstance(self.kernel, RankingKernel):
+            rankings = check_rankings(X, "X")
+            if reset:
+                validate_data(self, X, skip_check_array=True)
+                self._input_names = stored_names(rankings)
+            rankings = rankings.aligned(self.n_features_in_, self._input_names, type(self).__name__)
+            self.kernel._check_supported(rankings)
+            return rankings.values
+        is_named = isinstance(self.kernel, str)
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=np.float64,
+            accept_sparse="csr" if is_named else False,
+            ensure_all_finite=is_named or "allow-nan",
+        )
+
+    def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Targets]:
+        """The checked features, and the rows that have weight, with their targets."""
+        feature_kernels.check_kernel(self.kernel)
+        X = self._check_features(X, reset=True)
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"A precomputed kernel must be a square matrix; got shape {X.shape}.")
+        targets = self._fit_targets(X.shape[0], y, sample_weight)
+        rows = np.flatnonzero(targets.weights)
+        if self._n_landmarks(len(rows)) is not None:
+            # In random order, the first rows are both the landmarks and a sample to tune on.
+            rows = check_random_state(self.random_state).permutation(rows)
+        return X, rows, targets.take(rows)
+
+    def _n_landmarks(self, n_rows: int) -> int | None:
+        if self.n_components is None:
+            return None
+        if isinstance(self.n_components, str):
+            check_option(self.n_components, "n_components", ("auto",))
+            return None if n_rows <= self._EXACT_ROWS else _AUTO_COMPONENTS
+        return min(check_integer(self.n_components, "n_components", 1), n_rows)
+
+    def _solver(self, X: Any, rows: Array, targets: Targets, gamma: float | None) -> RidgeSolver:
+        kernel = partial(feature_kernels.between_rows, self.kernel, gamma, X, rows)
+        n_landmarks = self._n_landmarks(len(rows))
+        if n_landmarks is None:
+            return ExactRidge(kernel, targets)
+        return NystroemRidge(kernel, targets, np.arange(n_landmarks))
+
+    def _solve(
+        self, X: Any, rows: Array, targets: Targets, alpha: float, gamma: float | None
+    ) -> None:
+        solver = self._solver(X, rows, targets, gamma)
+        self._coefficients = solver.coefficients(alpha)
+        self._basis = feature_kernels.basis(self.kernel, X, rows[solver.basis])
+        self._mean, self._gamma = targets.mean, gamma
+
+    def _floats_per_row(self, width: int) -> int:
+        return width + len(self._coefficients)
+
+    def _regress(self, X: Any) -> Floats:
+        similarities = feature_kernels.evaluate(self.kernel, self._gamma, X, self._basis)
+        return np.asarray(similarities @ self._coefficients + self._mean)
+
+
+class KernelRidgeLabelRanker(_BaseRidgeRanker):
+    """Predict rankings by kernel ridge regression of their centred embedding.
+
+    Each pair of items is fitted only on the rows that rank it.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The strength of the regularisation.
+    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    kernel : str or kernel, default="rbf"
+        A name from ``sklearn.metrics.pairwise_kernels``, "precomputed", or a kernel object, such as
+        those of `permlearn.kernels` when `X` holds rankings too.
+    gamma : float, optional
+        For the named kernels that take it, where the default is scikit-learn's, and for
+        ``MallowsKernel``, whose own it replaces.
+    n_components : int, None or "auto", default="auto"
+        None is exact. An integer is the number of Nyström landmarks, with which time is linear in
+        the rows. "auto" is exact up to 5,000 rows, and takes 1,000 landmarks beyond.
+    random_state : int or RandomState, optional
+        Picks the landmarks.
+    n_jobs : int, optional
+        Threads for embedding and decoding. Linear algebra uses NumPy's.
+
+    Attributes
+    ----------
+    embedding_ : embedding
+    n_items_ : int
+    item_names_ : ndarray or None
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [2], [3]], [[1, 2, 3], [1, 2, None], [3, 1, 2], [3, 1, 2]]
+    >>> KernelRidgeLabelRanker(alpha=0.1).fit(X, Y).predict([[0.2], [2.6]])
+    array([[1, 2, 3],
+           [3, 1, 2]])
+    """
+
+    _EXACT_ROWS = 5000
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        embedding: Any = "kemeny",
+        kernel: Any = "rbf",
+        gamma: float | None = None,
+        n_components: int | str | None = "auto",
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.embedding = embedding
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
+        alpha = check_number(self.alpha, "alpha")
+        gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
+        self._solve(*self._start_fit(X, y, sample_weight), alpha, gamma)
+        return self
+
+
+class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
+    """`KernelRidgeLabelRanker` that picks `alpha` and `gamma` by closed-form leave-one-out.
+
+    It minimises the squared error of the embedding, with one eigendecomposition for each gamma.
+    With landmarks it tunes on at most 50,000 rows, and with unranked items on as many pairs as a
+    fixed budget allows; the final fit uses all of both.
+
+    Parameters
+    ----------
+    alphas : sequence of float, default=13 values from 1e-5 to 100
+    gammas : sequence of float, optional
+        By default 9 values around the scale of the features, for a named kernel that takes gamma.
+    n_components : int, None or "auto", default="auto"
+        As in `KernelRidgeLabelRanker`, but "auto" is exact up to 2,500 rows.
+    embedding, kernel, random_state, n_jobs
+        As in `KernelRidgeLabelRanker`.
+
+    Attributes
+    ----------
+    alpha_ : float
+    gamma_ : float or None
+    embedding_ : embedding
+    n_items_ : int
+    item_names_ : ndarray or None
+
+    Examples
+    --------
+    >>> from permlearn.datasets import make_label_ranking
+    >>> X, Y = make_label_ranking(200, 3, 4, noise=0.1, random_state=0)
+    >>> KernelRidgeLabelRankerCV().fit(X[:150], Y[:150]).score(X[150:], Y[150:]) > 0.8
+    True
+    """
+
+    _EXACT_ROWS = 2500
+
+    def __init__(
+        self,
+        alphas: Any = _DEFAULT_ALPHAS,
+        gammas: Any = None,
+        *,
+        embedding: Any = "kemeny",
+        kernel: Any = "rbf",
+        n_components: int | str | None = "auto",
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alphas = alphas
+        self.gammas = gammas
+        self.embedding = embedding
+        self.kernel = kernel
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Tune on, and fit to, features `X` and rankings `y`."""
+        alphas = np.array(_positive_candidates(self.alphas, "alphas"))
+        given = None if self.gammas is None else _positive_candidates(self.gammas, "gammas")
+        X, rows, targets = self._start_fit(X, y, sample_weight)
+        n_landmarks = self._n_landmarks(len(rows))
+        sample = slice(None if n_landmarks is None else max(_TUNING_ROWS, n_landmarks))
+        tuned_on = targets.take(sample)
+        groups = tuning_groups(tuned_on, n_landmarks, _TUNING_SIZE)
+        gammas = feature_kernels.gamma_grid(self.kernel, given, X, rows[sample], tuned_on.weights)
+        solvers = (self._solver(X, rows[sample], tuned_on, gamma) for gamma in gammas)
+        errors = np.array([solver.errors(alphas, groups) for solver in solvers])
+        best_gamma, best_alpha = np.unravel_index(errors.argmin(), errors.shape)
+        self.alpha_, self.gamma_ = float(alphas[best_alpha]), gammas[best_gamma]
+        self._solve(X, rows, targets, self.alpha_, self.gamma_)
+        return self
+
+
+def _positive_candidates(values: Any, name: str) -> list[float]:
+    return [check_number(value, name, positive=True) for value in check_candidates(values, name)]

@@ -1,0 +1,210 @@
+"""Weighted kernel ridge on centred targets, exact or by the Nyström approximation.
+
+Each group of columns is fitted on the rows that know it. Rows are scaled by the square roots of
+their weights, after which both solvers are ordinary ridge regressions.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from permlearn._label_ranking.targets import Targets, ratio
+from permlearn._memory import require_memory, row_chunks
+from permlearn._typing import Array, Floats
+
+# The kernel between two lists of training rows.
+TrainingKernel = Callable[[Array, Array], Floats]
+# Memory for the normal equations of the groups that share one pass over the rows.
+_GROUP_BYTES = 256 * 2**20
+_LEAST_GROUPS = 6
+
+
+class Residuals(NamedTuple):
+    """Leave-one-out residuals of part of the targets, at one of the alphas."""
+
+    alpha: int
+    rows: Array
+    columns: Array
+    values: Floats
+
+
+class RidgeSolver(ABC):
+    """`basis` lists the training rows that predictions are a kernel expansion on."""
+
+    basis: Array
+
+    def __init__(self, targets: Targets) -> None:
+        self._targets = targets
+        self._roots = np.sqrt(targets.weights)[:, np.newaxis]
+
+    @abstractmethod
+    def coefficients(self, alpha: float) -> Floats:
+        """The expansion's coefficients, of shape (len(basis), width)."""
+
+    @abstractmethod
+    def leave_one_out(self, alphas: Floats, groups: list[Array]) -> Iterator[Residuals]: ...
+
+    def errors(self, alphas: Floats, groups: list[Array]) -> Floats:
+        """The weighted leave-one-out squared error at each alpha."""
+        errors = np.zeros(len(alphas))
+        with np.errstate(all="ignore"):
+            for alpha, rows, _, values in self.leave_one_out(alphas, groups):
+                errors[alpha] += self._targets.weights[rows] @ np.einsum("ij,ij->i", values, values)
+        return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+
+    def _with_ones(self, centred: Floats, rows: Array) -> Floats:
+        """Scaled targets, with a column of ones after them for `_recentre`."""
+        return np.column_stack([centred, np.ones(len(rows))]) * self._roots[rows]
+
+    def _recentre(self, residuals: Floats, scaled: Floats, rows: Array, group: Array) -> Floats:
+        """Leaving a row out also moves the mean, by an amount that is fitted like a constant."""
+        weights = self._targets.weights[rows, np.newaxis]
+        shift = ratio(weights, self._targets.total_weights[group[0]] - weights)
+        roots = self._roots[rows]
+        values = residuals[:, :-1] + scaled[:, :-1] * (shift * residuals[:, -1:] / roots)
+        return np.asarray(values / roots)
+
+
+class ExactRidge(RidgeSolver):
+    def __init__(self, kernel: TrainingKernel, targets: Targets) -> None:
+        super().__init__(targets)
+        n = len(targets)
+        require_memory(
+            8 * n * (4 * n + 3 * targets.width),
+            f"Exact kernel ridge on {n:,} rows of {targets.width:,} targets",
+            'Pass n_components for the Nyström approximation, or embedding="lehmer".',
+        )
+        self.basis = np.arange(n)
+        self._gram = kernel(self.basis, self.basis) * self._roots
+        self._gram *= self._roots.T
+
+    def _block(self, rows: Array) -> Floats:
+        return self._gram.copy() if len(rows) == len(self._gram) else self._gram[np.ix_(rows, rows)]
+
+    def coefficients(self, alpha: float) -> Floats:
+        targets, n = self._targets, len(self._targets)
+        scaled, groups = targets.centred() * self._roots, targets.groups()
+        solution, inverse = np.zeros(scaled.shape), None
+        # Where few rows lack a pair, one shared inverse is corrected for them, if it is accurate.
+        shares_inverse = len(groups) > 3 and alpha > 1e-8 * np.trace(self._gram)
+        for group in groups:
+            known = targets.rows_knowing(group)
+            rows, lacking = np.flatnonzero(known), np.flatnonzero(~known)
+            if shares_inverse and len(lacking) < len(rows):
+                if inverse is None:
+                    inverse = _solve(self._block(self.basis), alpha, np.eye(n))
+                    solution_on_all = inverse @ scaled
+                fitted = solution_on_all[:, group]
+                excess = _solve(inverse[np.ix_(lacking, lacking)], 0, fitted[lacking])
+                solution[:, group] = (fitted - inverse[lacking].T @ excess) * known[:, np.newaxis]
+            else:
+                cells = np.ix_(rows, group)
+                solution[cells] = _solve(self._block(rows), alpha, scaled[cells])
+        return solution * self._roots
+
+    def leave_one_out(self, alphas: Floats, groups: list[Array]) -> Iterator[Residuals]:
+        centred = self._targets.centred()
+        for group in groups:
+            rows = np.flatnonzero(self._targets.rows_knowing(group))
+            spectrum, vectors = linalg.eigh(self._block(rows).T, overwrite_a=True, driver="evd")
+            scaled = self._with_ones(centred[np.ix_(rows, group)], rows)
+            rotated = vectors.T @ scaled
+            inverses = 1 / (spectrum[:, np.newaxis] + alphas)
+            diagonals = vectors**2 @ inverses
+            for alpha in range(len(alphas)):
+                residuals = vectors @ (rotated * inverses[:, [alpha]]) / diagonals[:, [alpha]]
+                yield Residuals(alpha, rows, group, self._recentre(residuals, scaled, rows, group))
+
+
+class NystroemRidge(RidgeSolver):
+    """Ridge on the kernel's features at some landmark rows, summed a chunk of rows at a time."""
+
+    def __init__(self, kernel: TrainingKernel, targets: Targets, landmarks: Array) -> None:
+        super().__init__(targets)
+        m = len(landmarks)
+        require_memory(
+            8 * m * (5 * m + 3 * targets.width),
+            f"Kernel ridge with {m:,} components and {targets.width:,} targets",
+            'Lower n_components, or pass embedding="lehmer".',
+        )
+        self.basis, self._kernel = landmarks, kernel
+        spectrum, vectors = linalg.eigh(kernel(landmarks, landmarks), driver="evd")
+        kept = spectrum > 1e-12 * abs(spectrum).max()
+        self._whitener = vectors[:, kept] / np.sqrt(spectrum[kept])
+
+    def _chunks(self, groups: list[Array]) -> Iterator[tuple[int, Array, Floats, Floats]]:
+        """For each chunk and group: the group's number, and its rows, features and targets."""
+        targets = self._targets
+        for span in row_chunks(len(targets), len(self.basis) + targets.width):
+            rows, centred = np.arange(span.start, span.stop), targets.centred(span)
+            features = self._kernel(rows, self.basis) @ self._whitener
+            features *= self._roots[span]
+            for number, group in enumerate(groups):
+                known = targets.rows_knowing(group, span)
+                kept = slice(None) if known.all() else known
+                scaled = self._with_ones(centred[kept][:, group], rows[kept])
+                yield number, rows[kept], features[kept], scaled
+
+    def _normal_equations(
+        self, groups: list[Array]
+    ) -> Iterator[tuple[list[Array], list[Floats], list[Floats]]]:
+        rank = self._whitener.shape[1]
+        step = max(1, _GROUP_BYTES // (8 * rank * rank + 1))
+        for start in range(0, len(groups), step):
+            batch = groups[start : start + step]
+            grams = [np.zeros((rank, rank)) for _ in batch]
+            moments = [np.zeros((rank, len(group) + 1)) for group in batch]
+            for number, _, features, scaled in self._chunks(batch):
+                grams[number] += features.T @ features
+                moments[number] += features.T @ scaled
+            yield batch, grams, moments
+
+    def coefficients(self, alpha: float) -> Floats:
+        slopes = np.zeros((self._whitener.shape[1], self._targets.width))
+        for batch in self._normal_equations(self._targets.groups()):
+            for group, gram, moment in zip(*batch, strict=True):
+                slopes[:, group] = _solve(gram, alpha, moment[:, :-1])
+        return np.asarray(self._whitener @ slopes)
+
+    def leave_one_out(self, alphas: Floats, groups: list[Array]) -> Iterator[Residuals]:
+        for batch, grams, moments in self._normal_equations(groups):
+            inverses = []
+            for gram, moment in zip(grams, moments, strict=True):
+                # Each Gram matrix is replaced by its eigenvectors, and the moments rotated to them.
+                spectrum, gram[:] = np.linalg.eigh(gram)
+                moment[:] = gram.T @ moment
+                inverses.append(1 / (spectrum[:, np.newaxis] + alphas))
+            for number, rows, features, scaled in self._chunks(batch):
+                rotated, inverse = features @ grams[number], inverses[number]
+                unexplained = 1 - rotated**2 @ inverse
+                for alpha in range(len(alphas)):
+                    fitted = rotated @ (moments[number] * inverse[:, [alpha]])
+                    residuals = (scaled - fitted) / unexplained[:, [alpha]]
+                    values = self._recentre(residuals, scaled, rows, batch[number])
+                    yield Residuals(alpha, rows, batch[number], values)
+
+
+def tuning_groups(targets: Targets, n_landmarks: int | None, size: int) -> list[Array]:
+    """An even sample of the groups, which costs about as much as one decomposition of `size`."""
+    groups = targets.groups()
+    if len(groups) <= _LEAST_GROUPS:
+        return groups
+    n_rows = len(targets) * targets.total_weights.mean() / targets.weights.sum()
+    cost = n_rows**3 if n_landmarks is None else n_landmarks**2 * (n_landmarks + n_rows / 3)
+    count = min(len(groups), max(_LEAST_GROUPS, int(size**3 / (cost + 100**3))))
+    return [groups[index] for index in np.linspace(0, len(groups) - 1, count).astype(int)]
+
+
+def _solve(matrix: Floats, alpha: float, right: Floats) -> Floats:
+    """Solve (matrix + alpha·I) x = right for a symmetric matrix, which is changed."""
+    if len(matrix) == 0:
+        return right
+    matrix[np.diag_indices(len(matrix))] += alpha
+    try:
+        return np.asarray(linalg.cho_solve(linalg.cho_factor(matrix.T), right))
+    except linalg.LinAlgError:
+        # The kernel is indefinite, or alpha is too small to matter.
+        return np.asarray(linalg.lstsq(matrix, right)[0])

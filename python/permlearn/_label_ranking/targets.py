@@ -1,0 +1,73 @@
+"""Training rankings as regression targets, embedded a chunk at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from permlearn._embedding_base import Embedding
+from permlearn._memory import row_chunks
+from permlearn._typing import Array, Floats, Mask
+
+
+@dataclass(frozen=True)
+class Targets:
+    embedding: Embedding
+    rankings: Array
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.rankings)
+
+    @property
+    def width(self) -> int:
+        return self.embedding._width(self.rankings.shape[1])
+
+    def take(self, rows: Array | slice) -> "Targets":
+        return Targets(self.embedding, self.rankings[rows], self.weights[rows])
+
+    def embed(self, rows: Array | slice = slice(None)) -> tuple[Floats, Floats]:
+        """The embedded rows, and their weights for each entry, which are 0 where it is unknown.
+
+        If every entry is known, the weights are a single column.
+        """
+        rankings, weights = self.rankings[rows], self.weights[rows, np.newaxis]
+        known = self.embedding._known(rankings)
+        return self.embedding._embed(rankings), weights if known is None else weights * known
+
+    @cached_property
+    def _sums(self) -> tuple[Floats, Floats]:
+        sums, totals = np.zeros((2, self.width))
+        for rows in row_chunks(len(self), 3 * self.width):
+            values, weights = self.embed(rows)
+            sums += (values * weights).sum(axis=0)
+            totals += weights.sum(axis=0)
+        return sums, totals
+
+    @property
+    def total_weights(self) -> Floats:
+        """For each column, the weight of the rows that know it."""
+        return self._sums[1]
+
+    @property
+    def mean(self) -> Floats:
+        """Each column's mean over the rows that know it, and 0 if none does."""
+        return ratio(*self._sums)
+
+    def centred(self, rows: Array | slice = slice(None)) -> Floats:
+        values, weights = self.embed(rows)
+        return np.asarray((values - self.mean) * (weights > 0))
+
+    def groups(self) -> list[Array]:
+        """The columns that some row knows, in groups that the same rows know."""
+        groups = self.embedding._groups(self.rankings)
+        return [group for group in groups if self.total_weights[group[0]] > 0]
+
+    def rows_knowing(self, group: Array, rows: Array | slice = slice(None)) -> Mask:
+        known = self.embedding._known(self.rankings[rows], group[:1])
+        return np.ones(len(self.weights[rows]), dtype=bool) if known is None else known[:, 0]
+
+
+def ratio(sums: Floats, totals: Floats) -> Floats:
+    """Weighted means, with 0 where there is no weight."""
+    return np.asarray(sums / np.where(totals > 0, totals, np.inf))

@@ -1,0 +1,298 @@
+"""The estimators h(σ) = ⟨B, Φ^U(σ)⟩ + b, which learn both U and B."""
+
+import itertools
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import SVC, NuSVC
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from permlearn._learned.embedding import embed, kendall_weights, singular_weights
+from permlearn._memory import require_memory, row_chunks
+from permlearn._params import check_finite, check_integer, check_number, check_option
+from permlearn._typing import Array, Floats, Seed
+from permlearn._validation import Rankings, check_rankings, dense_ranks, stored_names
+from permlearn.kernels import HighOrderKernel
+
+
+class _BaseLearnedWeights(BaseEstimator, ABC):
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        order: int = 2,
+        solver: str = "alternating",
+        max_iter: int = 100,
+        tol: float = 0.01,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.order = order
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the weights and coefficients from full rankings `X` and targets `y`."""
+        order = check_integer(self.order, "order", 1, 3)
+        check_option(self.solver, "solver", ("alternating", "svd"))
+        check_integer(self.max_iter, "max_iter", 1)
+        check_number(self.tol, "tol")
+        rankings = check_rankings(X, "X")
+        y = self._check_targets(validate_data(self, y=y))
+        check_consistent_length(rankings.values, y)
+        places, k = self._places(rankings), rankings.n_items
+        if order > k:
+            raise ValueError(f"order={order} needs at least {order} items; X has {k}.")
+        contrasts = self._contrasts(y)
+        require_memory(
+            16 * len(y) * k**order * max(1, contrasts.shape[1] - 1),
+            f"Learning order-{order} weights from {len(y):,} rankings of {k:,} items",
+            "Use a lower order, or a kernel of permlearn.kernels, which needs no embedding.",
+        )
+        validate_data(self, X, skip_check_array=True)
+        self.item_names_ = stored_names(rankings)
+
+        start = kendall_weights(k, order)
+        self._fit_coefficients(
+            singular_weights(places, contrasts, start) if self.solver == "svd" else start, places, y
+        )
+        self.n_iter_ = 1
+        if self.solver == "alternating":
+            self._alternate(places, y)
+        self.kernel_ = HighOrderKernel(self.weights_)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Predict the target of each full ranking of `X`."""
+        return self._call_estimator("predict", X)
+
+    def _places(self, rankings: Rankings) -> Array:
+        rankings.require_full(type(self).__name__)
+        return dense_ranks(rankings.values) - 1
+
+    def _call_estimator(self, method: str, X: Any) -> Array:
+        check_is_fitted(self, "kernel_")
+        rankings = check_rankings(X, "X")
+        aligned = rankings.aligned(self.n_features_in_, self.item_names_, type(self).__name__)
+        return self._apply(getattr(self.estimator_, method), self._places(aligned))
+
+    def _apply(self, function: Any, places: Array) -> Array:
+        chunks = row_chunks(len(places), self.weights_.size)
+        return np.concatenate([function(embed(self.weights_, places[rows])) for rows in chunks])
+
+    def _fit_linear(self, features: Floats, y: Array) -> Any:
+        estimator = clone(self._base_estimator())
+        if self.random_state is not None and "random_state" in estimator.get_params():
+            estimator.set_params(random_state=check_random_state(self.random_state).randint(2**31))
+        if not hasattr(estimator.fit(features, y), "coef_"):
+            raise ValueError(f"estimator must be a linear model with coef_; got {estimator!r}.")
+        return estimator
+
+    def _fit_coefficients(self, weights: Floats, places: Array, y: Array) -> None:
+        self.weights_ = _rescaled(weights[np.newaxis])[0]
+        self.estimator_ = self._fit_linear(embed(self.weights_, places), y)
+        self.coef_ = self._shape_coefficients(np.asarray(self.estimator_.coef_))
+        self.intercept_ = getattr(self.estimator_, "intercept_", 0.0)
+
+    def _scores(self, places: Array) -> Floats:
+        coefficients = self.coef_.reshape(-1, self.weights_.size)
+        scores = self._apply(lambda features: features @ coefficients.T, places)
+        return np.asarray(scores - scores.mean(axis=0))
+
+    def _alternate(self, places: Array, y: Array) -> None:
+        """Fit U and B in turn, by ⟨B, Φ^U(σ)⟩ = ⟨U, Φ^B(σ⁻¹)⟩."""
+        inverses, scores = np.argsort(places, axis=1), self._scores(places)
+        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
+            if not self.coef_.any():
+                return
+            fitted = np.ravel(self._fit_linear(*self._weight_problem(inverses, y)).coef_)
+            weights = fitted[: self.weights_.size].reshape(self.weights_.shape)
+            if not weights.any():
+                return
+            self._fit_coefficients(weights, places, y)
+            previous, scores = scores, self._scores(places)
+            if np.linalg.norm(scores - previous) <= self.tol * np.linalg.norm(scores):
+                return
+        warnings.warn(
+            f"The weights were still changing after {self.max_iter} rounds; raise max_iter or tol.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+    @abstractmethod
+    def _base_estimator(self) -> Any: ...
+
+    @abstractmethod
+    def _check_targets(self, y: Array) -> Array: ...
+
+    @abstractmethod
+    def _contrasts(self, y: Array) -> Floats:
+        """The centred targets of the SVD solver, one column for each matrix."""
+
+    @abstractmethod
+    def _shape_coefficients(self, coefficients: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Floats, Array]:
+        """Features and targets whose first coefficients are U, for the present B."""
+
+
+def _rescaled(tensors: Floats) -> Floats:
+    """Tensors scaled to the Kendall weights' norm, on average.
+
+    Each half-step holds one factor at this norm and penalises the other, so that both descend one
+    objective, with the penalty on ‖U‖²‖B‖².
+    """
+    reference = np.linalg.norm(kendall_weights(tensors.shape[1], tensors.ndim - 1))
+    return np.asarray(tensors * (reference * np.sqrt(len(tensors)) / np.linalg.norm(tensors)))
+
+
+def _estimator_has(method: str) -> Any:
+    return available_if(lambda self: hasattr(self._base_estimator(), method))
+
+
+class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
+    """Classify rankings, learning which positions matter.
+
+    It fits h(σ) = ⟨B, Φ^U(σ)⟩ + b, where Φ^U(σ)[i₁, …, i_d] = U[σ(i₁), …, σ(i_d)]. U weighs
+    positions, and is shared by all classes; B weighs items. `X` holds full rankings.
+
+    Parameters
+    ----------
+    estimator : linear classifier, default=LogisticRegression(max_iter=1000)
+        Any with ``coef_``. ``LinearSVC`` gives the model of Jiao and Vert.
+    order : {1, 2, 3}, default=2
+        How many items d a term looks at. Memory is n_samples × n_items^d.
+    solver : {"alternating", "svd"}, default="alternating"
+        Fit B and U in turn from the Kendall weights, or take U as the leading singular vector of
+        the difference between the classes and fit B once.
+    max_iter : int, default=100
+        The most rounds of alternation.
+    tol : float, default=0.01
+        Alternation stops when a round changes the training scores by less than this share.
+    random_state : int or RandomState, optional
+        Seeds the estimator.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_items,) * order
+        U, with the norm of the Kendall weights.
+    coef_ : ndarray of shape (n_classes,) + (n_items,) * order
+        B, laid out by class as the estimator does: one entry for two classes.
+    intercept_ : ndarray
+    kernel_ : HighOrderKernel
+        The kernel of the learned weights.
+    estimator_ : estimator
+    classes_ : ndarray
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from permlearn.datasets import make_mallows
+    >>> X = make_mallows(300, 5, dispersion=1, random_state=0)
+    >>> LearnedWeightsClassifier(order=1).fit(X, X[:, 0] == 3).score(X, X[:, 0] == 3)
+    1.0
+    """
+
+    @_estimator_has("decision_function")  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Floats:
+        """The score h(σ) of each ranking."""
+        return self._call_estimator("decision_function", X)
+
+    @_estimator_has("predict_proba")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, if the estimator gives one."""
+        return self._call_estimator("predict_proba", X)
+
+    def _base_estimator(self) -> Any:
+        return LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
+
+    def _check_targets(self, y: Array) -> Array:
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y needs at least two classes, but has one class: {y[0]!r}.")
+        return y
+
+    def _contrasts(self, y: Array) -> Floats:
+        members = y[:, np.newaxis] == self.classes_[1 if len(self.classes_) == 2 else 0 :]
+        return np.asarray(members / members.sum(axis=0) - ~members / (~members).sum(axis=0))
+
+    def _shape_coefficients(self, coefficients: Floats) -> Floats:
+        return coefficients.reshape(-1, *self.weights_.shape)
+
+    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Floats, Array]:
+        if len(self.classes_) == 2:
+            return embed(_rescaled(self.coef_)[0], inverses), y
+        # One binary problem over all pairs of classes, with an offset for each class.
+        pairs = list(itertools.combinations(range(len(self.classes_)), 2))
+        is_one_against_one = isinstance(self.estimator_, SVC | NuSVC)
+        leads = self.coef_
+        if not is_one_against_one:
+            leads = np.array([leads[a] - leads[b] for a, b in pairs])
+        size, n_rows = self.weights_.size, len(y) * (len(self.classes_) - 1)
+        features, is_first = np.zeros((n_rows, size + len(self.classes_))), np.empty(n_rows, bool)
+        start = 0
+        for (a, b), lead in zip(pairs, _rescaled(leads), strict=True):
+            members = np.flatnonzero(np.isin(y, self.classes_[[a, b]]))
+            rows = slice(start, start := start + len(members))
+            embed(lead, inverses[members], out=features[rows, :size])
+            features[rows, [size + a, size + b]] = 1, -1
+            is_first[rows] = y[members] == self.classes_[a]
+        return features, is_first
+
+
+class LearnedWeightsRegressor(RegressorMixin, _BaseLearnedWeights):
+    """Predict a number from a ranking, learning which positions matter.
+
+    The model is that of `LearnedWeightsClassifier`.
+
+    Parameters
+    ----------
+    estimator : linear regressor, default=Ridge()
+        Any with ``coef_``.
+    order, solver, max_iter, tol, random_state
+        As in `LearnedWeightsClassifier`.
+
+    Attributes
+    ----------
+    weights_, coef_ : ndarray of shape (n_items,) * order
+        U over positions, and B over items.
+    intercept_ : float
+    kernel_ : HighOrderKernel
+    estimator_ : estimator
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from permlearn.datasets import make_mallows
+    >>> X = make_mallows(300, 5, dispersion=1, random_state=0)
+    >>> y = 1 / X[:, 0] - 1 / X[:, 1]
+    >>> round(LearnedWeightsRegressor(order=1).fit(X, y).score(X, y), 2)
+    1.0
+    """
+
+    def _base_estimator(self) -> Any:
+        return Ridge() if self.estimator is None else self.estimator
+
+    def _check_targets(self, y: Array) -> Array:
+        return check_finite(y, "y")
+
+    def _contrasts(self, y: Array) -> Floats:
+        return np.asarray(y - y.mean())[:, np.newaxis]
+
+    def _shape_coefficients(self, coefficients: Floats) -> Floats:
+        return coefficients.reshape(self.weights_.shape)
+
+    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Floats, Array]:
+        return embed(_rescaled(self.coef_[np.newaxis])[0], inverses), y

@@ -1,0 +1,75 @@
+"""Calls the Kemeny and weak-order solvers, and reports a spent budget."""
+
+import math
+import warnings
+from typing import Literal, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from permlearn import _native
+from permlearn._memory import require_memory
+from permlearn._params import check_number, n_threads
+from permlearn._typing import Floats, Ints, Mask
+
+# What max_work=1.0 is worth, in native units of about a nanosecond.
+WORK_PER_PROBLEM = 1e10
+WORK_PER_ROW = 1e8
+_SOLVER_BYTES_PER_CELL = 80
+_ALTERNATIVE = 'The Lehmer embedding, or method="borda" for a consensus, takes any number.'
+
+
+class Solutions(NamedTuple):
+    ranks: Ints
+    cost: Floats
+    lower_bound: Floats
+    optimal: Mask
+
+    def gaps(self) -> Floats:
+        """How far each unproved cost is above its bound, as a share of the cost."""
+        cost, bound = self.cost[~self.optimal], self.lower_bound[~self.optimal]
+        scale = np.maximum(np.maximum(abs(cost), abs(bound)), np.finfo(float).tiny)
+        return np.asarray((cost - bound) / scale)
+
+
+def check_solvable(n_items: int) -> None:
+    if n_items > _native.MAX_ORDERING_ITEMS:
+        raise ValueError(
+            f"The Kemeny and weak-order solvers take at most {_native.MAX_ORDERING_ITEMS:,} items; "
+            f"got {n_items:,}. {_ALTERNATIVE}"
+        )
+    require_memory(_SOLVER_BYTES_PER_CELL * n_items**2, f"Ordering {n_items:,} items", _ALTERNATIVE)
+
+
+def check_limit(value: float | None, name: str) -> float:
+    return math.inf if value is None else check_number(value, name, finite=False)
+
+
+def solve_orderings(
+    problems: Floats,
+    n_items: int,
+    layout: Literal["matrix", "margins", "off_diagonal"],
+    *,
+    ties: bool,
+    work: float,
+    n_jobs: int | None,
+    time_limit: float = math.inf,
+) -> Solutions:
+    """Solve one problem a row. The cost is Σ preferences[j, i] over i strictly before j."""
+    check_solvable(n_items)
+    ranks = np.empty((len(problems), n_items), dtype=np.int64)
+    status = _native.solve_orderings(
+        problems, layout, ties, work, time_limit, ranks, n_threads(n_jobs)
+    )
+    return Solutions(ranks, *status)
+
+
+def warn_unproved(gaps: Floats, n_problems: int, limits: str) -> None:
+    """The one warning of a public call, attributed to its caller."""
+    if len(gaps):
+        warnings.warn(
+            f"{len(gaps)} of {n_problems} rankings were not proved optimal; the worst gap to the "
+            f"lower bound is {gaps.max():.3%} of the cost. Raise {limits} to search longer.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )

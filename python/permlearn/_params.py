@@ -1,0 +1,99 @@
+"""Checks of parameters and numeric arrays, whose errors say what was expected."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from permlearn._typing import Floats
+
+_MAX_THREADS = 1024
+
+
+def check_option(value: Any, name: str, options: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in options):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
+    return value
+
+
+def check_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def check_integer(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be an integer {span}; got {value!r}.")
+    return int(value)
+
+
+def check_number(value: Any, name: str, *, positive: bool = False, finite: bool = True) -> float:
+    """A number that is not negative."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (number > 0 if positive else number >= 0) or (finite and math.isinf(number)):
+        kind = "a finite number" if finite else "a number"
+        span = "above 0" if positive else "of at least 0"
+        raise ValueError(f"{name} must be {kind} {span}; got {value!r}.")
+    return number
+
+
+def check_candidates(values: Any, name: str) -> list[Any]:
+    """The values that a search tries; a single one may stand alone."""
+    candidates = np.atleast_1d(np.asarray(values, dtype=object))
+    if candidates.ndim != 1 or candidates.size == 0:
+        raise ValueError(f"{name} must be a non-empty list of numbers; got {values!r}.")
+    return list(candidates)
+
+
+def n_threads(n_jobs: Any) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or int(n_jobs) == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
+    return min(int(effective_n_jobs(n_jobs)), _MAX_THREADS)
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """A float64 array as the native code takes it."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"got {array.dtype}")
+        return np.require(array, np.float64, ["C", "A", "E"])
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
+
+
+def check_finite(values: Any, name: str) -> Floats:
+    array = as_floats(values, name)
+    finite = np.isfinite(array)
+    if not finite.all():
+        at = np.unravel_index(finite.argmin(), array.shape)
+        place = f"row {at[0]}, column {at[1]}" if len(at) == 2 else f"index {list(map(int, at))}"
+        raise ValueError(
+            f"{name} must be finite, without NaN or infinity, but holds {array[at]} at {place}."
+        )
+    return array
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = check_finite(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},); got {weights.shape}.")
+    if (weights < 0).any():
+        row = (weights < 0).argmax()
+        raise ValueError(f"sample_weight must not be negative, but row {row} has {weights[row]}.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; at least one must be above zero.")
+    return weights

@@ -1,0 +1,214 @@
+"""The one place where users' arrays, frames and lists become rankings."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from permlearn import _native
+from permlearn._memory import require_memory
+from permlearn._typing import Array, Floats, Mask
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """Checked rankings: C-ordered int64, or float64 with NaN for unranked items."""
+
+    values: Array
+    label: str
+    """What the caller called them, for messages."""
+    names: pd.Index | None = None
+    index: pd.Index | None = None
+
+    @property
+    def n_items(self) -> int:
+        return int(self.values.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def item(self, column: int) -> str:
+        return f"column {column}" if self.names is None else f"item {_show(self.names[column])}"
+
+    def aligned(self, n_items: int, names: Any, other: str) -> "Rankings":
+        """These rankings with the columns of `other`, by name if both have names."""
+        if names is not None and self.names is not None:
+            names = as_names(names)
+            columns = self.names.get_indexer(names)
+            if len(names) != self.n_items or (columns < 0).any():
+                raise ValueError(
+                    f"{self.label} and {other} must name the same items, but only {self.label} has "
+                    f"{list(self.names[~self.names.isin(names)][:5])} and only {other} has "
+                    f"{list(names[columns < 0][:5])}."
+                )
+            if (np.diff(columns) != 1).any():
+                return replace(self, values=self.values.take(columns, axis=1), names=names)
+        elif n_items != self.n_items:
+            raise ValueError(
+                f"{self.label} has {self.n_items} features, but {other} is expecting {n_items} "
+                "features as input: one column for each item."
+            )
+        return self
+
+    def like(self, other: "Rankings") -> "Rankings":
+        return self.aligned(other.n_items, other.names, other.label)
+
+    def require_complete(self, user: str) -> None:
+        if has_unranked(self.values):
+            row, column = _first(np.isnan(self.values))
+            raise ValueError(
+                f"{self.label} has an unranked item (NaN) in row {row}, {self.item(column)}, which "
+                f"{user} does not take. permlearn.rankings.fill_unranked ties such items last."
+            )
+
+    def require_full(self, user: str) -> None:
+        self.require_complete(user)
+        tied = positions(self.values).max(axis=1) < self.n_items
+        if tied.any():
+            row = tied.argmax()
+            distinct, counts = np.unique(self.values[row], return_counts=True)
+            raise ValueError(
+                f"{self.label} has a tie in row {row}, at the value {distinct[counts.argmax()]}, "
+                f"and {user} takes no ties. permlearn.rankings.break_ties breaks them at random."
+            )
+
+    def wrap(self, values: Array) -> Any:
+        """Other values for the same rows and items, in a frame if these came in one."""
+        return with_names(values, self.names, self.index)
+
+
+def check_rankings(Y: Any, label: str = "Y", *, allow_single: bool = False) -> Rankings:
+    """Read `Y` as rankings, or raise a `ValueError` that names the first bad row and value."""
+    if issparse(Y):
+        raise ValueError(f"{label} is sparse, but a zero is a rank like any other: pass it dense.")
+    array, names, index = _unpack(Y, label)
+    if array.ndim == 1 and allow_single:
+        array = array[np.newaxis]
+    if array.ndim != 2:
+        raise ValueError(
+            f"{label} must be a 2-D array, with a row for each ranking and a column for each item; "
+            f"got {'None' if Y is None else f'shape {array.shape}'}. Reshape your data: a single "
+            "ranking is [ranking], and permlearn.rankings.from_orderings reads lists of items."
+        )
+    if array.shape[1] < 2:
+        raise ValueError(
+            f"{label} has {array.shape[1]} feature(s) (shape={array.shape}) while a minimum of 2 "
+            "is required: a ranking needs at least two items."
+        )
+    if array.shape[1] > _native.MAX_ITEMS:
+        raise ValueError(
+            f"{label} has {array.shape[1]:,} items; the limit is {_native.MAX_ITEMS:,}."
+        )
+    if len(array) == 0:
+        raise ValueError(f"{label} holds no rankings (shape={array.shape}).")
+    if names is not None and names.has_duplicates:
+        raise ValueError(f"{label} names the item {_show(names[names.duplicated()][0])} twice.")
+    require_memory(8 * array.size, f"{label}, of shape {array.shape},", "Pass fewer rows at once.")
+    unread = Rankings(array, label, names, index)
+    return replace(unread, values=_to_numbers(unread))
+
+
+def _unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]:
+    if isinstance(Y, pd.DataFrame):
+        return Y.to_numpy(), as_names(Y.columns), Y.index
+    if isinstance(Y, pd.Series):
+        return Y.to_numpy(), None if isinstance(Y.index, pd.RangeIndex) else as_names(Y.index), None
+    if hasattr(Y, "columns") and hasattr(Y, "to_numpy"):
+        return Y.to_numpy(), as_names(Y.columns), None
+    if isinstance(Y, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(Y), np.array(None), Y.data), None, None
+    try:
+        return np.asarray(Y), None, None
+    except ValueError:
+        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in Y]
+        for row, length in enumerate(lengths):
+            if length != lengths[0]:
+                raise ValueError(
+                    f"{label} is ragged: row {row}, {Y[row]!r}, has {length} values, but row 0 has "
+                    f"{lengths[0]}. Use NaN for unranked items, or "
+                    "permlearn.rankings.from_orderings for lists of items."
+                ) from None
+        return pd.DataFrame(list(Y), dtype=object).to_numpy(), None, None
+
+
+def _to_numbers(unread: Rankings) -> Array:
+    array = unread.values
+    if array.dtype.kind in "OUST":
+        cells = array.astype(str if array.dtype.kind == "S" else object).ravel()
+        numbers = np.asarray(pd.to_numeric(cells, errors="coerce"))
+        unreadable = pd.isna(numbers) & ~pd.isna(cells)
+        # NumPy writes NaN as text when it shares a list with text.
+        unreadable[unreadable] = [str(cell) != "nan" for cell in cells[unreadable]]
+        _refuse_any(unreadable.reshape(array.shape), unread)
+        array = numbers.reshape(array.shape)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {unread.label} must hold real ranks.")
+    if array.dtype.kind not in "fiub":
+        _refuse_any(np.ones(array.shape, dtype=bool), unread)
+    if array.dtype == np.uint64 and array.max() >= 2**63:
+        array = (array ^ np.uint64(2**63)).view(np.int64)
+    dtype = np.float64 if array.dtype.kind == "f" else np.int64
+    values: Array = np.require(array, dtype, ["C", "A", "E"])
+    if dtype is np.float64:
+        extremes = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        if np.isinf(extremes).any():
+            _refuse_any(np.isinf(values), unread)
+    return values
+
+
+def _refuse_any(bad: Mask, unread: Rankings) -> None:
+    if bad.any():
+        row, column = _first(bad)
+        raise ValueError(
+            f"{unread.label} holds {_show(unread.values[row, column])} in row {row}, "
+            f"{unread.item(column)}. A rank must be a finite number, or NaN if unranked; "
+            "permlearn.rankings.from_orderings reads lists of items."
+        )
+
+
+def _first(mask: Mask) -> tuple[int, int]:
+    return divmod(int(mask.argmax()), mask.shape[1])
+
+
+def _show(value: Any) -> str:
+    return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def as_names(names: Any) -> pd.Index:
+    if isinstance(names, pd.Index) and not isinstance(names, pd.MultiIndex):
+        return names
+    return pd.Index(list(names), tupleize_cols=False)
+
+
+def stored_names(rankings: Rankings) -> Array | None:
+    """Item names as fitted state: a plain array, whose pickles do not depend on pandas."""
+    return None if rankings.names is None else np.array(rankings.names, dtype=object)
+
+
+def with_names(values: Array, names: Any, index: pd.Index | None) -> Any:
+    return values if names is None else pd.DataFrame(values, index, as_names(names), copy=False)
+
+
+def has_unranked(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool(np.isnan(values.max()))
+
+
+def positions(values: Array, *, dense: bool = True) -> Floats:
+    """Positions from 1, with ties either dense or at their mid-rank."""
+    out = np.empty(values.shape)
+    _native.positions(np.ascontiguousarray(values), dense, out)
+    return out
+
+
+def dense_ranks(values: Array) -> Array:
+    """Rankings as the package returns them: int64, or float64 where they hold NaN."""
+    ranks = positions(values)
+    return ranks if ranks.size and has_unranked(ranks) else ranks.astype(np.int64)
+
+
+def check_sides(X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:
+    """The two sides of a pairwise matrix; the second is `None` if it is the first."""
+    x = check_rankings(X, "X", allow_single=True)
+    return x, None if Y is None or Y is X else check_rankings(Y, "Y", allow_single=True).like(x)

@@ -1,0 +1,116 @@
+"""What makes a function of two rankings a scikit-learn kernel."""
+
+import inspect
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
+
+from permlearn import _native
+from permlearn._counting import gram
+from permlearn._params import check_finite, check_flag, n_threads
+from permlearn._typing import Floats
+from permlearn._validation import Rankings, check_sides
+
+
+class RankingKernel(Kernel):
+    n_jobs: int | None
+
+    def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
+        """The Gram matrix of the rankings `X` against `Y`, which is `X` by default.
+
+        With `eval_gradient`, an empty gradient follows it: there is nothing continuous to tune.
+        """
+        if eval_gradient and Y is not None:
+            raise ValueError("The gradient can only be evaluated when Y is None.")
+        values = self._gram(*self._check_sides(X, Y))
+        return (values, np.empty((*values.shape, 0))) if eval_gradient else values
+
+    def diag(self, X: Any) -> Floats:
+        """Each ranking's value against itself, without the rest of the matrix."""
+        return self._diagonal(self._check_sides(X, None)[0])
+
+    def is_stationary(self) -> bool:
+        """False: the value is not a function of the difference of two rows."""
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, RankingKernel) or type(self) is not type(other):
+            return False
+        theirs = other.get_params()
+        return all(np.array_equal(mine, theirs[name]) for name, mine in self.get_params().items())
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        with np.printoptions(threshold=16, edgeitems=2):
+            shown = [
+                f"{name}={value!r}"
+                for name, value in self.get_params().items()
+                if repr(value) != repr(defaults[name].default)
+            ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _check_sides(self, X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:
+        x, y = check_sides(X, Y)
+        for side in (x, y):
+            if side is not None:
+                self._check_supported(side)
+        return x, y
+
+    def _gram(self, x: Rankings, y: Rankings | None) -> Floats:
+        kernel = self._native_kernel(x.n_items)
+        return gram(kernel, x, y, self.n_jobs, self._divisor(kernel, x.n_items))
+
+    def _diagonal(self, x: Rankings) -> Floats:
+        kernel, out = self._native_kernel(x.n_items), np.empty(len(x))
+        kernel.diagonal(x.values, self._divisor(kernel, x.n_items), out, n_threads(self.n_jobs))
+        return out
+
+    def _check_supported(self, rankings: Rankings) -> None:
+        """Refuse ties or unranked items, if the kernel has no value for them."""
+
+    def _divisor(self, kernel: _native.Kernel, n_items: int) -> float:
+        return 1.0
+
+    @abstractmethod
+    def _native_kernel(self, n_items: int) -> _native.Kernel: ...
+
+
+class SummedKernel(RankingKernel):
+    """A sum over pairs or tuples of items, normalised by a full ranking's value against itself."""
+
+    normalize: bool
+
+    def _check_supported(self, rankings: Rankings) -> None:
+        rankings.require_complete(type(self).__name__)
+
+    def _divisor(self, kernel: _native.Kernel, n_items: int) -> float:
+        own = np.empty(1)
+        kernel.diagonal(np.arange(n_items, dtype=np.int64)[np.newaxis], 1.0, own, 1)
+        return self._divisor_from(own[0])
+
+    def _divisor_from(self, own_value: float) -> float:
+        if not np.isfinite(own_value):
+            raise ValueError(f"The weights of {type(self).__name__} overflow; scale them down.")
+        if not check_flag(self.normalize, "normalize"):
+            return 1.0
+        if own_value <= 0:
+            raise ValueError(
+                f"{type(self).__name__} cannot be normalised: these weights give a ranking the "
+                f"value {own_value} against itself. Change them, or pass normalize=False."
+            )
+        return own_value
+
+    def _check_weights(self, weights: Any, name: str, n_items: int, order: int | None) -> Floats:
+        """Weights with `order` axes (any number if `None`), each over the positions."""
+        array = check_finite(weights, name)
+        expected = (n_items,) * (order or max(array.ndim, 1))
+        if array.shape != expected:
+            raise ValueError(
+                f"{name} must have shape {expected} for rankings of {n_items} items; "
+                f"got {array.shape}."
+            )
+        # Normalising cancels the scale, so remove it before its square can overflow.
+        exponent = np.frexp(abs(array).max())[1] if self.normalize else 0
+        return np.ldexp(array, -exponent)

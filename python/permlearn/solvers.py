@@ -1,0 +1,115 @@
+"""The exact decoders on their own. Each takes one square matrix or a stack of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from permlearn import _native, _orderings
+from permlearn._params import as_floats, check_finite, n_threads
+from permlearn._typing import Floats, Ints
+
+__all__ = ["solve_assignment", "solve_kemeny"]
+
+
+@dataclass(frozen=True, eq=False)
+class _KemenyResult:
+    ranks: Ints
+    cost: Any
+    lower_bound: Any
+    optimal: Any
+
+
+def _square_matrices(values: Any, name: str, least: int) -> Floats:
+    array = as_floats(values, name)
+    if array.ndim not in (2, 3) or array.shape[-1] != array.shape[-2] or array.shape[-1] < least:
+        raise ValueError(
+            f"{name} must be a square matrix of side at least {least}, or a stack of them; "
+            f"got shape {array.shape}."
+        )
+    return array
+
+
+def solve_kemeny(
+    preferences: Any,
+    *,
+    max_work: float | None = 1.0,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+) -> _KemenyResult:
+    """Find the ranking that goes against the least weight of preferences.
+
+    It minimises ``cost``, the sum of ``preferences[j, i]`` over the pairs with i placed before j.
+    This is the Kemeny, linear ordering or minimum feedback arc set problem.
+
+    Parameters
+    ----------
+    preferences : array-like of shape (n_items, n_items) or (n_problems, n_items, n_items)
+        ``preferences[i, j]`` is the weight for i before j, and may be negative. The diagonal is
+        ignored.
+    max_work : float or None, default=1.0
+        A deterministic budget for each problem, in which 1.0 is about 10 s. None is unlimited.
+    time_limit : float, optional
+        Seconds for the whole call.
+    n_jobs : int, optional
+        Threads, over which a stack is shared.
+
+    Returns
+    -------
+    result
+        With ``ranks`` (positions from 1), ``cost``, ``lower_bound`` and ``optimal``, which are
+        arrays for a stack. If a limit ends the search, ``optimal`` is False, the bound is still
+        true, and a ``ConvergenceWarning`` is issued.
+
+    Examples
+    --------
+    >>> result = solve_kemeny([[0, 1, 4], [4, 0, 2], [1, 3, 0]])
+    >>> result.ranks, result.cost, result.optimal
+    (array([2, 1, 3]), 5.0, True)
+    """
+    matrices = _square_matrices(preferences, "preferences", 2)
+    k = matrices.shape[-1]
+    if not np.isfinite(matrices).all():
+        # The diagonal is ignored, so it alone may be NaN or infinite.
+        matrices = check_finite(np.where(np.eye(k, dtype=bool), 0, matrices), "preferences")
+    found = _orderings.solve_orderings(
+        matrices.reshape(-1, k * k),
+        k,
+        "matrix",
+        ties=False,
+        work=_orderings.WORK_PER_PROBLEM * _orderings.check_limit(max_work, "max_work"),
+        time_limit=_orderings.check_limit(time_limit, "time_limit"),
+        n_jobs=n_jobs,
+    )
+    _orderings.warn_unproved(found.gaps(), len(found.cost), "max_work or time_limit")
+    if matrices.ndim == 3:
+        return _KemenyResult(*found)
+    return _KemenyResult(found.ranks[0], *(field.item() for field in found[1:]))
+
+
+def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:
+    """Give each row its own column at the least total cost (the Hungarian method).
+
+    Parameters
+    ----------
+    costs : array-like of shape (n, n) or (n_problems, n, n)
+    n_jobs : int, optional
+        Threads, over which a stack is shared.
+
+    Returns
+    -------
+    ndarray of shape (n,) or (n_problems, n)
+        Each row's column, from 0.
+
+    Examples
+    --------
+    >>> solve_assignment([[4, 1, 3], [2, 0, 5], [3, 2, 2]])
+    array([1, 0, 2])
+    """
+    matrices = check_finite(_square_matrices(costs, "costs", 1), "costs")
+    k = matrices.shape[-1]
+    columns = np.empty(matrices.shape[:-1], dtype=np.int64)
+    _native.solve_assignments(
+        matrices.reshape(-1, k * k), False, columns.reshape(-1, k), n_threads(n_jobs)
+    )
+    return columns

@@ -1,0 +1,100 @@
+"""Hypothesis tests on rankings."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from permlearn._memory import row_chunks
+from permlearn._params import check_finite, check_integer
+from permlearn._typing import Array, Floats, Seed
+from permlearn._validation import check_rankings, positions
+from permlearn.kernels import MallowsKernel
+from permlearn.kernels._base import RankingKernel
+
+__all__ = ["two_sample_test"]
+
+
+@dataclass(frozen=True)
+class _TestResult:
+    statistic: float
+    pvalue: float
+
+
+def two_sample_test(
+    X: Any, Y: Any, *, kernel: Any = None, n_resamples: int = 9999, random_state: Seed = None
+) -> _TestResult:
+    """Test whether two groups draw their rankings from the same distribution.
+
+    This is the permutation test of the kernel maximum mean discrepancy (MMD). Its memory is
+    quadratic in the number of distinct rankings.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_x, n_items)
+    Y : array-like of shape (n_y, n_items)
+    kernel : kernel, optional
+        By default ``MallowsKernel()``, which can detect any difference. ``KendallKernel()`` sees
+        differences in pairwise preferences only.
+    n_resamples : int, default=9999
+        Random splits of the pooled rankings. If there are no more splits than this, all are tried
+        and the p-value is exact.
+    random_state : int or RandomState, optional
+
+    Returns
+    -------
+    result
+        With ``statistic``, the biased MMD², and ``pvalue``.
+
+    Examples
+    --------
+    >>> two_sample_test([[1, 2, 3]] * 3, [[3, 2, 1]] * 3).pvalue
+    0.1
+    """
+    x = check_rankings(X, "X")
+    y = check_rankings(Y, "Y").like(x)
+    n_resamples = check_integer(n_resamples, "n_resamples", 1)
+    kernel = MallowsKernel() if kernel is None else kernel
+    if not callable(kernel):
+        raise ValueError(f"kernel must be a kernel such as MallowsKernel(); got {kernel!r}.")
+    if isinstance(kernel, RankingKernel):
+        # Here, so that an error names the caller's row and not one of the pooled rankings.
+        kernel._check_supported(x)
+        kernel._check_supported(y)
+
+    # The statistic is symmetric in the groups, and splits are cheapest to list by the smaller.
+    small, large = sorted((x, y), key=len)
+    pooled = np.nan_to_num(np.vstack([positions(small.values), positions(large.values)]))
+    distinct, kind, totals = np.unique(pooled, axis=0, return_inverse=True, return_counts=True)
+    distinct[distinct == 0] = np.nan
+    gram = check_finite(kernel(distinct, distinct), "The Gram matrix")
+
+    def statistics(members: Array) -> Floats:
+        kinds = kind.ravel()[members]
+        counts = np.array([np.bincount(row, minlength=len(totals)) for row in kinds])
+        contrast = counts / len(small) - (totals - counts) / len(large)
+        return np.asarray(np.maximum((contrast @ gram * contrast).sum(axis=1), 0))
+
+    observed = float(statistics(np.arange(len(small))[np.newaxis])[0])
+    # Splits that equal the observed one must count, whatever their rounding.
+    threshold = observed * (1 - 1e-10) - 1e-14 * gram.diagonal().max() / len(small)
+    n_splits, splits = _splits(len(pooled), len(small), n_resamples, random_state)
+    as_extreme = 0
+    for rows in row_chunks(n_splits, 4 * len(pooled)):
+        members = np.array(list(itertools.islice(splits, rows.stop - rows.start)))
+        as_extreme += int((statistics(members) >= threshold).sum())
+    return _TestResult(observed, as_extreme / n_splits)
+
+
+def _splits(n: int, size: int, n_resamples: int, random_state: Seed) -> tuple[int, Iterator[Any]]:
+    """The members of the smaller group in each split. The observed split is one of them."""
+    rng = check_random_state(random_state)
+    # There are at least 2^size splits, and counting a huge number exactly is slow.
+    if size <= math.log2(n_resamples) and math.comb(n, size) <= n_resamples:
+        return math.comb(n, size), itertools.combinations(range(n), size)
+    drawn = (rng.permutation(n)[:size].copy() for _ in range(n_resamples))
+    return n_resamples + 1, itertools.chain([np.arange(size)], drawn)

@@ -1,0 +1,36 @@
+//! `permlearn._native`: converts arguments and calls the core crate. It holds no algorithms.
+//!
+//! Python allocates each large output, and passes it in as `out`.
+
+#![forbid(unsafe_code)]
+
+mod call;
+mod decode;
+mod embed;
+mod kernel;
+
+#[pyo3::pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::decode::{decode_lehmer, solve_assignments, solve_orderings};
+    #[pymodule_export]
+    use crate::embed::{
+        count_pairs, embed_hamming, embed_kemeny, embed_lehmer, embed_weak_order,
+        pairwise_preferences, positions,
+    };
+    #[pymodule_export]
+    use crate::kernel::Kernel;
+
+    #[pymodule_export]
+    const MAX_ITEMS: usize = permlearn::MAX_ITEMS;
+    #[pymodule_export]
+    const MAX_ORDERING_ITEMS: usize = permlearn::decode::MAX_ORDERING_ITEMS;
+
+    #[pyfunction]
+    fn simd_backend() -> PyResult<&'static str> {
+        let backend = permlearn::simd::Backend::current();
+        Ok(backend.map_err(crate::call::to_python)?.name())
+    }
+}

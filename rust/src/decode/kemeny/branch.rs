@@ -1,0 +1,172 @@
+//! Depth-first branch and bound on pairs, advanced one round at a time.
+
+use super::orders::{Orders, order_by_score};
+use super::relaxation::{Relaxation, State};
+use super::separation::Separator;
+use crate::Result;
+use crate::decode::block::Block;
+use crate::decode::budget::Budget;
+use crate::memory::reserve;
+use crate::simd::Backend;
+
+/// Rounds over which the root's progress is judged.
+const ROOT_WINDOW: usize = 12;
+/// Memory for the states of waiting nodes. Past it, a node starts from the multipliers at hand.
+const SAVED_BYTES: usize = 64 << 20;
+
+/// A node that waits its turn: its parent, with `first` fixed before `second`.
+struct Waiting {
+    first: usize,
+    second: usize,
+    trail_len: usize,
+    bound: f64,
+    state: Option<State>,
+}
+
+pub(super) struct Search {
+    lp: Relaxation,
+    separator: Separator,
+    backend: Backend,
+    /// The fixed pairs, oldest first.
+    trail: Vec<(u16, u16)>,
+    waiting: Vec<Waiting>,
+    saved_bytes: usize,
+    /// The present node's best bound, which is infinite once the search is finished.
+    bound: f64,
+    /// Its own best bound after each of its rounds.
+    history: Vec<f64>,
+}
+
+impl Search {
+    pub(super) fn new(block: &Block, backend: Backend) -> Result<Self> {
+        Ok(Self {
+            lp: Relaxation::new(block)?,
+            separator: Separator::new(block.n)?,
+            backend,
+            trail: Vec::new(),
+            waiting: Vec::new(),
+            saved_bytes: 0,
+            bound: 0.0,
+            history: Vec::new(),
+        })
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.bound == f64::INFINITY
+    }
+
+    /// A bound on every order that is better than the best one found.
+    pub(super) fn lower_bound(&self) -> f64 {
+        self.waiting.first().map_or(self.bound, |node| node.bound)
+    }
+
+    /// Whether so many nodes wait that the search will not end in any useful time.
+    pub(super) fn is_hopeless(&self) -> bool {
+        self.waiting.len() > 16
+    }
+
+    /// One round at the present node, after which it is pruned, split or kept for another.
+    pub(super) fn advance(&mut self, orders: &mut Orders, budget: &mut Budget) -> Result<()> {
+        let gap = |orders: &Orders, bound: f64| orders.block.target(orders.best_cost) - bound;
+        if gap(orders, self.bound) > 0.0 {
+            self.lp.adapt(gap(orders, self.bound));
+            self.lp.drop_idle_triples();
+            let bound = self.backend.vectorize(
+                #[inline(always)]
+                || {
+                    self.separator.add_triples(&mut self.lp, budget)?;
+                    Ok(self.lp.ascend(budget))
+                },
+            )?;
+            self.bound = self.bound.max(bound);
+            let own_best = self.history.last().map_or(bound, |best| best.max(bound));
+            self.history.push(own_best);
+        }
+        if budget.is_over() {
+            return Ok(());
+        }
+        let stalled = self.has_stalled(gap(orders, self.bound));
+        let rounds_at_root = self.trail.is_empty() && self.history.len().is_multiple_of(4);
+        if gap(orders, self.bound) > 0.0 && (stalled || rounds_at_root) {
+            orders.descend_from(order_by_score(&self.lp.scores()), budget);
+        }
+        if gap(orders, self.bound) <= 0.0 {
+            self.backtrack()
+        } else if stalled && !budget.is_over() {
+            budget.spend(4 * self.lp.n * self.lp.n);
+            self.branch()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn has_stalled(&self, gap: f64) -> bool {
+        let (window, foresight) = match self.trail.is_empty() {
+            true => (ROOT_WINDOW, 25.0),
+            false => (1, 2.5),
+        };
+        let Some(start) = self.history.len().checked_sub(window + 1) else {
+            return false;
+        };
+        let gain = (self.history[start + window] - self.history[start]) / window as f64;
+        foresight * gain < gap
+    }
+
+    fn branch(&mut self) -> Result<()> {
+        // With every pair fixed, the one order left has just been tried.
+        let Some((first, second)) = self.lp.branching_pair() else {
+            return self.backtrack();
+        };
+        let has_room = self.saved_bytes + self.lp.state.bytes() <= SAVED_BYTES;
+        let state = has_room.then(|| self.lp.state.try_clone()).transpose()?;
+        self.saved_bytes += state.as_ref().map_or(0, State::bytes);
+        reserve(&mut self.waiting, 1)?;
+        self.waiting.push(Waiting {
+            first: second,
+            second: first,
+            trail_len: self.trail.len(),
+            bound: self.bound,
+            state,
+        });
+        self.enter(first, second)
+    }
+
+    fn backtrack(&mut self) -> Result<()> {
+        let Some(node) = self.waiting.pop() else {
+            self.bound = f64::INFINITY;
+            return Ok(());
+        };
+        for (i, j) in self.trail.drain(node.trail_len..) {
+            let (i, j, n) = (usize::from(i), usize::from(j), self.lp.n);
+            (self.lp.fixed[i * n + j], self.lp.fixed[j * n + i]) = (0, 0);
+        }
+        if let Some(state) = node.state {
+            self.saved_bytes -= state.bytes();
+            self.lp.state = state;
+        }
+        self.bound = node.bound;
+        self.enter(node.first, node.second)
+    }
+
+    /// Starts the node that fixes `first` before `second`, and all that follows by transitivity.
+    fn enter(&mut self, first: usize, second: usize) -> Result<()> {
+        let (n, fixed) = (self.lp.n, &mut self.lp.fixed);
+        let with_side = |item: usize, side: i8| -> Vec<usize> {
+            let on_side = |&other: &usize| other == item || fixed[item * n + other] == side;
+            (0..n).filter(on_side).collect()
+        };
+        let (ahead, behind) = (with_side(first, -1), with_side(second, 1));
+        reserve(&mut self.trail, ahead.len() * behind.len())?;
+        for &i in &ahead {
+            for &j in &behind {
+                if fixed[i * n + j] == 0 {
+                    (fixed[i * n + j], fixed[j * n + i]) = (1, -1);
+                    self.lp.state.centre[i.min(j) * n + i.max(j)] = f64::from(i < j);
+                    self.trail.push((i as u16, j as u16));
+                }
+            }
+        }
+        self.history.clear();
+        Ok(())
+    }
+}

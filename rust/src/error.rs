@@ -1,0 +1,47 @@
+/// Everything that can go wrong in this crate.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("could not allocate {bytes} bytes of working memory; use fewer items or threads")]
+    OutOfMemory { bytes: usize },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Returns [`Error::Invalid`] with the formatted message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// Checks that a buffer holds exactly `rows` rows of `width` values.
+pub(crate) fn ensure_shape<T>(buffer: &[T], rows: usize, width: usize) -> Result<()> {
+    ensure!(
+        rows.checked_mul(width) == Some(buffer.len()),
+        "expected {rows} rows of {width} values, got {} values",
+        buffer.len()
+    );
+    Ok(())
+}
+
+/// The number of rows of `width` finite values in a decoder's input.
+pub(crate) fn finite_rows(values: &[f64], width: usize) -> Result<usize> {
+    ensure!(width > 0, "a problem needs at least one value");
+    ensure_shape(values, values.len() / width, width)?;
+    match values.iter().position(|value| !value.is_finite()) {
+        None => Ok(values.len() / width),
+        Some(at) => Err(Error::Invalid(format!(
+            "row {} holds {}, but a decoder needs finite values",
+            at / width,
+            values[at]
+        ))),
+    }
+}

@@ -1,0 +1,90 @@
+//! A set of small integers that tells how many of its members are below a new one.
+//!
+//! Leaves are 64-bit masks. Above them, each node holds 16 prefix counts, so a level costs one
+//! load to read and one vector addition to update.
+
+use crate::Result;
+use crate::memory::refill;
+use crate::ranking::n_pairs;
+use crate::simd::Backend;
+
+const FAN: usize = 16;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Node([u32; FAN]);
+
+/// Row `child` has a 1 for each later child.
+static LATER: [Node; FAN] = {
+    let mut rows = [Node([0; FAN]); FAN];
+    let mut cell = 0;
+    while cell < FAN * FAN {
+        rows[cell / FAN].0[cell % FAN] = (cell % FAN > cell / FAN) as u32;
+        cell += 1;
+    }
+    rows
+};
+
+#[derive(Default)]
+pub(crate) struct WideFenwick {
+    leaves: Vec<u64>,
+    nodes: Vec<Node>,
+    /// Where each level starts in `nodes`, lowest first.
+    levels: Vec<usize>,
+}
+
+impl WideFenwick {
+    /// Empties the set, for values below `bound`.
+    #[inline(always)]
+    pub(crate) fn reset(&mut self, bound: usize) -> Result<()> {
+        let (mut width, mut n_nodes) = (bound.div_ceil(64), 0);
+        refill(&mut self.leaves, width, 0)?;
+        self.levels.clear();
+        while width > 1 {
+            self.levels.push(n_nodes);
+            width = width.div_ceil(FAN);
+            n_nodes += width;
+        }
+        refill(&mut self.nodes, n_nodes, Node([0; FAN]))
+    }
+
+    /// Inserts a new value, and returns how many members are smaller.
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, value: u32) -> u32 {
+        let (mut index, bit) = (value as usize / 64, 1u64 << (value % 64));
+        let mut smaller = (self.leaves[index] & (bit - 1)).count_ones();
+        self.leaves[index] |= bit;
+        for &start in &self.levels {
+            let child = index % FAN;
+            index /= FAN;
+            let Node(counts) = &mut self.nodes[start + index];
+            smaller += counts[child];
+            *counts = std::array::from_fn(|slot| counts[slot] + LATER[child].0[slot]);
+        }
+        smaller
+    }
+
+    /// The inversions of distinct values below `bound`.
+    #[inline(always)]
+    pub(super) fn count_inversions(
+        &mut self,
+        values: impl ExactSizeIterator<Item = u32>,
+        bound: usize,
+        backend: Backend,
+    ) -> Result<u64> {
+        backend.vectorize(
+            #[inline(always)]
+            || {
+                // As a local, the tree's own fields can stay in registers.
+                let mut tree = std::mem::take(self);
+                tree.reset(bound)?;
+                let mut inversions = n_pairs(values.len());
+                for value in values {
+                    inversions -= u64::from(tree.insert(value));
+                }
+                *self = tree;
+                Ok(inversions)
+            },
+        )
+    }
+}

@@ -1,0 +1,70 @@
+//! The number of subsets that two rankings order alike: the increasing subsequences of one
+//! ranking's positions, read in the other's order. One Fenwick pass lengthens them by one.
+
+use super::gram::{Tile, TileKernel};
+use crate::error::ensure;
+use crate::inversions::fenwick::Fenwick;
+use crate::memory::refill;
+use crate::{Ranking, Result, Runner};
+
+pub(super) struct Subsets {
+    pub k: usize,
+    pub order: u32,
+}
+
+/// Refuses sizes at which a count, final or on the way, could overflow.
+pub(super) fn ensure_countable(k: usize, order: usize) -> Result<()> {
+    ensure!(
+        (2..=k).contains(&order),
+        "order must be from 2 to {k}, the number of items; got {order}"
+    );
+    let factors = (0..order.min(k / 2)).map(|taken| (k - taken) as f64 / (taken + 1) as f64);
+    ensure!(
+        factors.product::<f64>() < 1e300,
+        "order {order} on {k} items counts over 1e300 subsets, too many for float64; \
+         use a smaller order"
+    );
+    Ok(())
+}
+
+/// The tensor of `len` = k^order entries that is 1 on increasing tuples of positions.
+pub(super) fn increasing_tuples(k: usize, order: u32, len: usize) -> Vec<f64> {
+    let digits = |index: usize| (0..order).rev().map(move |place| index / k.pow(place) % k);
+    let increasing = |index| f64::from(digits(index).is_sorted_by(|a, b| a < b));
+    (0..len).map(increasing).collect()
+}
+
+impl TileKernel for Subsets {
+    type Row = Ranking;
+
+    fn row_bytes(&self) -> usize {
+        8 * self.k + 96
+    }
+
+    fn value_nanos(&self) -> f64 {
+        10.0 * self.k as f64 * f64::from(self.order)
+    }
+
+    fn prepare(&self, ranking: Ranking, _: &Runner) -> Result<Ranking> {
+        ranking.ensure_full()?;
+        Ok(ranking)
+    }
+
+    fn fill(&self, tile: Tile<Ranking>) -> Result<()> {
+        let runner = tile.runner;
+        let (mut tree, mut ending_here) = (Fenwick::default(), Vec::new());
+        tile.fill_pairs(|x, y| {
+            refill(&mut ending_here, self.k, 1.0)?;
+            for _ in 1..self.order {
+                tree.reset(self.k)?;
+                for (p, (&item, count)) in x.order.iter().zip(&mut ending_here).enumerate() {
+                    [*count] = tree.add(y.places[item as usize] as usize, [*count]);
+                    if p % 4096 == 4095 {
+                        runner.check()?;
+                    }
+                }
+            }
+            Ok(ending_here.iter().sum())
+        })
+    }
+}

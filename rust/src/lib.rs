@@ -1,0 +1,22 @@
+//! Counting, kernels, embeddings and exact decoders for rankings.
+//!
+//! Entry points take a whole batch, write into a slice that the caller owns, and run on a
+//! [`Runner`]. Their results never depend on its number of threads.
+
+#![deny(unsafe_code)]
+
+pub mod decode;
+pub mod embed;
+mod error;
+pub mod inversions;
+pub mod kernel;
+mod memory;
+mod parallel;
+mod ranking;
+#[allow(unsafe_code)]
+pub mod simd;
+mod sort;
+
+pub use error::{Error, Result};
+pub use parallel::Runner;
+pub use ranking::{Batch, MAX_ITEMS, Ranking, Values};

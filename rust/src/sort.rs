@@ -1,0 +1,150 @@
+//! Sorts the items of one row by value.
+
+use crate::Result;
+use crate::memory::{refill, reserve};
+use crate::ranking::UNRANKED;
+
+/// Rows up to this long are ranked by comparing all pairs, which has no branches.
+const SHORT_ROW: usize = 24;
+/// Rows from this long are spread into bins before they are sorted.
+const LONG_ROW: usize = 1 << 11;
+
+pub(crate) trait Value: Copy + PartialOrd {
+    fn is_ranked(self) -> bool;
+    /// The value as an integer, if it is one.
+    fn whole(self) -> Option<i64>;
+    fn real(self) -> f64;
+    /// An integer that sorts as the value does.
+    fn key(self) -> u64;
+}
+
+impl Value for f64 {
+    fn is_ranked(self) -> bool {
+        !self.is_nan()
+    }
+    fn whole(self) -> Option<i64> {
+        (self.abs() < 1e18 && self as i64 as f64 == self).then_some(self as i64)
+    }
+    fn real(self) -> f64 {
+        self
+    }
+    fn key(self) -> u64 {
+        let bits = (self + 0.0).to_bits(); // adding zero turns -0.0 into 0.0
+        bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+    }
+}
+
+impl Value for i64 {
+    fn is_ranked(self) -> bool {
+        true
+    }
+    fn whole(self) -> Option<i64> {
+        Some(self)
+    }
+    fn real(self) -> f64 {
+        self as f64
+    }
+    fn key(self) -> u64 {
+        self as u64 ^ 1 << 63
+    }
+}
+
+/// Sets `places[item]` to the number of items strictly ahead of it, or to `UNRANKED`.
+pub(crate) fn find_places<T: Value>(values: &[T], places: &mut Vec<u32>) -> Result<()> {
+    refill(places, values.len(), UNRANKED)?;
+    if values.len() <= SHORT_ROW {
+        for (item, value) in ranked(values) {
+            places[item] = values.iter().map(|&other| u32::from(other < value)).sum();
+        }
+        Ok(())
+    } else if let Some((least, span)) = small_integer_range(values) {
+        count_places(values, least, span, places)
+    } else {
+        sort_places(values, places)
+    }
+}
+
+fn ranked<T: Value>(values: &[T]) -> impl Iterator<Item = (usize, T)> + Clone {
+    let items = values.iter().copied().enumerate();
+    items.filter(|(_, value)| value.is_ranked())
+}
+
+fn small_integer_range<T: Value>(values: &[T]) -> Option<(i64, usize)> {
+    let (mut least, mut most) = (i64::MAX, i64::MIN);
+    for (_, value) in ranked(values) {
+        let value = value.whole()?;
+        (least, most) = (least.min(value), most.max(value));
+    }
+    let span = most.abs_diff(least);
+    (span < 2 * values.len() as u64).then(|| (least, span as usize + 1))
+}
+
+/// Where each of `n_bins` bins starts, once `bins` is sorted.
+fn bin_starts(bins: impl Iterator<Item = usize>, n_bins: usize) -> Result<Vec<u32>> {
+    let mut starts = Vec::new();
+    refill(&mut starts, n_bins, 0)?;
+    bins.for_each(|bin| starts[bin] += 1);
+    let mut total = 0;
+    for start in &mut starts {
+        total += std::mem::replace(start, total);
+    }
+    Ok(starts)
+}
+
+fn count_places<T: Value>(values: &[T], least: i64, span: usize, places: &mut [u32]) -> Result<()> {
+    let bin = |value: T| (value.whole().unwrap_or(least) - least) as usize;
+    let starts = bin_starts(ranked(values).map(|(_, value)| bin(value)), span)?;
+    ranked(values).for_each(|(item, value)| places[item] = starts[bin(value)]);
+    Ok(())
+}
+
+fn sort_places<T: Value>(values: &[T], places: &mut [u32]) -> Result<()> {
+    // One word holds the key's high bits and the item, and sorts twice as fast as a pair.
+    let item_mask = values.len().next_power_of_two() as u64 - 1;
+    let item = |word: u64| (word & item_mask) as usize;
+    let mut words = sorted_words(values, |item, value| value.key() & !item_mask | item as u64)?;
+    let mut start = 0;
+    for run in words.chunk_by_mut(|a, b| a ^ b <= item_mask) {
+        if let [word] = run {
+            places[item(*word)] = start;
+            start += 1;
+            continue;
+        }
+        let key = |word: &u64| values[item(*word)].key();
+        run.sort_unstable_by_key(key);
+        for tied in run.chunk_by(|a, b| key(a) == key(b)) {
+            tied.iter().for_each(|&word| places[item(word)] = start);
+            start += tied.len() as u32;
+        }
+    }
+    Ok(())
+}
+
+/// The ranked items' words, in an order that agrees with their values up to the dropped bits.
+fn sorted_words<T: Value>(values: &[T], word: impl Fn(usize, T) -> u64) -> Result<Vec<u64>> {
+    let mut words = Vec::new();
+    reserve(&mut words, values.len())?;
+    if values.len() < LONG_ROW {
+        words.extend(ranked(values).map(|(item, value)| word(item, value)));
+        words.sort_unstable();
+        return Ok(words);
+    }
+    let reals = ranked(values).map(|(_, value)| value.real());
+    let (least, most) = reals.fold((f64::MAX, f64::MIN), |(a, b), x| (a.min(x), b.max(x)));
+    let n_bins = values.len() / 32;
+    let scale = n_bins as f64 / (most - least);
+    let bin = |value: T| (((value.real() - least) * scale) as usize).min(n_bins - 1);
+    let mut ends = bin_starts(ranked(values).map(|(_, value)| bin(value)), n_bins)?;
+    words.resize(ranked(values).count(), 0);
+    for (item, value) in ranked(values) {
+        let end = &mut ends[bin(value)];
+        words[*end as usize] = word(item, value);
+        *end += 1;
+    }
+    let mut start = 0;
+    for end in ends {
+        words[start..end as usize].sort_unstable();
+        start = end as usize;
+    }
+    Ok(words)
+}

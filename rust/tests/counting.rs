@@ -1,0 +1,141 @@
+use fastrand::Rng;
+use permlearn::inversions::{Counter, Method};
+use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
+use permlearn::simd::Backend;
+use permlearn::{Batch, Runner, Values};
+use proptest::prelude::*;
+
+/// `kind` 0 gives full rankings, 1 adds ties, and 2 adds unranked items too.
+fn rankings(rng: &mut Rng, n: usize, k: usize, kind: u8) -> Vec<f64> {
+    let value = |_| match kind {
+        0 => rng.f64(),
+        2 if rng.u8(0..4) == 0 => f64::NAN,
+        _ => rng.usize(0..1 + k / 2) as f64,
+    };
+    (0..n * k).map(value).collect()
+}
+
+fn sign(a: f64, b: f64) -> f64 {
+    f64::from(a < b) - f64::from(a > b)
+}
+
+fn literal(statistic: Statistic, x: &[f64], y: &[f64]) -> f64 {
+    let pairs = || (0..x.len()).flat_map(|j| (0..j).map(move |i| (i, j)));
+    let signs = |(i, j): (usize, usize)| (sign(x[i], x[j]), sign(y[i], y[j]));
+    let common = || pairs().filter(|&(i, j)| !(x[i] + x[j] + y[i] + y[j]).is_nan()).map(signs);
+    let product: f64 = common().map(|(a, b)| a * b).sum();
+    let half_distance = |(a, b): (f64, f64)| (a - b).abs() / 2.0;
+    match statistic {
+        Statistic::Kernel { .. } => product / pairs().count() as f64,
+        Statistic::Mallows { gamma } => {
+            (-gamma * pairs().map(signs).map(half_distance).sum::<f64>()).exp()
+        }
+        Statistic::Distance { .. } => common().map(half_distance).sum(),
+        Statistic::TauB => {
+            let norms = common().fold((0.0, 0.0), |(p, q), (a, b)| (p + a * a, q + b * b));
+            product / (norms.0 * norms.1).sqrt()
+        }
+    }
+}
+
+fn evaluate(
+    kernel: &Kernel,
+    pairs: Pairs,
+    len: usize,
+    options: Options,
+    threads: usize,
+) -> Vec<f64> {
+    let mut out = vec![-7.0; len];
+    kernel.evaluate(pairs, options, &mut out, &Runner::new(threads)).unwrap();
+    out
+}
+
+fn every_path() -> Vec<Options> {
+    let with = |backend| {
+        [Strategy::Sweep, Strategy::Embedding].map(|strategy| Options {
+            divisor: 1.0,
+            strategy,
+            backend,
+        })
+    };
+    Backend::available().into_iter().flat_map(with).collect()
+}
+
+fn assert_close(found: &[f64], expected: &[f64]) {
+    assert_eq!(found.len(), expected.len());
+    for (a, b) in found.iter().zip(expected) {
+        let close = (a - b).abs() <= 1e-10 * (1.0 + b.abs()) || a.is_nan() && b.is_nan();
+        assert!(close, "{a} is not {b}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(60))]
+
+    #[test]
+    fn every_method_counts_inversions(seed: u64, len in 0usize..2500, spare in 1usize..20_000) {
+        let mut values: Vec<u32> = (0..(len + spare) as u32).collect();
+        Rng::with_seed(seed).shuffle(&mut values);
+        values.truncate(len);
+        let above = |j: usize| values[..j].iter().filter(|&&v| v > values[j]).count() as u64;
+        let expected: u64 = (0..len).map(above).sum();
+        for backend in Backend::available() {
+            for method in [Method::Fenwick, Method::WideFenwick, Method::MergeSort] {
+                let found = Counter::default().count(&mut values.clone(), len + spare, method, backend);
+                prop_assert_eq!(found, Ok(expected));
+            }
+        }
+    }
+
+    #[test]
+    fn every_backend_gives_the_kendall_statistics(
+        seed: u64, k in 2usize..140, n_x in 1usize..40, n_y in 1usize..40, kind in 0u8..3,
+    ) {
+        let mut rng = Rng::with_seed(seed);
+        let (xs, ys) = (rankings(&mut rng, n_x, k, kind), rankings(&mut rng, n_y, k, kind));
+        let [x, y] = [&xs, &ys].map(|values| Batch::new(Values::Real(values), k).unwrap());
+        for statistic in [
+            Statistic::Kernel { normalize: true, interleave: false },
+            Statistic::Mallows { gamma: 0.001 },
+            Statistic::Distance { normalize: false },
+            Statistic::TauB,
+        ] {
+            for (pairs, others) in [(Pairs::Between(x, y), &ys), (Pairs::Within(x), &xs)] {
+                let row = |a| others.chunks(k).map(move |b| literal(statistic, a, b));
+                let expected: Vec<f64> = xs.chunks(k).flat_map(row).collect();
+                for options in every_path() {
+                    let found = evaluate(&Kernel::Kendall(statistic), pairs, expected.len(), options, 1);
+                    assert_close(&found, &expected);
+                }
+            }
+        }
+    }
+
+    /// The Python tests hold these kernels against the paper's sums.
+    #[test]
+    fn sweeps_and_embeddings_agree(seed: u64, k in 3usize..30, n in 1usize..70, kind in 0u8..2) {
+        let mut rng = Rng::with_seed(seed);
+        let values = rankings(&mut rng, n, k, kind);
+        let pairs = Pairs::Within(Batch::new(Values::Real(&values), k).unwrap());
+        let u: Vec<f64> = (0..k).map(|_| rng.f64() - 0.3).collect();
+        let mut kernels = vec![Kernel::Average, Kernel::Additive(u.clone()), Kernel::Multiplicative(u)];
+        kernels.extend((kind == 0).then_some(Kernel::Subsets(3)));
+        for kernel in kernels {
+            let expected = evaluate(&kernel, pairs, n * n, every_path()[0], 1);
+            for options in every_path() {
+                assert_close(&evaluate(&kernel, pairs, n * n, options, 3), &expected);
+            }
+        }
+    }
+}
+
+#[test]
+fn packed_counters_do_not_overflow_on_opposite_rankings() {
+    let k = 700;
+    let values: Vec<i64> = (0..k).chain((0..k).rev()).collect();
+    let pairs = Pairs::Within(Batch::new(Values::Whole(&values), k as usize).unwrap());
+    let kernel = Kernel::Kendall(Statistic::Distance { normalize: false });
+    for options in every_path() {
+        assert_eq!(evaluate(&kernel, pairs, 4, options, 1), [0.0, 244_650.0, 244_650.0, 0.0]);
+    }
+}

@@ -1,0 +1,90 @@
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+
+from permlearn import consensus
+from permlearn.datasets import make_mallows
+from permlearn.io import read_rankings
+
+
+@pytest.fixture(params=range(6))
+def ballots(request):
+    rng = np.random.default_rng(request.param)
+    Y = oracles.random_rankings(rng, 9, 5, ties=True, missing=request.param % 2)
+    return Y, rng.integers(0, 4, 9)
+
+
+def test_kemeny_equals_brute_force(ballots):
+    Y, weights = ballots
+    result, matrix = consensus(Y, sample_weight=weights), oracles.preferences(Y, weights)
+    assert result.optimal
+    assert result.cost == result.lower_bound == oracles.least_ordering_cost(matrix)
+    assert result.cost == oracles.ordering_cost(matrix, result.ranks)
+    assert result.order == list(np.argsort(result.ranks))
+
+
+def test_weak_order_equals_brute_force(ballots):
+    Y, weights = ballots
+    result = consensus(Y, method="weak_order", sample_weight=weights)
+
+    def cost(ranks):
+        return weights @ [oracles.kendall_distance(row, ranks) for row in Y]
+
+    assert result.optimal
+    assert result.cost == cost(result.ranks) == min(map(cost, oracles.all_weak_orders(5)))
+
+
+@pytest.mark.parametrize(("method", "of_margin"), [("borda", np.asarray), ("copeland", np.sign)])
+@pytest.mark.parametrize("scale", [1, 0.1])
+def test_scoring_rules(ballots, method, of_margin, scale):
+    Y, weights = ballots
+    matrix = oracles.preferences(Y, weights)
+    result = consensus(Y, method=method, sample_weight=scale * weights)
+    assert result.order == list(
+        np.argsort(-of_margin(matrix - matrix.T).sum(axis=1), kind="stable")
+    )
+    assert result.cost == pytest.approx(scale * oracles.ordering_cost(matrix, result.ranks))
+    assert result.lower_bound is result.optimal is None
+
+
+@pytest.mark.parametrize("method", ["hamming", "lehmer"])
+def test_embedding_methods_decode_the_mean(ballots, method):
+    (Y, weights), formula = ballots, getattr(oracles, method)
+    mean = np.average([oracles.mean_over_extensions(formula, row) for row in Y], 0, weights)
+
+    def error(ranks):
+        return ((formula(ranks) - mean) ** 2).sum()
+
+    result = consensus(Y, method=method, sample_weight=weights)
+    assert error(result.ranks) == pytest.approx(min(map(error, oracles.all_rankings(5))))
+
+
+def test_ties_appear_as_tuples_of_names():
+    Y = pd.DataFrame([[2, 1, 1], [2, 1, 1], [1, 2, 3]], columns=list("abc"))
+    assert consensus(Y, method="weak_order").order == [("b", "c"), "a"]
+
+
+@pytest.mark.parametrize("method", ["kemeny", "weak_order"])
+def test_a_spent_budget(method):
+    Y = make_mallows(7, 80, dispersion=1, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="max_work or time_limit"):
+        result = consensus(Y, method=method, max_work=1e-4)
+    assert result.optimal is False
+    assert 0 < result.lower_bound < result.cost
+
+
+@pytest.mark.parametrize("method", ["borda", "lehmer"])
+def test_linear_methods_take_very_many_items(rng, method):
+    ranks = rng.permutation(200_000) + 1
+    assert_array_equal(consensus([ranks, ranks], method=method).ranks, ranks)
+
+
+def test_known_costs_of_real_ballots(data_dir):
+    costs = pd.read_csv(data_dir / "preflib" / "costs.csv").query("n_items < 100")
+    for name, cost in costs[["file", "cost"]].to_numpy():
+        data = read_rankings(data_dir / "preflib" / name)
+        result = consensus(data.rankings, sample_weight=data.weights)
+        assert (result.cost, result.optimal) == (cost, True)

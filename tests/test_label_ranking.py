@@ -1,0 +1,120 @@
+"""What all rankers share, and LabelRanker."""
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import BayesianRidge, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import permlearn
+from permlearn import LabelRanker, _memory
+from permlearn.datasets import make_label_ranking
+from permlearn.embeddings import KemenyEmbedding
+
+X, Y = make_label_ranking(90, 3, 4, noise=0.05, random_state=0)
+
+
+@pytest.mark.parametrize("embedding", ["kemeny", "hamming", "lehmer", "weak_order"])
+def test_rankers_learn_from_ties_gaps_and_weights(rng, ranker, embedding):
+    partial = np.where(rng.random(Y.shape) < 0.1, np.nan, np.minimum(Y, 3))
+    ranker.set_params(embedding=embedding).fit(X[:70], partial[:70], rng.uniform(0.5, 2, 70))
+    predicted = ranker.predict(X[70:])
+    assert predicted.dtype == np.int64
+    assert ranker.score(X[70:], partial[70:]) > 0.5
+    assert hasattr(ranker, "predict_pairwise") == (embedding in ("kemeny", "weak_order"))
+    if embedding != "weak_order":
+        assert_array_equal(np.sort(predicted), [[1, 2, 3, 4]] * 20)
+
+
+def test_names_and_index_survive(ranker):
+    features = pd.DataFrame(X, index=range(100, 190), columns=list("uvw"))
+    predicted = ranker.fit(features, pd.DataFrame(Y, columns=[7, 5, 6, 4])).predict(features)
+    assert list(predicted.columns) == list(ranker.item_names_) == [7, 5, 6, 4]
+    assert predicted.index.equals(features.index)
+
+
+def test_rows_without_weight_change_nothing(ranker):
+    expected = clone(ranker).fit(X[:60], Y[:60]).predict_pairwise(X)
+    ranker.fit(X, np.vstack([Y[:60], -Y[60:]]), sample_weight=np.arange(90) < 60)
+    assert_allclose(ranker.predict_pairwise(X), expected, atol=1e-6)
+
+
+def test_chunks_change_nothing(ranker, monkeypatch):
+    expected = ranker.fit(X, Y).predict_pairwise(X)
+    monkeypatch.setattr(_memory, "CHUNK_BYTES", 4000)
+    assert_allclose(clone(ranker).fit(X, Y).predict_pairwise(X), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("embedding", ["kemeny", "weak_order"])
+def test_pairwise_estimates_count_a_tie_as_half(ranker, embedding):
+    ranker.set_params(embedding=embedding).fit(X, [[1, 2, 2]] * len(X))
+    expected = [[0.5, 1, 1], [0, 0.5, 0.5], [0, 0.5, 0.5]]
+    assert_allclose(ranker.predict_pairwise(X[:1])[0], expected, atol=0.01)
+
+
+def test_an_item_that_nobody_ranks_warns(ranker):
+    rankings = pd.DataFrame(Y, columns=list("abcd")).assign(c=np.nan)
+    with pytest.warns(UserWarning, match="No training row ranks item 'c'"):
+        ranker.fit(X, rankings)
+    assert_allclose(ranker.predict_pairwise(X)[:, 2], 0.5)
+
+
+def test_two_items(ranker):
+    assert ranker.fit(X, Y[:, :2]).score(X, Y[:, :2]) > 0.7
+
+
+def test_bad_input(ranker):
+    with pytest.raises(ValueError, match="90 and 89"):
+        ranker.fit(X, Y[1:])
+    with pytest.raises(ValueError, match="inf in row 0"):
+        ranker.fit(X, Y * np.inf)
+    with pytest.raises(ValueError, match="embedding must be one of"):
+        clone(ranker).set_params(embedding="borda").fit(X, Y)
+    with pytest.raises(NotFittedError):
+        ranker.predict(X)
+
+
+def test_a_failed_fit_leaves_the_ranker_unfitted():
+    ranker = LabelRanker()
+    with pytest.raises(ValueError, match="NaN"):
+        ranker.fit(X * np.nan, Y)
+    with pytest.raises(NotFittedError):
+        ranker.predict(X)
+
+
+def test_unproved_predictions_warn_once_over_all_chunks(rng, monkeypatch):
+    ranker = permlearn.KNeighborsLabelRanker(3, embedding=KemenyEmbedding(max_work=0))
+    ranker.fit(X, oracles.random_rankings(rng, 90, 40))
+    monkeypatch.setattr(_memory, "CHUNK_BYTES", 50_000)
+    with pytest.warns(ConvergenceWarning, match="of 90") as caught:
+        ranker.predict(X)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("regressor", [Ridge(), BayesianRidge(), make_pipeline(Ridge())])
+def test_label_ranker_regresses_the_embedding_as_it_is(rng, regressor):
+    rankings, weights = oracles.random_rankings(rng, 90, 3, missing=True), rng.random(90)
+    last = regressor[-1] if hasattr(regressor, "steps") else regressor
+    columns = np.transpose([oracles.kemeny(row) for row in rankings])
+    expected = np.transpose([clone(last).fit(X, column, weights).predict(X) for column in columns])
+    found = LabelRanker(regressor).fit(X, rankings, weights).predict_pairwise(X)
+    assert_allclose(found[:, *np.triu_indices(3, 1)], (1 + expected.clip(-1, 1)) / 2)
+
+
+def test_label_ranker_hands_a_frame_to_its_regressor():
+    frame = pd.DataFrame({"town": ["x", "y"] * 5})
+    regressor = make_pipeline(make_column_transformer((OneHotEncoder(), ["town"])), Ridge())
+    rankings = [[1, 2, 3], [3, 1, 2]] * 5
+    assert_array_equal(LabelRanker(regressor).fit(frame, rankings).predict(frame), rankings)
+
+
+def test_weights_that_the_regressor_cannot_take_are_refused():
+    with pytest.raises(ValueError, match="KNeighborsRegressor takes none"):
+        LabelRanker(KNeighborsRegressor()).fit(X, Y, np.ones(90))

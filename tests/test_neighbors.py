@@ -1,0 +1,61 @@
+import pickle
+
+import numpy as np
+import oracles
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+
+from permlearn import KNeighborsLabelRanker, KNeighborsLabelRankerCV
+from permlearn.datasets import make_label_ranking
+
+
+def neighbour_mean(distances, targets, weights, count, by_distance):
+    nearest = np.argsort(distances)[:count]
+    votes = weights[nearest] / (distances[nearest] if by_distance else 1)
+    totals = votes @ ~np.isnan(targets[nearest])
+    return votes @ np.nan_to_num(targets[nearest]) / np.where(totals > 0, totals, 1)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance", np.reciprocal])
+@pytest.mark.parametrize("metric", ["minkowski", "precomputed"])
+def test_each_pair_is_averaged_over_the_neighbours_that_rank_it(rng, weights, metric):
+    X, new = rng.normal(size=(50, 3)), rng.normal(size=(20, 3))
+    Y, w = oracles.random_rankings(rng, 50, 4, ties=True, missing=True), rng.integers(0, 4, 50)
+    targets, distances = oracles.kemeny_with_gaps(Y), np.where(w > 0, cdist(new, X), np.inf)
+    expected = [neighbour_mean(row, targets, w, 3, weights != "uniform") for row in distances]
+    if metric == "precomputed":
+        X, new = cdist(X, X), cdist(new, X)
+    ranker = KNeighborsLabelRanker(3, weights=weights, metric=metric).fit(X, Y, w)
+    found = 2 * ranker.predict_pairwise(new)[:, *np.triu_indices(4, 1)] - 1
+    assert_allclose(found, expected, atol=1e-9)
+
+
+def test_an_exact_match_decides_only_the_pairs_that_it_ranks():
+    ranker = KNeighborsLabelRanker(2, weights="distance").fit([[0], [1]], [[1, 2, None], [3, 2, 1]])
+    assert_allclose(ranker.predict_pairwise([[0]])[0, 0], [0.5, 1, 0])
+
+
+@pytest.mark.parametrize("noise", [0, 0.5, 2])
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_cv_equals_leaving_each_row_out(rng, noise, weights):
+    X, Y = make_label_ranking(60, 2, 4, noise=noise, random_state=1)
+    Y, w = np.where(rng.random(Y.shape) < 0.1, np.nan, Y), rng.uniform(0.5, 2, 60)
+    targets, distances = oracles.kemeny_with_gaps(Y), cdist(X, X) + np.diag([np.inf] * 60)
+
+    def error(count):
+        means = [neighbour_mean(d, targets, w, count, weights == "distance") for d in distances]
+        return w @ np.nansum((targets - means) ** 2, axis=1)
+
+    ranker = KNeighborsLabelRankerCV([*range(1, 30), 500], weights=weights).fit(X, Y, w)
+    assert ranker.n_neighbors_ == min(range(1, 30), key=error)
+
+
+def test_cv_with_identical_features():
+    ranker = KNeighborsLabelRankerCV([1, 2]).fit(np.zeros((20, 1)), [[2, 1]] * 20)
+    assert ranker.predict([[0]]).tolist() == [[2, 1]]
+
+
+def test_no_embedding_is_stored(rng):
+    Y = oracles.random_rankings(rng, 100, 200)
+    assert len(pickle.dumps(KNeighborsLabelRanker().fit(Y[:, :2], Y))) < 2 * Y.nbytes

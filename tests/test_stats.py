@@ -1,0 +1,39 @@
+import itertools
+
+import numpy as np
+import oracles
+import pytest
+
+from permlearn.datasets import make_mallows
+from permlearn.kernels import AverageKendallKernel
+from permlearn.stats import two_sample_test
+
+
+def test_the_exact_test_equals_enumeration(rng):
+    pooled = oracles.random_rankings(rng, 9, 4, ties=True, missing=True)
+    signs = np.array([oracles.kemeny(row) for row in pooled])
+    gram = np.exp(-abs(signs[:, np.newaxis] - signs).sum(axis=2) / 12)
+
+    def mmd(members):
+        x = np.isin(range(9), members)
+        return gram[x][:, x].mean() + gram[~x][:, ~x].mean() - 2 * gram[x][:, ~x].mean()
+
+    null = np.array([mmd(members) for members in itertools.combinations(range(9), 5)])
+    result = two_sample_test(pooled[:5], pooled[5:], n_resamples=126)
+    assert result.statistic == pytest.approx(null[0])
+    assert result.pvalue == np.mean(null >= null[0] - 1e-12)
+
+
+def test_it_holds_its_level_and_finds_a_difference():
+    def pvalue(seed, dispersion):
+        X = make_mallows(30, 6, dispersion=0.9, random_state=seed)
+        Y = make_mallows(25, 6, dispersion=dispersion, random_state=seed + 1000)
+        return two_sample_test(X, Y, n_resamples=99, random_state=seed).pvalue
+
+    assert 0.1 <= np.mean([pvalue(seed, 0.9) <= 0.2 for seed in range(150)]) <= 0.3
+    assert pvalue(0, 0.3) == 0.01
+
+
+def test_a_kernel_s_refusal_names_the_caller_s_row():
+    with pytest.raises(ValueError, match="Y has an unranked item .* row 1"):
+        two_sample_test([[1, 2]] * 3, [[1, 2], [None, 1]], kernel=AverageKendallKernel())
