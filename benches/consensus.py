@@ -73,7 +73,9 @@ def preflib() -> None:
         report(name, f"{seconds:8.3f} s, proved: {result.optimal}", result.optimal and seconds <= 2)
 
 
-def capped(peer: Callable[..., float], matrix: np.ndarray, cap: float) -> tuple[float, float] | None:
+def capped(
+    peer: Callable[..., float], matrix: np.ndarray, cap: float
+) -> tuple[float, float] | None:
     """The peer's cost and time, or None if it takes longer than `cap`."""
     with multiprocessing.get_context("fork").Pool(1) as pool:
         pool.apply(peer, [synthetic("Gaussian", 6, 0)])  # loads the peer's code
@@ -85,7 +87,13 @@ def capped(peer: Callable[..., float], matrix: np.ndarray, cap: float) -> tuple[
 
 def peers() -> None:
     families = {"LOLIB IO": [read_lolib(n) for n, _ in lolib_costs("optimal") if n[:2] == "IO"]}
-    sizes = [("Gaussian", 16), ("Gaussian", 25), ("Gaussian", 30), ("uniform", 50), ("Mallows", 100)]
+    sizes = [
+        ("Gaussian", 16),
+        ("Gaussian", 25),
+        ("Gaussian", 30),
+        ("uniform", 50),
+        ("Mallows", 100),
+    ]
     for family, k in sizes:
         families[f"{family} K={k}"] = [synthetic(family, k, seed) for seed in range(5)]
     for name, matrices in families.items():
@@ -140,7 +148,9 @@ def limits() -> None:
     for limit in [0.1, 1, 10]:
         cost, bound, seconds, peak = in_fresh_process(solve_board_games, limit)
         figures = f"cost {cost:.0f}, bound {bound:.0f}, {seconds:.3f} s, {peak / 1e6:.0f} MB"
-        report(f"885 board games in {limit} s", figures, seconds <= 1.1 * limit + 0.05 and peak < 1e9)
+        report(
+            f"885 board games in {limit} s", figures, seconds <= 1.1 * limit + 0.05 and peak < 1e9
+        )
     for shape in [(60, 60), (1000, 1000), (200, 50, 50)]:
         problem = np.random.default_rng(0).normal(size=shape)
         for limit in [0.01, 0.3, 2]:

@@ -73,7 +73,10 @@ def gram() -> None:
 def kemeny() -> None:
     X, Y = load("wisconsin")
     tuned = KernelRidgeLabelRankerCV().fit(X, Y)
-    embedding, ridge = KemenyEmbedding(), KernelRidge(tuned.alpha_, kernel="rbf", gamma=tuned.gamma_)
+    embedding, ridge = (
+        KemenyEmbedding(),
+        KernelRidge(tuned.alpha_, kernel="rbf", gamma=tuned.gamma_),
+    )
     targets, folds = embedding.transform(Y), KFold(10, shuffle=True, random_state=0)
     mean = targets.mean(axis=0)
     outputs = cross_val_predict(ridge, X, targets - mean, cv=folds) + mean
@@ -124,7 +127,7 @@ def neighbors() -> None:
             for kind in (KNeighborsLabelRanker, Peer)
         ]
         ours, peer = (kendall_tau_score(truth, run()) for run in runs)
-        assert ours >= peer - 0.005
+        assert abs(ours - peer) < 0.02  # Kemeny and Borda aggregate the same neighbours
         what = f"kNN on {name} (τ {ours:.3f}), against scikit-lr ({peer:.3f})"
         report_ratio(what, *map(best_time, runs), 1)
 
@@ -140,7 +143,9 @@ def threads() -> None:
     jobs["Hungarian 1000 × K=200"] = lambda jobs: solve_assignment(costs, n_jobs=jobs)
     for name, job in jobs.items():
         assert (job(1) == job(2)).all()
-        report_ratio(f"{name}, two threads against one", *(best_time(partial(job, n)) for n in (2, 1)), 1.7)
+        report_ratio(
+            f"{name}, two threads against one", *(best_time(partial(job, n)) for n in (2, 1)), 1.7
+        )
 
 
 def extra_bytes(n: int, k: int) -> int:

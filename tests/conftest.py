@@ -52,6 +52,7 @@ def kernel(request):
 
 
 _RANKERS = [
+    permlearn.AutoLabelRanker(random_state=0),
     permlearn.LabelRanker(),
     permlearn.KNeighborsLabelRanker(),
     permlearn.KNeighborsLabelRankerCV(),

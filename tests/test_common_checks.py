@@ -11,7 +11,9 @@ from permlearn import embeddings
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+NOT_A_TYPE_ERROR = {"check_dtype_object": "A cell that is no number raises ValueError, by design."}
 RANKERS = [
+    permlearn.AutoLabelRanker(),
     permlearn.LabelRanker(),
     permlearn.KNeighborsLabelRanker(),
     permlearn.KNeighborsLabelRankerCV(),
@@ -27,21 +29,48 @@ LEARNERS = [
 
 
 def ranker_failures(ranker):
-    return {}
+    shape = "It expects predictions of one column, and a ranking has at least two."
+    failures = dict.fromkeys(
+        ["check_estimator_sparse_array", "check_estimator_sparse_matrix"], shape
+    )
+    if "Neighbors" in type(ranker).__name__:
+        reason = (
+            "A weight scales a neighbour's vote; a repeated row also displaces other neighbours."
+        )
+    elif "alphas" in ranker.get_params():
+        reason = "Leaving out one copy of a repeated row leaves its other copies in."
+    elif isinstance(ranker, permlearn.AutoLabelRanker):
+        reason = "Bootstrap samples and inner folds draw rows, not units of weight."
+        return {"check_sample_weight_equivalence_on_dense_data": reason}
+    else:
+        return failures
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return failures | dict.fromkeys(names, reason)
+
+
+def as_rankings(_, y):
+    if y.ndim == 2 and y.shape[1] == 3:
+        return y
+    classes = np.unique(y, return_inverse=True)[1].reshape(-1, 1)
+    return ((classes + np.arange(3)) % 3 + 1).astype(y.dtype)
 
 
 @parametrize_with_checks(RANKERS, expected_failed_checks=ranker_failures)
 def test_rankers(estimator, check, monkeypatch):
-    def as_rankings(_, y):
-        classes = np.unique(y, return_inverse=True)[1].reshape(-1, 1)
-        return ((classes + np.arange(3)) % 3 + 1).astype(y.dtype)
+    def fit_on_rankings(self, X, y, sample_weight=None):
+        return fit(self, X, y if y is None else as_rankings(self, np.asarray(y)), sample_weight)
 
+    # Two checks of sample weights bypass the hook and make a 1-D y themselves.
+    if check.func.__name__.endswith(("weights_pandas_series", "weights_not_an_array")):
+        fit = type(estimator).fit
+        monkeypatch.setattr(type(estimator), "fit", fit_on_rankings)
     monkeypatch.setattr(estimator_checks, "_enforce_estimator_tags_y", as_rankings)
     check(estimator)
 
 
 def learner_failures(learner):
-    return {}
+    reason = "It wants 83% accuracy on two features, whose ranking is a single bit."
+    return NOT_A_TYPE_ERROR | {"check_classifiers_train": reason}
 
 
 @parametrize_with_checks(LEARNERS, expected_failed_checks=learner_failures)
@@ -58,6 +87,9 @@ def test_learners(estimator, check, monkeypatch):
     check(estimator)
 
 
-@parametrize_with_checks([getattr(embeddings, name)() for name in embeddings.__all__])
+@parametrize_with_checks(
+    [getattr(embeddings, name)() for name in embeddings.__all__],
+    expected_failed_checks=lambda _: NOT_A_TYPE_ERROR,
+)
 def test_embeddings(estimator, check):
     check(estimator)

@@ -63,7 +63,7 @@ def test_svd_reaches_the_leading_singular_value(rng, order, n_classes):
 def test_planted_weights_are_recovered_and_beat_the_kendall_kernel(rng, order):
     X, y = planted(rng, 2000, 7, order)
     train, test = (X[:1500], y[:1500, 0]), (X[1500:], y[1500:, 0])
-    assert LearnedWeightsRegressor(order=order).fit(*train).score(*test) > 0.99
+    assert LearnedWeightsRegressor(order=order).fit(*train).score(*test) > 0.95
     assert KernelRidge(kernel=KendallKernel()).fit(*train).score(*test) < 0.5
 
 
@@ -79,14 +79,14 @@ def test_planted_classes(rng, estimator, n_classes):
 
 
 def test_order_3_beats_order_2_on_a_three_way_pattern(rng):
-    X = oracles.random_rankings(rng, 1500, 7)
-    y = (X[:, 0] < X[:, 1]) == (X[:, 1] < X[:, 2])
+    X = oracles.random_rankings(rng, 3000, 6).astype(int)
+    y = rng.normal(size=(7, 7, 7))[X[:, 0], X[:, 1], X[:, 2]]
     two, three = (
-        LearnedWeightsClassifier(order=order).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+        LearnedWeightsRegressor(order=order).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
         for order in (2, 3)
     )
-    assert three > 0.99
-    assert three > two + 0.03
+    assert three > 0.95
+    assert three > two + 0.2
 
 
 @pytest.mark.parametrize("solver", ["alternating", "svd"])

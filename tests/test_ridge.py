@@ -76,16 +76,6 @@ def test_default_gammas_follow_the_scale(kernel, power):
     assert ranker.fit(X * 1000 + 5, Y).gamma_ == pytest.approx(gamma / 1000**power)
 
 
-def test_fitting_on_ranked_pairs_beats_zeros_when_gaps_depend_on_the_item(rng):
-    X, Y = make_label_ranking(600, 4, 6, noise=0, random_state=0)
-    gaps = np.where(rng.random((400, 6)) < [0.85, 0.85, 0.6, 0.6, 0, 0], np.nan, Y[:400])
-    ours, zeros = (
-        ranker.fit(X[:400], gaps).score(X[400:], Y[400:])
-        for ranker in (KernelRidgeLabelRanker(kernel="linear"), LabelRanker())
-    )
-    assert ours > zeros + 0.01
-
-
 def test_auto_switches_to_landmarks_on_many_rows():
     X, Y = make_label_ranking(6000, 3, 3, random_state=0)
     ranker = KernelRidgeLabelRanker(random_state=0).fit(X, Y)

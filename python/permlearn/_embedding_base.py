@@ -13,7 +13,7 @@ from permlearn import _native, _orderings
 from permlearn._memory import require_memory
 from permlearn._params import check_finite, n_threads
 from permlearn._typing import Array, Floats, Ints, Mask
-from permlearn._validation import check_rankings, has_unranked, stored_names
+from permlearn._validation import Items, check_rankings, has_unranked, stored_names
 
 
 class Embedding(TransformerMixin, BaseEstimator, ABC):
@@ -30,10 +30,10 @@ class Embedding(TransformerMixin, BaseEstimator, ABC):
     def transform(self, X: Any) -> Floats:
         """Embed each ranking of `X`, of shape (n_rankings, n_items)."""
         self._check_params()
-        rankings = check_rankings(X, "X")
+        items = None
         if hasattr(self, "n_features_in_"):
-            rankings = rankings.aligned(self.n_features_in_, self.item_names_, type(self).__name__)
-        return self._embed(rankings.values)
+            items = Items(self.n_features_in_, self.item_names_, type(self).__name__)
+        return self._embed(check_rankings(X, "X", like=items).values)
 
     def inverse_transform(self, X: Any) -> Ints:
         """Decode any real vectors: for each row, the ranking whose embedding is nearest."""

@@ -13,6 +13,15 @@ from permlearn._typing import Array, Floats, Mask
 
 
 @dataclass(frozen=True)
+class Items:
+    """The items that some rankings, or a fitted estimator, have."""
+
+    count: int
+    names: Any
+    owner: str
+
+
+@dataclass(frozen=True)
 class Rankings:
     """Checked rankings: C-ordered int64, or float64 with NaN for unranked items."""
 
@@ -32,28 +41,9 @@ class Rankings:
     def item(self, column: int) -> str:
         return f"column {column}" if self.names is None else f"item {_show(self.names[column])}"
 
-    def aligned(self, n_items: int, names: Any, other: str) -> "Rankings":
-        """These rankings with the columns of `other`, by name if both have names."""
-        if names is not None and self.names is not None:
-            names = as_names(names)
-            columns = self.names.get_indexer(names)
-            if len(names) != self.n_items or (columns < 0).any():
-                raise ValueError(
-                    f"{self.label} and {other} must name the same items, but only {self.label} has "
-                    f"{list(self.names[~self.names.isin(names)][:5])} and only {other} has "
-                    f"{list(names[columns < 0][:5])}."
-                )
-            if (np.diff(columns) != 1).any():
-                return replace(self, values=self.values.take(columns, axis=1), names=names)
-        elif n_items != self.n_items:
-            raise ValueError(
-                f"{self.label} has {self.n_items} features, but {other} is expecting {n_items} "
-                "features as input: one column for each item."
-            )
-        return self
-
-    def like(self, other: "Rankings") -> "Rankings":
-        return self.aligned(other.n_items, other.names, other.label)
+    @property
+    def items(self) -> Items:
+        return Items(self.n_items, self.names, self.label)
 
     def require_complete(self, user: str) -> None:
         if has_unranked(self.values):
@@ -79,8 +69,13 @@ class Rankings:
         return with_names(values, self.names, self.index)
 
 
-def check_rankings(Y: Any, label: str = "Y", *, allow_single: bool = False) -> Rankings:
-    """Read `Y` as rankings, or raise a `ValueError` that names the first bad row and value."""
+def check_rankings(
+    Y: Any, label: str = "Y", *, allow_single: bool = False, like: Items | None = None
+) -> Rankings:
+    """Read `Y` as rankings, or raise a `ValueError` that names the first bad row and value.
+
+    With `like`, they must rank those items, and their columns are put in that order.
+    """
     if issparse(Y):
         raise ValueError(f"{label} is sparse, but a zero is a rank like any other: pass it dense.")
     array, names, index = _unpack(Y, label)
@@ -92,7 +87,9 @@ def check_rankings(Y: Any, label: str = "Y", *, allow_single: bool = False) -> R
             f"got {'None' if Y is None else f'shape {array.shape}'}. Reshape your data: a single "
             "ranking is [ranking], and permlearn.rankings.from_orderings reads lists of items."
         )
-    if array.shape[1] < 2:
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {label} must hold real ranks.")
+    if array.shape[1] < 2 and like is None:
         raise ValueError(
             f"{label} has {array.shape[1]} feature(s) (shape={array.shape}) while a minimum of 2 "
             "is required: a ranking needs at least two items."
@@ -107,7 +104,31 @@ def check_rankings(Y: Any, label: str = "Y", *, allow_single: bool = False) -> R
         raise ValueError(f"{label} names the item {_show(names[names.duplicated()][0])} twice.")
     require_memory(8 * array.size, f"{label}, of shape {array.shape},", "Pass fewer rows at once.")
     unread = Rankings(array, label, names, index)
+    if like is not None:
+        unread = _aligned(unread, like)
     return replace(unread, values=_to_numbers(unread))
+
+
+def _aligned(rankings: Rankings, like: Items) -> Rankings:
+    label, own = rankings.label, rankings.names
+    if like.names is None or own is None:
+        if rankings.n_items != like.count:
+            raise ValueError(
+                f"{label} has {rankings.n_items} features, but {like.owner} is expecting "
+                f"{like.count} features as input: one column for each item."
+            )
+        return rankings
+    names = as_names(like.names)
+    columns = own.get_indexer(names)
+    if len(names) != len(own) or (columns < 0).any():
+        raise ValueError(
+            f"{label} and {like.owner} must name the same items, but only {label} has "
+            f"{list(own[~own.isin(names)][:5])} and only {like.owner} has "
+            f"{list(names[columns < 0][:5])}."
+        )
+    if (np.diff(columns) == 1).all():
+        return rankings
+    return replace(rankings, values=rankings.values.take(columns, axis=1), names=names)
 
 
 def _unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]:
@@ -143,8 +164,6 @@ def _to_numbers(unread: Rankings) -> Array:
         unreadable[unreadable] = [str(cell) != "nan" for cell in cells[unreadable]]
         _refuse_any(unreadable.reshape(array.shape), unread)
         array = numbers.reshape(array.shape)
-    if array.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {unread.label} must hold real ranks.")
     if array.dtype.kind not in "fiub":
         _refuse_any(np.ones(array.shape, dtype=bool), unread)
     if array.dtype == np.uint64 and array.max() >= 2**63:
@@ -211,4 +230,6 @@ def dense_ranks(values: Array) -> Array:
 def check_sides(X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:
     """The two sides of a pairwise matrix; the second is `None` if it is the first."""
     x = check_rankings(X, "X", allow_single=True)
-    return x, None if Y is None or Y is X else check_rankings(Y, "Y", allow_single=True).like(x)
+    if Y is None or Y is X:
+        return x, None
+    return x, check_rankings(Y, "Y", allow_single=True, like=x.items)

@@ -38,7 +38,7 @@ def _mean_over_rows(
     metric: _RowMetric, y_true: Any, y_pred: Any, sample_weight: Any, normalize: bool = True
 ) -> float:
     true = check_rankings(y_true, "y_true", allow_single=True)
-    predicted = check_rankings(y_pred, "y_pred", allow_single=True).like(true)
+    predicted = check_rankings(y_pred, "y_pred", allow_single=True, like=true.items)
     if len(true) != len(predicted):
         raise ValueError(f"y_true has {len(true)} rows, but y_pred has {len(predicted)}.")
     predicted.require_complete("a metric's prediction")

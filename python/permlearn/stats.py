@@ -56,7 +56,7 @@ def two_sample_test(
     0.1
     """
     x = check_rankings(X, "X")
-    y = check_rankings(Y, "Y").like(x)
+    y = check_rankings(Y, "Y", like=x.items)
     n_resamples = check_integer(n_resamples, "n_resamples", 1)
     kernel = MallowsKernel() if kernel is None else kernel
     if not callable(kernel):

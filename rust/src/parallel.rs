@@ -121,6 +121,6 @@ impl<'a> Runner<'a> {
 }
 
 /// Locks without a second panic: a worker's own panic resurfaces when its scope ends.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

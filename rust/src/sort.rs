@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::memory::{refill, reserve};
 use crate::ranking::UNRANKED;
+use crate::simd::lesser;
 
 /// Rows up to this long are ranked by comparing all pairs, which has no branches.
 const SHORT_ROW: usize = 24;
@@ -130,10 +131,11 @@ fn sorted_words<T: Value>(values: &[T], word: impl Fn(usize, T) -> u64) -> Resul
         return Ok(words);
     }
     let reals = ranked(values).map(|(_, value)| value.real());
-    let (least, most) = reals.fold((f64::MAX, f64::MIN), |(a, b), x| (a.min(x), b.max(x)));
-    let n_bins = values.len() / 32;
+    let widen = |(least, most), x: f64| (lesser(x, least), if x > most { x } else { most });
+    let (least, most) = reals.fold((f64::MAX, f64::MIN), widen);
+    let n_bins = values.len() / 256;
     let scale = n_bins as f64 / (most - least);
-    let bin = |value: T| (((value.real() - least) * scale) as usize).min(n_bins - 1);
+    let bin = |value: T| (((value.real() - least) * scale) as u32 as usize).min(n_bins - 1);
     let mut ends = bin_starts(ranked(values).map(|(_, value)| bin(value)), n_bins)?;
     words.resize(ranked(values).count(), 0);
     for (item, value) in ranked(values) {

@@ -117,7 +117,7 @@ class BaseRanker(BaseEstimator, ABC):
                     f"No training row ranks {', '.join(map(rankings.item, unseen[:10]))} "
                     f"({len(unseen)} in all), so predictions place such an item arbitrarily.",
                     UserWarning,
-                    stacklevel=3,
+                    stacklevel=2,
                 )
         self.embedding_: Embedding = embedding.fit(rankings.wrap(rankings.values))
         self.n_items_ = rankings.n_items

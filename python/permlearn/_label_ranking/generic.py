@@ -11,6 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
+from permlearn._fitting import all_or_nothing
 from permlearn._label_ranking.base import BaseRanker, as_indexable, count_rows
 from permlearn._typing import Floats
 
@@ -51,12 +52,15 @@ class LabelRanker(BaseRanker):
         self.embedding = embedding
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
         X = as_indexable(X)
         regressor = self._regressor()
         if not (hasattr(regressor, "fit") and hasattr(regressor, "predict")):
             raise ValueError(f"regressor must be a scikit-learn regressor; got {regressor!r}.")
+        if getattr(getattr(X, "dtype", None), "kind", None) == "c":
+            raise ValueError("Complex data not supported: X must hold real features.")
         targets = self._fit_targets(count_rows(X), y, sample_weight)
         validate_data(self, X, skip_check_array=True)
         options = {} if sample_weight is None else {_weight_keyword(regressor): targets.weights}

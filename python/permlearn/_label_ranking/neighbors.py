@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from permlearn._fitting import all_or_nothing
 from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.neighbor_search import build_index
 from permlearn._label_ranking.targets import Targets, ratio
 from permlearn._memory import row_chunks
 from permlearn._params import check_candidates, check_finite, check_integer, check_option
 from permlearn._typing import Array, Floats
-from permlearn._validation import positions
 
 _DEFAULT_CANDIDATES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 
@@ -41,11 +41,11 @@ class _BaseNeighborsRanker(BaseRanker):
         X = self._check_features(X, reset=True)
         targets = self._fit_targets(X.shape[0], y, sample_weight)
         self._rows = np.flatnonzero(targets.weights)
-        self._rankings = positions(targets.rankings[self._rows])
+        self._rankings = targets.rankings[self._rows]
         self._weights = targets.weights[self._rows]
         if len(self._rows) < len(targets):
             X = X[self._rows]
-        self._index = NearestNeighbors(metric=self.metric, n_jobs=self.n_jobs).fit(self._query(X))
+        self._index = build_index(self._query(X), self.metric, self.n_jobs)
         return X
 
     def _query(self, X: Any) -> Any:
@@ -56,6 +56,11 @@ class _BaseNeighborsRanker(BaseRanker):
         return 2 * width + 4 * self.n_neighbors_
 
     def _regress(self, X: Any) -> Floats:
+        if self.n_neighbors_ > len(self._rows):
+            raise ValueError(
+                f"n_neighbors={self.n_neighbors_}, but only {len(self._rows)} training rows have "
+                "any weight."
+            )
         distances, neighbors = self._index.kneighbors(self._query(X), self.n_neighbors_)
         return self._average(distances, neighbors, [self.n_neighbors_])[0]
 
@@ -132,6 +137,7 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Store features `X` and rankings `y`, which may have ties and unranked items."""
         self.n_neighbors_ = check_integer(self.n_neighbors, "n_neighbors", 1)
@@ -180,6 +186,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Store features `X` and rankings `y`, and pick the number of neighbours."""
         candidates = check_candidates(self.n_neighbors, "n_neighbors")

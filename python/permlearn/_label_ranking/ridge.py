@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
+from permlearn._fitting import all_or_nothing
 from permlearn._label_ranking import feature_kernels
 from permlearn._label_ranking.base import BaseRanker
 from permlearn._label_ranking.ridge_solvers import (
@@ -18,7 +19,7 @@ from permlearn._label_ranking.ridge_solvers import (
 from permlearn._label_ranking.targets import Targets
 from permlearn._params import check_candidates, check_integer, check_number, check_option
 from permlearn._typing import Array, Floats, Seed
-from permlearn._validation import check_rankings, stored_names
+from permlearn._validation import Items, check_rankings, stored_names
 from permlearn.kernels._base import RankingKernel
 
 _AUTO_COMPONENTS = 1000
@@ -45,11 +46,13 @@ class _BaseRidgeRanker(BaseRanker):
 
     def _check_features(self, X: Any, reset: bool = False) -> Any:
         if isinstance(self.kernel, RankingKernel):
-            rankings = check_rankings(X, "X")
             if reset:
+                rankings = check_rankings(X, "X")
                 validate_data(self, X, skip_check_array=True)
                 self._input_names = stored_names(rankings)
-            rankings = rankings.aligned(self.n_features_in_, self._input_names, type(self).__name__)
+            else:
+                items = Items(self.n_features_in_, self._input_names, type(self).__name__)
+                rankings = check_rankings(X, "X", like=items)
             self.kernel._check_supported(rankings)
             return rankings.values
         is_named = isinstance(self.kernel, str)
@@ -165,6 +168,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
         alpha = check_number(self.alpha, "alpha")
@@ -227,6 +231,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Tune on, and fit to, features `X` and rankings `y`."""
         alphas = np.array(_positive_candidates(self.alphas, "alphas"))

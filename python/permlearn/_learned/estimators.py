@@ -15,11 +15,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from permlearn._fitting import all_or_nothing
 from permlearn._learned.embedding import embed, kendall_weights, singular_weights
 from permlearn._memory import require_memory, row_chunks
 from permlearn._params import check_finite, check_integer, check_number, check_option
 from permlearn._typing import Array, Floats, Seed
-from permlearn._validation import Rankings, check_rankings, dense_ranks, stored_names
+from permlearn._validation import Items, Rankings, check_rankings, dense_ranks, stored_names
 from permlearn.kernels import HighOrderKernel
 
 
@@ -41,6 +42,7 @@ class _BaseLearnedWeights(BaseEstimator, ABC):
         self.tol = tol
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the weights and coefficients from full rankings `X` and targets `y`."""
         order = check_integer(self.order, "order", 1, 3)
@@ -82,9 +84,9 @@ class _BaseLearnedWeights(BaseEstimator, ABC):
 
     def _call_estimator(self, method: str, X: Any) -> Array:
         check_is_fitted(self, "kernel_")
-        rankings = check_rankings(X, "X")
-        aligned = rankings.aligned(self.n_features_in_, self.item_names_, type(self).__name__)
-        return self._apply(getattr(self.estimator_, method), self._places(aligned))
+        items = Items(self.n_features_in_, self.item_names_, type(self).__name__)
+        places = self._places(check_rankings(X, "X", like=items))
+        return self._apply(getattr(self.estimator_, method), places)
 
     def _apply(self, function: Any, places: Array) -> Array:
         chunks = row_chunks(len(places), self.weights_.size)
@@ -126,7 +128,7 @@ class _BaseLearnedWeights(BaseEstimator, ABC):
         warnings.warn(
             f"The weights were still changing after {self.max_iter} rounds; raise max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
     @abstractmethod

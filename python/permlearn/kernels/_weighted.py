@@ -92,7 +92,7 @@ class AdditiveKendallKernel(_DiscountedKernel):
     Examples
     --------
     >>> AdditiveKendallKernel()([[1, 2, 3, 4]], [[2, 1, 3, 4], [1, 2, 4, 3]]).round(2)
-    array([[0.69, 0.92]])
+    array([[0.71, 0.92]])
     """
 
     def _native_kernel(self, n_items: int) -> _native.Kernel:
@@ -112,7 +112,7 @@ class MultiplicativeKendallKernel(_DiscountedKernel):
     Examples
     --------
     >>> MultiplicativeKendallKernel()([[1, 2, 3, 4]], [[2, 1, 3, 4], [1, 2, 4, 3]]).round(2)
-    array([[0.51, 0.95]])
+    array([[0.54, 0.95]])
     """
 
     def _native_kernel(self, n_items: int) -> _native.Kernel:

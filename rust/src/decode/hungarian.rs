@@ -7,7 +7,7 @@
 use super::overflow_guard;
 use crate::error::{ensure_shape, finite_rows};
 use crate::memory::{collected, refill};
-use crate::simd::Backend;
+use crate::simd::{Backend, lesser};
 use crate::{Result, Runner};
 
 const FREE: usize = usize::MAX;
@@ -157,12 +157,6 @@ impl Solver {
             self.prices[step.column] += step.distance - self.steps[last].distance;
         }
     }
-}
-
-/// One instruction, where `f64::min` would also test for NaN.
-#[inline(always)]
-fn lesser(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
 }
 
 /// Lowers the distances by way of one row, and returns the least.

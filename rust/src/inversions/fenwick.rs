@@ -18,7 +18,17 @@ impl<const M: usize> Fenwick<M> {
     /// Empties the tree, for indices below `len`.
     #[inline(always)]
     pub(crate) fn reset(&mut self, len: usize) -> Result<()> {
-        refill(&mut self.nodes, len.next_power_of_two(), [0.0; M])
+        let mut level = len.next_power_of_two();
+        if self.nodes.len() != level {
+            return refill(&mut self.nodes, level, [0.0; M]);
+        }
+        // Clearing the nodes that no index reaches would push the others out of cache.
+        let mut used = len;
+        while level > 1 {
+            (level, used) = (level / 2, used.div_ceil(2));
+            self.nodes[level..level + used].fill([0.0; M]);
+        }
+        Ok(())
     }
 
     /// Adds `amount` at `index`, and returns the sum over the smaller indices.

@@ -50,10 +50,7 @@ impl Counter {
     ) -> Result<u64> {
         match method {
             Method::Fenwick => self.fenwick.count_inversions(sequence, bound),
-            Method::WideFenwick => {
-                let values = sequence.iter().copied();
-                self.wide.count_inversions(values, bound, backend)
-            }
+            Method::WideFenwick => self.wide.count_inversions(sequence, bound, backend),
             Method::MergeSort => merge::count_inversions(sequence, &mut self.spare),
         }
     }

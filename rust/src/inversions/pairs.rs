@@ -2,7 +2,7 @@
 
 use super::wide_fenwick::WideFenwick;
 use crate::error::{ensure, ensure_shape};
-use crate::memory::refill;
+use crate::memory::{refill, reserve};
 use crate::ranking::{UNRANKED, n_pairs};
 use crate::simd::Backend;
 use crate::{Batch, Ranking, Result, Runner};
@@ -38,8 +38,11 @@ impl PairCounter {
     pub(crate) fn count(&mut self, x: &Ranking, y: &Ranking, cpu: Backend) -> Result<PairCounts> {
         let n_items = x.n_items();
         if x.is_full() && y.is_full() {
-            let sequence = x.order.iter().map(|&item| y.places[item as usize]);
-            let discordant = self.tree.count_inversions(sequence, n_items, cpu)?;
+            // Gathered in a pass of its own, whose cache misses can overlap.
+            self.sequence.clear();
+            reserve(&mut self.sequence, n_items)?;
+            self.sequence.extend(x.order.iter().map(|&item| y.places[item as usize]));
+            let discordant = self.tree.count_inversions(&self.sequence, n_items, cpu)?;
             return Ok(PairCounts::of_full(n_pairs(n_items), discordant));
         }
 
@@ -73,8 +76,7 @@ impl PairCounter {
                 len += 1;
             }
         }
-        let sequence = self.sequence[..len].iter().copied();
-        let discordant = self.tree.count_inversions(sequence, n_items, cpu)?;
+        let discordant = self.tree.count_inversions(&self.sequence[..len], n_items, cpu)?;
         let pairs = n_pairs(len);
         Ok(PairCounts {
             pairs,

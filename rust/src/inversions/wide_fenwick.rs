@@ -68,7 +68,7 @@ impl WideFenwick {
     #[inline(always)]
     pub(super) fn count_inversions(
         &mut self,
-        values: impl ExactSizeIterator<Item = u32>,
+        values: &[u32],
         bound: usize,
         backend: Backend,
     ) -> Result<u64> {
@@ -79,7 +79,7 @@ impl WideFenwick {
                 let mut tree = std::mem::take(self);
                 tree.reset(bound)?;
                 let mut inversions = n_pairs(values.len());
-                for value in values {
+                for &value in values {
                     inversions -= u64::from(tree.insert(value));
                 }
                 *self = tree;

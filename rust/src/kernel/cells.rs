@@ -12,11 +12,6 @@ use crate::{Ranking, Result};
 /// Sums of 1, a, b and a·b over items, where a and b are an item's weights in `x` and `y`.
 pub(super) type Moments = [f64; 4];
 
-#[inline(always)]
-pub(super) fn moments(count: f64, a: f64, b: f64) -> Moments {
-    [count, count * a, count * b, count * a * b]
-}
-
 /// A complete ranking with its buckets numbered.
 #[derive(Default)]
 pub(super) struct Bucketed {
@@ -75,7 +70,7 @@ pub(super) struct Cell {
 
 #[derive(Default)]
 pub(super) struct CellSweep {
-    pub tree: Fenwick<4>,
+    tree: Fenwick<4>,
     /// For each bucket of `y`, the items of it that the sweep has passed.
     passed: Vec<Moments>,
     y_buckets: Vec<u32>,
@@ -100,7 +95,7 @@ impl CellSweep {
             let mut tied_in_x = [0.0; 4];
             for &(y_bucket, size) in &self.cells {
                 let (a, b) = weights(x_bucket, y_bucket);
-                let own = moments(size, a, b);
+                let own = [size, size * a, size * b, size * a * b];
                 let not_behind = self.tree.add(y_bucket, own);
                 let tied_in_y = &mut self.passed[y_bucket];
                 total += size

@@ -13,10 +13,9 @@ const LANES: usize = 32;
 const CHUNK: usize = 96;
 
 pub(super) trait Features: Sync {
-    /// At most how many features of one ranking are not zero.
-    fn max_nonzero(&self) -> usize;
-    /// Pushes a ranking's features, in increasing order of index.
-    fn embed(&self, ranking: Ranking, row: &mut SparseRow, runner: &Runner) -> Result<()>;
+    /// How many features a ranking has.
+    fn len(&self) -> usize;
+    fn embed(&self, ranking: Ranking, row: &mut RowWriter) -> Result<()>;
 
     /// What two values of one feature add to the sum. It is zero if either is.
     #[inline(always)]
@@ -24,9 +23,9 @@ pub(super) trait Features: Sync {
         a * b
     }
 
-    #[inline(always)]
-    fn finish(&self, sum: f64) -> f64 {
-        sum
+    /// What the sum is divided by.
+    fn divisor(&self) -> f64 {
+        1.0
     }
 }
 
@@ -35,28 +34,56 @@ pub(super) struct SparseRow {
     /// Each feature's index within its chunk.
     offsets: Vec<u8>,
     values: Vec<f64>,
-    /// Where each chunk starts in both.
+    /// Where each chunk starts in both, and where the last ends.
     starts: Vec<usize>,
 }
 
 impl SparseRow {
     #[inline(always)]
-    pub(super) fn push(&mut self, index: usize, value: f64) {
-        while self.starts.len() <= index / CHUNK {
-            self.starts.push(self.values.len());
-        }
-        if value != 0.0 {
-            self.offsets.push((index % CHUNK) as u8);
-            self.values.push(value);
-        }
-    }
-
-    #[inline(always)]
     fn chunk(&self, chunk: usize) -> impl Iterator<Item = (usize, f64)> {
-        let start = |chunk: usize| self.starts.get(chunk).map_or(self.values.len(), |&at| at);
-        let span = start(chunk)..start(chunk + 1);
+        let span = self.starts[chunk]..self.starts[chunk + 1];
         let entries = self.offsets[span.clone()].iter().zip(&self.values[span]);
         entries.map(|(&offset, &value)| (offset.into(), value))
+    }
+}
+
+/// Takes a ranking's features in order, and keeps those that are not zero.
+pub(super) struct RowWriter<'a> {
+    pub runner: &'a Runner<'a>,
+    row: SparseRow,
+    chunk: [f64; CHUNK],
+    filled: usize,
+}
+
+impl RowWriter<'_> {
+    /// Appends `line[place]` for each of `places`.
+    #[inline(always)]
+    pub(super) fn gather(&mut self, line: &[f64], mut places: &[u32]) -> Result<()> {
+        while !places.is_empty() {
+            let (fitting, rest) = places.split_at(places.len().min(CHUNK - self.filled));
+            for (slot, &place) in self.chunk[self.filled..].iter_mut().zip(fitting) {
+                *slot = line[place as usize];
+            }
+            (self.filled, places) = (self.filled + fitting.len(), rest);
+            if self.filled == CHUNK {
+                self.end_chunk()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn end_chunk(&mut self) -> Result<()> {
+        // Zeros fall at random, so they are squeezed out without a branch.
+        let (mut offsets, mut kept) = ([0; CHUNK], 0);
+        for offset in 0..std::mem::take(&mut self.filled) {
+            let value = self.chunk[offset];
+            (offsets[kept], self.chunk[kept]) = (offset as u8, value);
+            kept += usize::from(value != 0.0);
+        }
+        self.row.offsets.extend(&offsets[..kept]);
+        self.row.values.extend(&self.chunk[..kept]);
+        self.row.starts.push(self.row.values.len());
+        if self.row.starts.len().is_multiple_of(1024) { self.runner.check() } else { Ok(()) }
     }
 }
 
@@ -68,7 +95,8 @@ pub(super) struct Explicit<F>(pub F);
 
 impl<F: Features> Explicit<F> {
     #[inline(always)]
-    fn multiply(&self, tile: Tile<SparseRow>) -> Result<()> {
+    fn multiply(&self, mut tile: Tile<SparseRow>) -> Result<()> {
+        let divisor = self.0.divisor() * tile.options.divisor;
         let mut panel = [Lanes([0.0; LANES]); CHUNK];
         let mut sums = filled(tile.x.len(), Lanes([0.0; LANES]))?;
         for (number, ys) in tile.y.chunks(LANES).enumerate() {
@@ -77,8 +105,8 @@ impl<F: Features> Explicit<F> {
                 true => &tile.x[..left + ys.len()],
                 false => tile.x,
             };
-            sums.fill(Lanes([0.0; LANES]));
-            for chunk in 0..ys.iter().map(|y| y.starts.len()).max().unwrap_or(0) {
+            let n_chunks = self.0.len().div_ceil(CHUNK);
+            for chunk in 0..n_chunks {
                 if chunk % 64 == 0 {
                     tile.runner.check()?;
                 }
@@ -88,20 +116,20 @@ impl<F: Features> Explicit<F> {
                         panel[offset].0[lane] = value;
                     }
                 }
-                for (x, Lanes(stored)) in xs.iter().zip(&mut sums) {
-                    let mut sum = *stored;
+                for ((x, Lanes(stored)), row) in xs.iter().zip(&mut sums).zip(&mut tile.values) {
+                    let mut sum = if chunk == 0 { [0.0; LANES] } else { *stored };
                     for (offset, value) in x.chunk(chunk) {
                         for (sum, &other) in sum.iter_mut().zip(&panel[offset].0) {
                             *sum += F::combine(value, other);
                         }
                     }
-                    *stored = sum;
-                }
-            }
-            let rows = tile.values.chunks_mut(tile.y.len());
-            for (row, Lanes(sums)) in rows.zip(&sums[..xs.len()]) {
-                for (slot, &sum) in row[left..].iter_mut().zip(sums) {
-                    *slot = self.0.finish(sum);
+                    if chunk + 1 < n_chunks {
+                        *stored = sum;
+                    } else if let Some(slots) = row[left..].first_chunk_mut() {
+                        *slots = sum.map(|sum| sum / divisor);
+                    } else {
+                        row[left..].copy_from_slice(&sum.map(|sum| sum / divisor)[..ys.len()]);
+                    }
                 }
             }
         }
@@ -113,20 +141,22 @@ impl<F: Features> TileKernel for Explicit<F> {
     type Row = SparseRow;
 
     fn row_bytes(&self) -> usize {
-        10 * self.0.max_nonzero() + 120
+        10 * self.0.len() + 120
     }
 
     fn value_nanos(&self) -> f64 {
-        1.0 + 0.05 * self.0.max_nonzero() as f64
+        1.0 + 0.05 * self.0.len() as f64
     }
 
     fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<SparseRow> {
-        let mut row = SparseRow::default();
-        reserve(&mut row.offsets, self.0.max_nonzero())?;
-        reserve(&mut row.values, self.0.max_nonzero())?;
-        reserve(&mut row.starts, self.0.max_nonzero() / CHUNK + 1)?;
-        self.0.embed(ranking, &mut row, runner)?;
-        Ok(row)
+        let mut row = SparseRow { starts: vec![0], ..SparseRow::default() };
+        reserve(&mut row.offsets, self.0.len())?;
+        reserve(&mut row.values, self.0.len())?;
+        reserve(&mut row.starts, self.0.len() / CHUNK + 1)?;
+        let mut writer = RowWriter { runner, row, chunk: [0.0; CHUNK], filled: 0 };
+        self.0.embed(ranking, &mut writer)?;
+        writer.end_chunk()?;
+        Ok(writer.row)
     }
 
     fn fill(&self, tile: Tile<SparseRow>) -> Result<()> {

@@ -1,23 +1,23 @@
 //! The tiled, threaded driver that every kernel goes through.
 //!
 //! Rankings are prepared a block at a time, which bounds memory. A pair of blocks is cut into
-//! tiles, which threads fill in their own buffers and copy to the output.
+//! tiles, which threads fill in place. A symmetric matrix is filled above the diagonal and mirrored.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::{Options, Pairs};
 use crate::error::ensure_shape;
-use crate::memory::{collected, refill};
-use crate::parallel::lock;
+use crate::memory::collected;
 use crate::{Batch, Ranking, Result, Runner};
 
 /// Memory for the prepared rankings of one block. Two blocks are alive at once.
 const BLOCK_BYTES: usize = 72 << 20;
 const BLOCK_ROWS: usize = 1 << 15;
-const TILE_SIDE: usize = 256;
+const TILE_SIDE: usize = 512;
 /// Below this many nanoseconds a value, computing the lower triangle beats mirroring the upper.
 const MIRROR_NANOS: f64 = 0.5;
+/// Rows that are mirrored together, so that each cache line of the source is read once.
+const MIRROR_ROWS: usize = 8;
 
 pub(super) trait TileKernel: Sync {
     /// What is worked out once for each ranking.
@@ -27,6 +27,7 @@ pub(super) trait TileKernel: Sync {
     /// About how long one value takes.
     fn value_nanos(&self) -> f64;
     fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Self::Row>;
+    /// Sets each of the tile's values, divided by `options.divisor`.
     fn fill(&self, tile: Tile<Self::Row>) -> Result<()>;
 }
 
@@ -35,8 +36,8 @@ pub(super) struct Tile<'a, Row> {
     pub y: &'a [Row],
     /// `x` is `y`, and values below the diagonal need not be filled.
     pub upper: bool,
-    /// Row-major, `x.len()` by `y.len()`.
-    pub values: &'a mut [f64],
+    /// For each of `x`, its values against `y`.
+    pub values: Vec<&'a mut [f64]>,
     pub options: Options,
     pub runner: &'a Runner<'a>,
     value_nanos: f64,
@@ -47,10 +48,10 @@ impl<Row> Tile<'_, Row> {
     #[inline(always)]
     pub(super) fn fill_pairs(self, mut value: impl FnMut(&Row, &Row) -> Result<f64>) -> Result<()> {
         let mut unchecked_nanos = 0.0;
-        for (i, row) in self.values.chunks_mut(self.y.len()).enumerate() {
+        for (i, row) in self.values.into_iter().enumerate() {
             let first = if self.upper { i } else { 0 };
             for (slot, y) in row[first..].iter_mut().zip(&self.y[first..]) {
-                *slot = value(&self.x[i], y)?;
+                *slot = value(&self.x[i], y)? / self.options.divisor;
                 unchecked_nanos += self.value_nanos;
                 if unchecked_nanos > 1e6 {
                     unchecked_nanos = 0.0;
@@ -69,67 +70,34 @@ pub(super) struct Job<'a> {
     pub runner: &'a Runner<'a>,
 }
 
-/// Prepared rankings, the first of which is row `start` of its batch.
-struct Block<Row> {
-    start: usize,
-    rows: Vec<Row>,
-}
-
-/// The output, in bands of `side` rows that are locked separately.
-struct Output<'a> {
-    bands: Vec<Mutex<&'a mut [f64]>>,
-    side: usize,
-    width: usize,
-    mirrored: bool,
-}
-
 impl Job<'_> {
     pub(super) fn run<K: TileKernel>(&self, kernel: &K, out: &mut [f64]) -> Result<()> {
         let [x, y] = self.pairs.sides();
         if let Pairs::Diagonal(_) = self.pairs {
             return x.map_rows(out, 1, self.runner, |(), ranking, out| {
                 let row = [kernel.prepare(ranking.clone(), self.runner)?];
-                self.fill(kernel, &row, &row, true, out)
+                self.fill_blocks(kernel, &row, &row, true, vec![out])
             });
         }
-        ensure_shape(out, x.n_rows(), y.n_rows())?;
-        if out.is_empty() {
-            return Ok(());
-        }
+        let width = y.n_rows();
+        ensure_shape(out, x.n_rows(), width)?;
         let block_rows = (BLOCK_BYTES / kernel.row_bytes()).clamp(1, BLOCK_ROWS);
-        let side = self.tile_side(x.n_rows().min(block_rows), y.n_rows().min(block_rows));
-        let side = side.min(block_rows);
-        let block_rows = block_rows / side * side;
         let within = matches!(self.pairs, Pairs::Within(_));
-        let output = Output {
-            bands: collected(out.chunks_mut(side * y.n_rows()).map(Mutex::new))?,
-            side,
-            width: y.n_rows(),
-            mirrored: within && kernel.value_nanos() > MIRROR_NANOS,
-        };
+        let mirrored = within && kernel.value_nanos() > MIRROR_NANOS;
         for rows in spans(0..x.n_rows(), block_rows) {
-            let x_block = self.prepare(kernel, &x, rows.clone())?;
-            let first = if output.mirrored { rows.start } else { 0 };
-            for columns in spans(first..y.n_rows(), block_rows) {
+            let xs = self.prepare(kernel, &x, rows.clone())?;
+            for columns in spans(if mirrored { rows.start } else { 0 }..width, block_rows) {
+                let lines = out[rows.start * width..rows.end * width].chunks_mut(width);
+                let values = collected(lines.map(|line| &mut line[columns.clone()]))?;
                 if within && columns == rows {
-                    self.fill_blocks(kernel, &x_block, &x_block, &output)?;
+                    self.fill_blocks(kernel, &xs, &xs, mirrored, values)?;
                 } else {
-                    let y_block = self.prepare(kernel, &y, columns)?;
-                    self.fill_blocks(kernel, &x_block, &y_block, &output)?;
+                    let ys = self.prepare(kernel, &y, columns)?;
+                    self.fill_blocks(kernel, &xs, &ys, false, values)?;
                 }
             }
         }
-        Ok(())
-    }
-
-    /// The largest side that still leaves every thread several tiles.
-    fn tile_side(&self, n_x: usize, n_y: usize) -> usize {
-        let wanted = 8 * (self.runner.threads() - 1);
-        let mut side = TILE_SIDE;
-        while side > 1 && n_x.div_ceil(side) * n_y.div_ceil(side) < wanted {
-            side /= 2;
-        }
-        side
+        if mirrored && width > 0 { mirror(out, width, self.runner) } else { Ok(()) }
     }
 
     fn prepare<K: TileKernel>(
@@ -137,109 +105,74 @@ impl Job<'_> {
         kernel: &K,
         batch: &Batch,
         span: Range<usize>,
-    ) -> Result<Block<K::Row>> {
-        let start = span.start;
-        let mut rows = collected(span.map(|_| K::Row::default()))?;
+    ) -> Result<Vec<K::Row>> {
+        let mut rows = collected(span.clone().map(|_| K::Row::default()))?;
         let row_nanos = batch.row_nanos() + kernel.row_bytes() / 2;
-        let prepare = |(): &mut (), index: usize, row: &mut [K::Row]| {
-            row[0] = kernel.prepare(batch.ranking(start + index)?, self.runner)?;
+        self.runner.for_rows(&mut rows, 1, row_nanos, |(), index, row| {
+            row[0] = kernel.prepare(batch.ranking(span.start + index)?, self.runner)?;
             Ok(())
-        };
-        self.runner.for_rows(&mut rows, 1, row_nanos, prepare)?;
-        Ok(Block { start, rows })
+        })?;
+        Ok(rows)
     }
 
+    /// Fills `values` with `xs` against `ys`; if `upper`, they are the same and one triangle will do.
     fn fill_blocks<K: TileKernel>(
         &self,
         kernel: &K,
-        x: &Block<K::Row>,
-        y: &Block<K::Row>,
-        output: &Output,
-    ) -> Result<()> {
-        let side = output.side;
-        let (down, across) = (x.rows.len().div_ceil(side), y.rows.len().div_ceil(side));
-        let tile_len = x.rows.len().min(side) * y.rows.len().min(side);
-        let tile_nanos = (tile_len as f64 * (1.0 + kernel.value_nanos())) as usize;
-        // Threads that work along one band would queue for its lock.
-        let by_column = self.runner.threads() > 1;
-        let fill_tile = |values: &mut Vec<f64>, tile: usize| {
-            let (i, j) = match by_column {
-                true => (tile % down * side, tile / down * side),
-                false => (tile / across * side, tile % across * side),
-            };
-            let (top, left) = (x.start + i, y.start + j);
-            if output.mirrored && left < top {
-                return Ok(());
-            }
-            let xs = &x.rows[i..x.rows.len().min(i + side)];
-            let ys = &y.rows[j..y.rows.len().min(j + side)];
-            if values.len() < tile_len {
-                refill(values, tile_len, 0.0)?;
-            }
-            let values = &mut values[..xs.len() * ys.len()];
-            self.fill(kernel, xs, ys, output.mirrored && top == left, values)?;
-            output.write(top, left, values, ys.len());
-            Ok(())
-        };
-        self.runner.for_each(0..down * across, tile_nanos, fill_tile)
-    }
-
-    fn fill<K: TileKernel>(
-        &self,
-        kernel: &K,
-        x: &[K::Row],
-        y: &[K::Row],
+        xs: &[K::Row],
+        ys: &[K::Row],
         upper: bool,
-        values: &mut [f64],
+        mut values: Vec<&mut [f64]>,
     ) -> Result<()> {
-        kernel.fill(Tile {
-            x,
-            y,
-            upper,
-            values,
-            options: self.options,
-            runner: self.runner,
-            value_nanos: kernel.value_nanos(),
-        })?;
-        let divisor = self.options.divisor;
-        if divisor != 1.0 {
-            self.options.backend.vectorize(
-                #[inline(always)]
-                || values.iter_mut().for_each(|value| *value /= divisor),
-            );
+        // The largest tiles that still leave every thread several.
+        let wanted = 8 * (self.runner.threads() - 1);
+        let mut side = if kernel.value_nanos() > MIRROR_NANOS { TILE_SIDE } else { TILE_SIDE / 2 };
+        while side > 1 && xs.len().div_ceil(side) * ys.len().div_ceil(side) < wanted {
+            side /= 2;
         }
-        Ok(())
+        let (down, across) = (xs.len().div_ceil(side), ys.len().div_ceil(side));
+        let (options, runner, value_nanos) = (self.options, self.runner, kernel.value_nanos());
+        let tile_nanos = (xs.len().min(side) * ys.len().min(side)) as f64 * (1.0 + value_nanos);
+        // Each tile takes the next stretch of its rows, which is what lets threads write safely.
+        let tiles = (0..down * across).map(|tile| {
+            let (i, j) = (tile / across * side, tile % across * side);
+            let (x, y) = (&xs[i..xs.len().min(i + side)], &ys[j..ys.len().min(j + side)]);
+            let rows = values[i..i + x.len()].iter_mut();
+            let values = rows.filter_map(|row| row.split_off_mut(..y.len())).collect();
+            let tile = Tile { x, y, upper: upper && i == j, values, options, runner, value_nanos };
+            (!upper || i <= j).then_some(tile)
+        });
+        runner.for_each(tiles, tile_nanos as usize, |(), tile| {
+            tile.map_or(Ok(()), |t| kernel.fill(t))
+        })
     }
 }
 
-impl Output<'_> {
-    fn write(&self, top: usize, left: usize, values: &[f64], n_columns: usize) {
-        let mut band = lock(&self.bands[top / self.side]);
-        for (row, values) in band.chunks_mut(self.width).zip(values.chunks(n_columns)) {
-            row[left..left + n_columns].copy_from_slice(values);
-        }
-        drop(band);
-        if self.mirrored {
-            self.write_mirror(top, left, values, n_columns);
-        }
-    }
-
-    /// Copies the transpose in small squares, so that neither side is walked against the cache.
-    fn write_mirror(&self, top: usize, left: usize, values: &[f64], n_columns: usize) {
-        let n_rows = values.len() / n_columns;
-        let mut band = lock(&self.bands[left / self.side]);
-        for columns in spans(0..n_columns, 8) {
-            for rows in spans(0..n_rows, 8) {
-                for j in columns.clone() {
-                    let end = if top == left { j } else { n_rows };
-                    let row = &mut band[j * self.width + top..];
-                    for i in rows.start..rows.end.min(end) {
-                        row[i] = values[i * n_columns + j];
+/// Copies the upper triangle of an n × n matrix to the lower.
+fn mirror(matrix: &mut [f64], n: usize, runner: &Runner) -> Result<()> {
+    let (mut lower, upper): (Vec<_>, Vec<_>) =
+        matrix.chunks_mut(n).enumerate().map(|(i, row)| row.split_at_mut(i)).unzip();
+    let bands = lower.chunks_mut(8 * MIRROR_ROWS).rev();
+    runner.for_each(bands, 4 * MIRROR_ROWS * n, |(), band| {
+        for columns in spans(0..band[band.len() - 1].len(), 8 * MIRROR_ROWS) {
+            for rows in band.chunks_mut(MIRROR_ROWS) {
+                let top = rows[0].len();
+                match <&mut [_; MIRROR_ROWS]>::try_from(&mut *rows) {
+                    Ok(rows) if columns.end <= top => {
+                        for j in columns.clone() {
+                            let sources = &upper[j][top - j..][..MIRROR_ROWS];
+                            rows.iter_mut().zip(sources).for_each(|(row, &value)| row[j] = value);
+                        }
                     }
+                    _ => rows.iter_mut().for_each(|row| {
+                        let i = row.len();
+                        (columns.start..columns.end.min(i)).for_each(|j| row[j] = upper[j][i - j]);
+                    }),
                 }
             }
         }
-    }
+        Ok(())
+    })
 }
 
 fn spans(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {

@@ -9,9 +9,10 @@ use crate::simd::PANEL;
 use crate::{Ranking, Result, Runner};
 
 /// What sweeping two full rankings costs for each item, from `cargo bench`.
-const SWEEP_NANOS: usize = 3;
+const SWEEP_NANOS: usize = 5;
 /// Packing one ranking costs about as much as comparing this many pairs of rankings.
 const PACKING_COST: usize = 12;
+const PACKING_SETUP_NANOS: usize = 1000;
 
 /// φ is the Kemeny embedding and P the number of pairs of items.
 #[derive(Clone, Copy, Debug)]
@@ -68,16 +69,15 @@ impl Kendall {
         }
     }
 
-    fn packing_is_faster(&self, tile: &Tile<Ranking>, full: bool) -> bool {
+    fn packing_is_faster(&self, tile: &Tile<Ranking>) -> bool {
         let (n_x, n_y) = (tile.x.len(), tile.y.len());
         let padded = |n: usize| n.next_multiple_of(PANEL);
         let comparisons = n_x * padded(n_y) + PACKING_COST * (padded(n_x) + padded(n_y));
         let bits = n_pairs(self.k) as usize + 32;
         let packed = comparisons * bits / tile.options.backend.packed_pairs_per_nano();
         let swept = n_x * n_y * (self.k + 8) * SWEEP_NANOS;
-        // Ties triple the work of both methods, so they leave the crossover where it is.
-        let setup = if full { 1000 } else { 500 };
-        packed + setup < swept
+        // Ties about triple the work of both methods, so they leave the crossover where it is.
+        packed + PACKING_SETUP_NANOS < swept
     }
 
     fn fill_swept(&self, tile: Tile<Ranking>) -> Result<()> {
@@ -98,12 +98,26 @@ impl Kendall {
         let backend = tile.options.backend;
         let discordant = packed.differences(&[Relation::AheadInFull], backend, tile.runner)?;
         let (pairs, any) = (n_pairs(self.k), &tile.x[0]);
-        let value =
-            |count: u32| self.value(PairCounts::of_full(pairs, count.into()), any, any, 0.0);
-        let n_values = tile.values.len();
-        let rows = tile.values.chunks_mut(tile.y.len()).enumerate();
+        let divisor = tile.options.divisor;
+        let value = |count: u32| {
+            self.value(PairCounts::of_full(pairs, count.into()), any, any, 0.0) / divisor
+        };
+        let rows = tile.values.into_iter().enumerate();
         let cells = rows.map(|(i, row)| row.iter_mut().zip(discordant.row(i)));
-        if (pairs as usize) < n_values / 2 {
+        if matches!(self.statistic, Statistic::Kernel { normalize: true, .. }) && divisor == 1.0 {
+            // With few items this loop is most of the work, and written out it vectorises.
+            let pairs = pairs as i32;
+            backend.vectorize(
+                #[inline(always)]
+                || {
+                    for row in cells {
+                        for (slot, &count) in row {
+                            *slot = f64::from(pairs - 2 * count as i32) / f64::from(pairs);
+                        }
+                    }
+                },
+            );
+        } else if (pairs as usize) < tile.x.len() * tile.y.len() / 2 {
             let table = collected((0..pairs as u32 + 1).map(value))?;
             cells.for_each(|row| row.for_each(|(slot, &count)| *slot = table[count as usize]));
         } else {
@@ -118,7 +132,7 @@ impl Kendall {
         let count = |relations| packed.differences(relations, tile.options.backend, tile.runner);
         let signs = count(&[Relation::Ahead, Relation::Behind])?;
         let strict = count(&[Relation::Strict])?;
-        for (i, row) in tile.values.chunks_mut(tile.y.len()).enumerate() {
+        for (i, row) in tile.values.into_iter().enumerate() {
             let (x, signs, strict) = (&tile.x[i], signs.row(i), strict.row(i));
             for (j, y) in tile.y.iter().enumerate().skip(if tile.upper { i } else { 0 }) {
                 let counts = PairCounts {
@@ -128,7 +142,7 @@ impl Kendall {
                     strict_x: x.strict_pairs,
                     strict_y: y.strict_pairs,
                 };
-                row[j] = self.value(counts, x, y, 0.0);
+                row[j] = self.value(counts, x, y, 0.0) / tile.options.divisor;
             }
         }
         Ok(())
@@ -155,7 +169,7 @@ impl TileKernel for Kendall {
         let full = all(Ranking::is_full);
         let packable =
             self.k <= MAX_PACKED_ITEMS && (!self.needs_common_items() || all(Ranking::is_complete));
-        if !(packable && tile.options.embeds(self.packing_is_faster(&tile, full))) {
+        if !(packable && tile.options.embeds(self.packing_is_faster(&tile))) {
             return self.fill_swept(tile);
         }
         let packed = Packed::new(tile.x, (!tile.upper).then_some(tile.y))?;

@@ -15,11 +15,12 @@ use crate::error::ensure;
 use crate::simd::Backend;
 use crate::{Batch, Result, Runner};
 use explicit::Explicit;
-use features::{AverageFeatures, MatrixFeatures, TensorFeatures};
+use features::{AverageFeatures, MatrixFeatures, TensorFeatures, increasing_tuples};
 use gram::Job;
 use weighted::Weights;
 
-/// Up to this many items, the explicit embedding of a weighted kernel beats its sweep...
+/// Up to this many items, the explicit embedding of a weighted kernel beats its sweep (up to half
+/// as many for the average kernel, whose sweep only counts)...
 const EXPLICIT_ITEMS: usize = 128;
 /// ...provided that each side has this many rankings to share the cost of embedding.
 const EXPLICIT_ROWS: usize = 32;
@@ -126,28 +127,27 @@ impl Kernel {
         let k = x.n_items();
         self.ensure_fits(k)?;
         let job = Job { pairs, options, runner };
-        let explicit = options.embeds(k <= EXPLICIT_ITEMS && pairs.are_many());
-        let by_matrix = |entry: &(dyn Fn(usize, usize) -> f64 + Sync), out: &mut [f64]| {
-            job.run(&Explicit(MatrixFeatures { entry, k }), out)
-        };
-        let by_tensor = |weights: &[f64], order: u32, out: &mut [f64]| {
-            job.run(&Explicit(TensorFeatures { weights, order }), out)
+        let embeds = |most_items: usize| options.embeds(k <= most_items && pairs.are_many());
+        let by_matrix = |entry: &dyn Fn(usize, usize) -> f64, out: &mut [f64]| {
+            job.run(&Explicit(MatrixFeatures::new(k, entry)?), out)
         };
         match self {
             Kernel::Kendall(statistic) => job.run(&kendall::Kendall::new(*statistic, k), out),
-            Kernel::Average if explicit && pairs.are_full(runner)? => {
-                job.run(&Explicit(AverageFeatures { k }), out)
+            Kernel::Average if embeds(EXPLICIT_ITEMS / 2) && pairs.are_full(runner)? => {
+                job.run(&Explicit(AverageFeatures::new(k)?), out)
             }
             Kernel::Average => job.run(&average::Average { k }, out),
-            Kernel::Additive(u) if explicit => by_matrix(&|a, b| u[a] + u[b], out),
-            Kernel::Additive(u) => job.run(&Weights::additive(u), out),
-            Kernel::Multiplicative(u) if explicit => by_matrix(&|a, b| u[a] * u[b], out),
+            Kernel::Additive(u) if embeds(EXPLICIT_ITEMS) => by_matrix(&|a, b| u[a] + u[b], out),
+            Kernel::Additive(u) => job.run(&Weights::additive(u)?, out),
+            Kernel::Multiplicative(u) if embeds(EXPLICIT_ITEMS) => {
+                by_matrix(&|a, b| u[a] * u[b], out)
+            }
             Kernel::Multiplicative(u) => job.run(&Weights::multiplicative(u), out),
             Kernel::Matrix(weights) => by_matrix(&|a, b| weights[a * k + b], out),
-            Kernel::Tensor { weights, order } => by_tensor(weights, *order, out),
+            Kernel::Tensor { weights, .. } => job.run(&Explicit(TensorFeatures(weights)), out),
             Kernel::Subsets(order) => match k.checked_pow(*order) {
-                Some(len @ ..=EXPLICIT_TUPLES) if explicit => {
-                    by_tensor(&subsets::increasing_tuples(k, *order, len), *order, out)
+                Some(len @ ..=EXPLICIT_TUPLES) if embeds(EXPLICIT_ITEMS) => {
+                    job.run(&Explicit(TensorFeatures(&increasing_tuples(k, *order, len)?)), out)
                 }
                 _ => job.run(&subsets::Subsets { k, order: *order }, out),
             },

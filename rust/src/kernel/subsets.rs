@@ -27,13 +27,6 @@ pub(super) fn ensure_countable(k: usize, order: usize) -> Result<()> {
     Ok(())
 }
 
-/// The tensor of `len` = k^order entries that is 1 on increasing tuples of positions.
-pub(super) fn increasing_tuples(k: usize, order: u32, len: usize) -> Vec<f64> {
-    let digits = |index: usize| (0..order).rev().map(move |place| index / k.pow(place) % k);
-    let increasing = |index| f64::from(digits(index).is_sorted_by(|a, b| a < b));
-    (0..len).map(increasing).collect()
-}
-
 impl TileKernel for Subsets {
     type Row = Ranking;
 

@@ -3,9 +3,11 @@
 //! Items are visited in the order of `x`, while a Fenwick tree over the positions of `y` sums the
 //! weights of those ahead in both. An item's weights in `x` and `y` are called a and b.
 
-use super::cells::{Bucketed, Cell, CellSweep, Moments, moments};
+use super::cells::{Bucketed, Cell, CellSweep, Moments};
 use super::gram::{Tile, TileKernel};
 use crate::inversions::fenwick::Fenwick;
+use crate::inversions::wide_fenwick::WideFenwick;
+use crate::memory::{collected, reserve};
 use crate::{Ranking, Result, Runner};
 
 pub(super) struct Weights<'a> {
@@ -13,6 +15,8 @@ pub(super) struct Weights<'a> {
     additive: bool,
     /// Positions from here on weigh nothing in a product, which makes top-k kernels cheap.
     reach: usize,
+    /// For a sum: each position's discount, and the total of those after it.
+    with_rest: Vec<[f64; 2]>,
 }
 
 #[derive(Default)]
@@ -30,13 +34,22 @@ struct BucketWeight {
 }
 
 impl<'a> Weights<'a> {
-    pub(super) fn additive(discount: &'a [f64]) -> Self {
-        Self { discount, additive: true, reach: discount.len() }
+    pub(super) fn additive(discount: &'a [f64]) -> Result<Self> {
+        let mut with_rest = collected(discount.iter().map(|&u| [u, 0.0]))?;
+        for p in (1..discount.len()).rev() {
+            with_rest[p - 1][1] = with_rest[p][0] + with_rest[p][1];
+        }
+        Ok(Self { discount, additive: true, reach: discount.len(), with_rest })
     }
 
     pub(super) fn multiplicative(discount: &'a [f64]) -> Self {
         let last_weighted = discount.iter().rposition(|&u| u != 0.0);
-        Self { discount, additive: false, reach: last_weighted.map_or(0, |last| last + 1) }
+        Self {
+            discount,
+            additive: false,
+            reach: last_weighted.map_or(0, |last| last + 1),
+            with_rest: Vec::new(),
+        }
     }
 
     fn bucket_weight(&self, discounts: &[f64]) -> BucketWeight {
@@ -54,23 +67,38 @@ impl<'a> Weights<'a> {
         BucketWeight { mean, within }
     }
 
-    /// Sums `value(a, b, sums of own(a, b) over the items ahead in both)` over two full rankings.
+    /// Two full rankings: Σ a·b · a(i)·b(i) over each item and the items i ahead of it in both.
     #[inline(always)]
-    fn sweep_full<const M: usize>(
-        &self,
-        (x, y): (&Bucketed, &Bucketed),
-        tree: &mut Fenwick<M>,
-        own: impl Fn(f64, f64) -> [f64; M],
-        value: impl Fn(f64, f64, [f64; M]) -> f64,
-    ) -> Result<f64> {
+    fn multiplicative_sum(&self, y_positions: &[u32], tree: &mut Fenwick<1>) -> Result<f64> {
         let discount = &self.discount[..self.reach];
         tree.reset(self.reach)?;
         let mut total = 0.0;
-        for (&item, &a) in x.order.iter().zip(discount) {
-            let position = y.bucket_of[item as usize] as usize;
-            if let Some(&b) = discount.get(position) {
-                total += value(a, b, tree.add(position, own(a, b)));
+        for (&q, a) in y_positions.iter().zip(discount) {
+            if let Some(b) = discount.get(q as usize) {
+                total += a * b * tree.add(q as usize, [a * b])[0];
             }
+        }
+        Ok(total)
+    }
+
+    /// Two full rankings: Σ (a + a(i)) · b over each item and the items i concordant with it. Those
+    /// behind it in both follow from those ahead by inclusion and exclusion, so one tree is enough.
+    #[inline(always)]
+    fn additive_sum(
+        &self,
+        y_positions: &[u32],
+        tree: &mut Fenwick<1>,
+        counts: &mut WideFenwick,
+    ) -> Result<f64> {
+        let k = self.discount.len();
+        tree.reset(k)?;
+        counts.reset(k)?;
+        let mut total = 0.0;
+        for (p, &q) in y_positions.iter().enumerate() {
+            let ([a, after_p], [b, after_q]) = (self.with_rest[p], self.with_rest[q as usize]);
+            let concordant = 2 * i64::from(counts.insert(q)) + (k - 1 - p) as i64 - i64::from(q);
+            let [ahead] = tree.add(q as usize, [a]);
+            total += b * (a * concordant as f64 + 2.0 * ahead) + (b * after_p - a * after_q);
         }
         Ok(total)
     }
@@ -112,33 +140,29 @@ impl TileKernel for Weights<'_> {
 
     fn fill(&self, tile: Tile<Row>) -> Result<()> {
         let backend = tile.options.backend;
-        let (mut cells, mut products) = (CellSweep::default(), Fenwick::default());
+        let (mut cells, mut tree, mut counts) =
+            (CellSweep::default(), Fenwick::default(), WideFenwick::default());
+        let mut y_positions = Vec::new();
+        reserve(&mut y_positions, self.reach)?;
         tile.fill_pairs(|x, y| {
-            let pair = (&x.ranking, &y.ranking);
             backend.vectorize(
                 #[inline(always)]
                 || {
                     if !(x.ranking.is_full() && y.ranking.is_full()) {
-                        cells.sum(
+                        return cells.sum(
                             &x.ranking,
                             &y.ranking,
                             |p, q| (x.buckets[p].mean, y.buckets[q].mean),
                             |c| self.cell_value(c, x.buckets[c.x_bucket], y.buckets[c.y_bucket]),
-                        )
-                    } else if self.additive {
-                        self.sweep_full(
-                            pair,
-                            &mut cells.tree,
-                            |a, b| moments(1.0, a, b),
-                            |a, b, [n, sum_a, sum_b, ab]| a * b * n + b * sum_a + a * sum_b + ab,
-                        )
-                    } else {
-                        self.sweep_full(
-                            pair,
-                            &mut products,
-                            |a, b| [a * b],
-                            |a, b, [ab]| a * b * ab,
-                        )
+                        );
+                    }
+                    // Gathered in a pass of its own, whose cache misses can overlap.
+                    let items = x.ranking.order[..self.reach].iter();
+                    y_positions.clear();
+                    y_positions.extend(items.map(|&item| y.ranking.bucket_of[item as usize]));
+                    match self.additive {
+                        true => self.additive_sum(&y_positions, &mut tree, &mut counts),
+                        false => self.multiplicative_sum(&y_positions, &mut tree),
                     }
                 },
             )

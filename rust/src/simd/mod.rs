@@ -93,7 +93,7 @@ impl Backend {
     /// About how many pairs of items the packed method compares in a nanosecond.
     pub(crate) fn packed_pairs_per_nano(self) -> usize {
         match self.0 {
-            Kind::Portable => 60,
+            Kind::Portable => 65,
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2(_) => 450,
             // Not measured: it needs a quarter of AVX2's instructions, on fewer ports.
@@ -126,4 +126,10 @@ impl Backend {
         }
         self.run(Plain(work))
     }
+}
+
+/// One instruction, where `f64::min` would also test for NaN.
+#[inline(always)]
+pub(crate) fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }

@@ -1,45 +1,54 @@
-//! Simulated annealing, in runs of growing length, for blocks that cannot be proved.
+//! Simulated annealing with a population, for blocks that cannot be proved.
 //!
 //! A move takes one item out and draws its new place from the Boltzmann distribution over all
-//! places, which costs little more than finding the best one.
+//! places, which costs little more than finding the best one. Runs from a high temperature fill the
+//! population. After that, each run starts warm from a cross of two members, because a single run
+//! freezes the heavy margins early and cannot mend them later.
 
 use fastrand::Rng;
 
-use super::orders::{Orders, move_item};
+use super::orders::{Orders, move_item, ranks_of};
 use crate::decode::budget::Budget;
 
+const POPULATION: usize = 16;
+/// The runs that fill the population double in length, so that a small budget still ends some.
 const FIRST_SWEEPS: usize = 8;
-/// Runs stop growing at about this much work, so that little is lost when the budget ends one.
-const LONGEST_RUN: usize = 1_000_000_000;
+const MOST_SWEEPS: usize = 500;
+const CHILD_SWEEPS: usize = 60;
+/// Temperatures, in mean margins: where a child starts, and where every run ends.
+const WARM: f64 = 2.0;
+const COLD: f64 = 0.1;
 /// Places this many temperatures worse than the best are never drawn.
 const CUTOFF: f64 = 7.0;
 
 pub(super) struct Annealer {
     order: Vec<u32>,
+    /// Local optima, with their costs.
+    population: Vec<(i64, Vec<u32>)>,
     rng: Rng,
-    /// The size of a typical margin.
-    scale: f64,
+    mean_margin: f64,
+    /// The present run's first temperature.
+    start: f64,
     sweep: usize,
     n_sweeps: usize,
     costs: Vec<i64>,
     candidates: Vec<(usize, f32)>,
 }
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 impl Annealer {
     pub(super) fn new(orders: &Orders) -> Self {
         let n = orders.block.n;
         let margins = (0..n as u32).flat_map(|item| orders.margins(item));
-        let (count, total) = margins.fold((0, 0), |(count, total), margin| {
-            (count + i64::from(*margin != 0), total + margin.abs())
-        });
+        let sizes = margins.filter(|&&margin| margin != 0).map(|margin| margin.abs() as f64);
+        let add = |[count, total, squares]: [f64; 3], x| [count + 1.0, total + x, squares + x * x];
+        let [count, total, squares] = sizes.fold([0.0; 3], add);
         Self {
             order: orders.best.clone(),
+            population: Vec::new(),
             rng: Rng::with_seed(0),
-            scale: total as f64 / count as f64,
+            mean_margin: total / count,
+            // Hot enough that even the heavy margins give way.
+            start: squares / total,
             sweep: 0,
             n_sweeps: FIRST_SWEEPS,
             costs: vec![0; n],
@@ -47,35 +56,64 @@ impl Annealer {
         }
     }
 
-    fn sweep_work(&self) -> usize {
-        self.order.len() * (2 * self.order.len() + 80)
+    fn move_work(&self) -> usize {
+        2 * self.order.len() + 80
     }
 
     /// The work of the shortest run, below which annealing is not worth starting.
     pub(super) fn least_work(&self) -> u64 {
-        (FIRST_SWEEPS * self.sweep_work()) as u64
+        (FIRST_SWEEPS * self.order.len() * self.move_work()) as u64
     }
 
     /// Moves about every item once, and offers the order to `orders` at the end of a run.
     pub(super) fn advance(&mut self, orders: &mut Orders, budget: &mut Budget) {
-        let n = self.order.len();
-        let (hot, cold) = (knob("HOT", 3.0), knob("COLD", 0.1));
         let progress = self.sweep as f64 / self.n_sweeps as f64;
-        let temperature = self.scale * hot * (cold / hot).powf(progress);
-        for position in 0..n {
+        let temperature = self.start * (COLD * self.mean_margin / self.start).powf(progress);
+        for position in 0..self.order.len() {
             let place = self.draw_place(orders, position, temperature);
             move_item(&mut self.order, position, place);
-            if !budget.spend(self.sweep_work() / n) {
+            if !budget.spend(self.move_work()) {
                 return;
             }
         }
-        self.sweep += 1;
-        if self.sweep == self.n_sweeps {
-            orders.descend_from(self.order.clone(), budget);
-            let longest =
-                (knob("LONG", LONGEST_RUN as f64) as usize / self.sweep_work()).max(FIRST_SWEEPS);
-            (self.sweep, self.n_sweeps) = (0, longest.min(2 * self.n_sweeps));
+        self.sweep = (self.sweep + 1) % self.n_sweeps;
+        if self.sweep > 0 {
+            return;
         }
+        let cost = orders.descend(&mut self.order, budget);
+        self.admit(cost);
+        if self.population.len() < POPULATION {
+            self.n_sweeps = MOST_SWEEPS.min(2 * self.n_sweeps);
+        } else {
+            self.cross();
+            (self.start, self.n_sweeps) = (WARM * self.mean_margin, CHILD_SWEEPS);
+        }
+    }
+
+    /// Lets the present order replace the nearest member that is worse, which keeps them diverse.
+    fn admit(&mut self, cost: i64) {
+        if self.population.len() < POPULATION {
+            self.population.push((cost, self.order.clone()));
+        } else if self.population.iter().all(|member| member.0 != cost) {
+            let ranks = ranks_of(&self.order);
+            let shift = |(rank, &item): (u32, &u32)| ranks[item as usize].abs_diff(rank);
+            let distance = |order: &[u32]| (0..).zip(order).map(shift).sum::<u32>();
+            let worse = self.population.iter_mut().filter(|member| member.0 > cost);
+            if let Some(member) = worse.min_by_key(|member| distance(&member.1)) {
+                *member = (cost, self.order.clone());
+            }
+        }
+    }
+
+    /// Takes one member's order, with a random half of the items ordered as in another.
+    fn cross(&mut self) {
+        let first = self.rng.usize(0..POPULATION);
+        let second = (first + self.rng.usize(1..POPULATION)) % POPULATION;
+        self.order.clone_from(&self.population[first].1);
+        let chosen: Vec<bool> = self.order.iter().map(|_| self.rng.bool()).collect();
+        let slots = self.order.iter_mut().filter(|item| chosen[**item as usize]);
+        let items = self.population[second].1.iter().filter(|&&item| chosen[item as usize]);
+        slots.zip(items).for_each(|(slot, &item)| *slot = item);
     }
 
     fn draw_place(&mut self, orders: &Orders, position: usize, temperature: f64) -> usize {

@@ -88,7 +88,7 @@ impl Search {
         let stalled = self.has_stalled(gap(orders, self.bound));
         let rounds_at_root = self.trail.is_empty() && self.history.len().is_multiple_of(4);
         if gap(orders, self.bound) > 0.0 && (stalled || rounds_at_root) {
-            orders.descend_from(order_by_score(&self.lp.scores()), budget);
+            orders.descend(&mut order_by_score(&self.lp.scores()), budget);
         }
         if gap(orders, self.bound) <= 0.0 {
             self.backtrack()

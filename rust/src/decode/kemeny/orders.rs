@@ -24,9 +24,9 @@ impl<'a> Orders<'a> {
             }
         }
         let totals = margins.chunks(n).map(|line| line.iter().sum::<i64>() as f64);
-        let start = order_by_score(&totals.collect::<Vec<_>>());
+        let mut start = order_by_score(&totals.collect::<Vec<_>>());
         let mut orders = Self { block, margins, best: Vec::new(), best_cost: i64::MAX };
-        orders.descend_from(start, budget);
+        orders.descend(&mut start, budget);
         Ok(orders)
     }
 
@@ -35,8 +35,8 @@ impl<'a> Orders<'a> {
         &self.margins[item as usize * self.block.n..][..self.block.n]
     }
 
-    /// Moves items to their best places until none gains, and keeps the result if it is the best.
-    pub(super) fn descend_from(&mut self, mut order: Vec<u32>, budget: &mut Budget) {
+    /// Moves items to their best places until none gains. Returns the cost, and keeps a best order.
+    pub(super) fn descend(&mut self, order: &mut [u32], budget: &mut Budget) -> i64 {
         let n = order.len();
         let (mut position, mut settled) = (0, 0);
         while settled < n && budget.spend(n + 10) {
@@ -56,14 +56,15 @@ impl<'a> Orders<'a> {
                     (best_gain, best_place) = (gain, place);
                 }
             }
-            move_item(&mut order, position, best_place);
+            move_item(order, position, best_place);
             settled = if best_gain > 0 { 0 } else { settled + 1 };
             position = if position + 1 == n { 0 } else { position + 1 };
         }
-        let cost = self.block.cost(&ranks_of(&order));
+        let cost = self.block.cost(&ranks_of(order));
         if cost < self.best_cost {
-            (self.best, self.best_cost) = (order, cost);
+            (self.best, self.best_cost) = (order.to_vec(), cost);
         }
+        cost
     }
 }
 

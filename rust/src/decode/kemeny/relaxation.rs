@@ -11,6 +11,7 @@ use crate::Result;
 use crate::decode::block::Block;
 use crate::decode::budget::Budget;
 use crate::memory::{collected, filled};
+use crate::simd::lesser;
 
 const SWEEPS: usize = 10;
 /// Holds a fixed pair at its value against any multipliers.
@@ -73,8 +74,7 @@ pub(super) fn upper_lines(n: usize) -> impl Iterator<Item = Range<usize>> {
 
 #[inline(always)]
 fn clip(value: f64, most: f64) -> f64 {
-    let value = if value > 0.0 { value } else { 0.0 };
-    if value < most { value } else { most }
+    lesser(if value > 0.0 { value } else { 0.0 }, most)
 }
 
 impl Relaxation {

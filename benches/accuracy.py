@@ -1,0 +1,161 @@
+"""Accuracy of the label rankers on public data. Every model is tuned inside its training fold."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from harness import DATA, TABLE_2, load, report, run_sections, timed
+from joblib import Parallel, delayed
+from scipy.stats import rankdata
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
+from permlearn import (
+    AutoLabelRanker,
+    KernelRidgeLabelRankerCV,
+    KNeighborsLabelRankerCV,
+    LabelRanker,
+)
+from permlearn.io import read_rankings
+from permlearn.metrics import get_scorer, hamming_distance, kendall_tau_score, tau_x_score
+
+PUBLISHED = pd.read_csv(DATA / "reference" / "published_tau.csv", index_col="dataset")
+
+
+def cross_validate(
+    model: Any,
+    X: np.ndarray,
+    Y: np.ndarray,
+    *metrics: Callable[..., float],
+    repeats: int = 1,
+    n_folds: int = 10,
+    deleted: float = 0,
+) -> np.ndarray:
+    """Each metric's mean, with a share of each training ranking's items deleted at random."""
+
+    def fold(seed: int, train: np.ndarray, test: np.ndarray) -> list[float]:
+        seen = Y[train]
+        if deleted:
+            kept = np.where(np.random.default_rng(seed).random(seen.shape) < deleted, np.nan, seen)
+            seen = rankdata(kept, axis=1, nan_policy="omit")
+        with threadpool_limits(1):
+            predicted = clone(model).fit(X[train], seen).predict(X[test])
+        return [metric(Y[test], predicted) for metric in metrics]
+
+    folds = RepeatedKFold(n_splits=n_folds, n_repeats=repeats, random_state=0).split(X)
+    scores = Parallel(-1)(delayed(fold)(seed, *rows) for seed, rows in enumerate(folds))
+    return np.mean(scores, axis=0)
+
+
+def tuned_scikit_lr(with_ties: bool = False) -> Any:
+    from sklr.neighbors import KNeighborsLabelRanker, KNeighborsPartialLabelRanker
+
+    return GridSearchCV(
+        KNeighborsPartialLabelRanker() if with_ties else KNeighborsLabelRanker(),
+        {"n_neighbors": [1, 3, 5, 10, 20, 40], "weights": ["uniform", "distance"]},
+        scoring=get_scorer("tau_x" if with_ties else "kendall_tau"),
+        cv=KFold(5, shuffle=True, random_state=0),
+    )
+
+
+def table2() -> None:
+    """Table 2 of Korba et al., with the Hamming distance after each τ."""
+    regressors = {"knn": KNeighborsLabelRankerCV, "ridge": KernelRidgeLabelRankerCV}
+    for name in TABLE_2:
+        X, Y = load(name)
+        for regressor, kind in regressors.items():
+            for embedding in ["kemeny", "lehmer", "hamming"]:
+                metrics = kendall_tau_score, hamming_distance
+                tau, hamming = cross_validate(kind(embedding=embedding), X, Y, *metrics, repeats=5)
+                figures = f"τ {tau:.3f}, Hamming {hamming:.3f}"
+                if embedding == "kemeny":
+                    kemeny_tau = tau
+                if embedding == "hamming":
+                    met = abs(tau - kemeny_tau) <= 0.03
+                else:
+                    paper = PUBLISHED.loc[name, f"{regressor}_{embedding}"]
+                    figures, met = f"{figures} (paper {paper})", tau >= paper - 0.02
+                report(f"{name}, {regressor}, {embedding}", figures, met)
+
+
+def contenders() -> dict[str, Any]:
+    return {
+        "auto": AutoLabelRanker(random_state=0),
+        "forest": RandomForestRegressor(random_state=0),
+        "scikit-lr": tuned_scikit_lr(),
+    }
+
+
+def records() -> None:
+    scores = {}
+    for name, best_seen in PUBLISHED.best_seen.items():
+        X, Y = load(name)
+        taus = {
+            label: cross_validate(model, X, Y, kendall_tau_score, repeats=5 if len(X) < 1000 else 1)
+            for label, model in contenders().items()
+        }
+        scores[name] = taus["auto"][0]
+        figures = ", ".join(f"{label} {tau:.4f}" for label, (tau,) in taus.items())
+        report(f"{name} (best seen {best_seen})", figures)
+    margins = pd.Series(scores) - PUBLISHED.best_seen
+    report("At or above the best seen", str((margins >= 0).sum()), (margins >= 0).sum() >= 9)
+    report("Worst margin", f"{margins.min():+.4f}", margins.min() >= -0.01)
+    report("Mean", f"{pd.Series(scores).mean():.4f}", pd.Series(scores).mean() >= 0.795)
+
+
+def fit_times() -> None:
+    """The first training fold of `records`, on one thread."""
+    for name in PUBLISHED.index:
+        X, Y = load(name)
+        train, _ = next(RepeatedKFold(n_splits=10, random_state=0).split(X))
+        data = X[train], Y[train]
+        with threadpool_limits(1):
+            times = {n: timed(lambda m=m, d=data: m.fit(*d))[1] for n, m in contenders().items()}
+        figures = ", ".join(f"{label} {seconds:.1f} s" for label, seconds in times.items())
+        report(name, figures, times["auto"] <= max(5, 15 * times["forest"]))
+
+
+def incomplete() -> None:
+    for deleted in [0.3, 0.6]:
+        leads = []
+        for name in TABLE_2:
+            auto, ridge, peer = (
+                cross_validate(model, *load(name), kendall_tau_score, deleted=deleted)[0]
+                for model in (contenders()["auto"], KernelRidgeLabelRankerCV(), tuned_scikit_lr())
+            )
+            leads.append(auto - peer)
+            figures = f"auto {auto:.3f}, ridge {ridge:.3f}, scikit-lr {peer:.3f}"
+            report(f"{name}, {deleted:.0%} deleted", figures, auto > peer)
+        met = np.mean(leads) >= 0.07 if deleted == 0.6 else None
+        report(f"Mean lead, {deleted:.0%} deleted", f"{np.mean(leads):.3f}", met)
+
+
+def ties() -> None:
+    from sklr.tree import DecisionTreePartialLabelRanker
+
+    trees = ExtraTreesRegressor(200, min_samples_leaf=3, random_state=0)
+    models = {
+        "extra trees": LabelRanker(trees, embedding="weak_order"),
+        "ridge": KernelRidgeLabelRankerCV(embedding="weak_order"),
+        "scikit-lr kNN": tuned_scikit_lr(with_ties=True),
+        "scikit-lr tree": DecisionTreePartialLabelRanker(random_state=0),
+    }
+    encoder = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(sparse_output=False),
+    )
+    for path in [DATA / "label_ranking" / "algae.txt", *sorted((DATA / "with_ties").iterdir())]:
+        data = read_rankings(path)
+        X, Y = encoder.fit_transform(data.features), data.rankings.to_numpy()
+        taus = {n: cross_validate(m, X, Y, tau_x_score, n_folds=5)[0] for n, m in models.items()}
+        figures = ", ".join(f"{label} {tau:.3f}" for label, tau in taus.items())
+        report(path.stem, figures, taus["extra trees"] >= 0.5 if path.stem == "algae" else None)
+
+
+if __name__ == "__main__":
+    run_sections(table2, records, fit_times, incomplete, ties)

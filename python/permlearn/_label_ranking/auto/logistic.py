@@ -1,0 +1,100 @@
+"""Logistic members: one model for each column, judged on inner folds.
+
+All columns take their Newton steps together. A `LogisticRegression` for each pair, penalty and fold
+would take thousands of fits, and would not take the fractional targets that ties give.
+"""
+
+import numpy as np
+from scipy.special import expit
+from sklearn.decomposition import PCA
+
+from permlearn._label_ranking.targets import Targets
+from permlearn._memory import row_chunks
+from permlearn._typing import Floats
+
+_PENALTIES = np.geomspace(1e3, 1e-3, 11)
+_MAX_FEATURES = 150
+_MAX_ROWS = 50_000
+_NEWTON_STEPS = 25
+
+
+class LogisticMember:
+    """Linear in the features or, with `degree` 2, additive in them and their squares."""
+
+    def __init__(self, degree: int) -> None:
+        self.degree = degree
+
+    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats:
+        X, targets = X[:_MAX_ROWS], targets.take(slice(_MAX_ROWS))
+        n_kept = min(_MAX_FEATURES // self.degree, len(X))
+        self.reducer = PCA(n_kept, random_state=0).fit(X) if X.shape[1] > n_kept else None
+        values, weights = targets.embed()
+        self.low, self.span = values.min(axis=0), np.ptp(values, axis=0)
+        chances = ((values - self.low) / np.where(self.span > 0, self.span, 1)).T
+        weights = np.broadcast_to(weights, values.shape).T
+
+        design, n_folds = self._design(X), 5 if len(X) < 5000 else 3
+        # Closed-form leave-one-out is far too hopeful where a pair's rows are separable.
+        folds = [np.arange(len(X)) % n_folds == fold for fold in range(n_folds)]
+        slopes, least_error = np.zeros((n_folds, targets.width, design.shape[1])), np.inf
+        for penalty in _PENALTIES:
+            held_out = np.empty(chances.shape)
+            for fold, fitted in zip(folds, slopes, strict=True):
+                _refit(design[~fold], chances[:, ~fold], weights[:, ~fold], penalty, fitted)
+                held_out[:, fold] = expit(fitted @ design[fold].T)
+            error = (weights * (held_out - chances) ** 2).sum(axis=1) @ self.span**2
+            if error < least_error:
+                least_error, best, self.slopes, estimates = error, penalty, slopes.mean(0), held_out
+            elif error > 1.01 * least_error:
+                break
+        _refit(design, chances, weights, best, self.slopes)
+        return np.asarray(self.low + self.span * estimates.T[:n_judged])
+
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(self.low + self.span * expit(self._design(X) @ self.slopes.T))
+
+    def _design(self, X: Floats) -> Floats:
+        X = X if self.reducer is None else np.asarray(self.reducer.transform(X))
+        squares = [(X**2 - 1) / 2] if self.degree == 2 else []
+        return np.column_stack([np.ones(len(X)), X, *squares])
+
+
+def _refit(
+    design: Floats, chances: Floats, weights: Floats, penalty: float, slopes: Floats
+) -> None:
+    """Move `slopes`, a row for each model, to their optimum."""
+    for part in row_chunks(len(slopes), 4 * design.size):
+        _newton(design, chances[part], weights[part], penalty, slopes[part])
+
+
+def _newton(
+    design: Floats, chances: Floats, weights: Floats, penalty: float, slopes: Floats
+) -> None:
+    ridge = np.full(design.shape[1], penalty)
+    ridge[0] = min(penalty, 0.01)
+
+    def loss(slopes: Floats) -> Floats:
+        scores = slopes @ design.T
+        softplus = np.maximum(scores, 0) + np.log1p(np.exp(-abs(scores)))
+        return np.asarray(
+            (weights * (softplus - chances * scores)).sum(axis=1) + slopes**2 @ ridge / 2
+        )
+
+    present = loss(slopes)
+    for _ in range(_NEWTON_STEPS):
+        fitted = expit(slopes @ design.T)
+        residuals, curvatures = weights * (fitted - chances), weights * fitted * (1 - fitted)
+        hessians = (design.T * curvatures[:, np.newaxis]) @ design + np.diag(ridge)
+        gradients = residuals @ design + ridge * slopes
+        steps = np.linalg.solve(hessians, gradients[..., np.newaxis])[..., 0]
+        is_last = ((steps * gradients).sum(axis=1) < 0.01 * (present + 1)).all()
+        for _ in range(20):
+            proposed = loss(slopes - steps)
+            worse = proposed > present + 1e-9
+            if not worse.any():
+                break
+            steps[worse] /= 2
+        slopes -= steps
+        present = proposed
+        if is_last:
+            return

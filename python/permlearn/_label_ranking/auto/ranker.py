@@ -1,0 +1,184 @@
+"""A blend of regressors that needs no settings."""
+
+from typing import Any, Protocol, Self
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+from scipy.optimize import nnls
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from permlearn._feature_encoder import FeatureEncoder, as_table
+from permlearn._fitting import all_or_nothing
+from permlearn._label_ranking.auto.forest import ForestMember
+from permlearn._label_ranking.auto.logistic import LogisticMember
+from permlearn._label_ranking.auto.ridge import RidgeMember
+from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.targets import Targets
+from permlearn._memory import require_memory
+from permlearn._typing import Floats, Seed
+
+# The blend is fitted on about this many entries of the embedding, and at most this many rows.
+_JUDGED_ENTRIES = 2_000_000
+_JUDGED_ROWS = 50_000
+_ROWS_PER_TREE = 50_000
+_RESAMPLES = 50
+
+
+class _Member(Protocol):
+    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats: ...
+    def predict(self, X: Floats) -> Floats: ...
+
+
+class AutoLabelRanker(BaseRanker):
+    """Predict rankings with a tuned blend of regressors, without any settings.
+
+    Kernel ridge, forest and logistic models of the embedding each tune themselves. They are blended
+    by non-negative least squares on their out-of-sample predictions, and the blend is decoded
+    exactly. Features are scaled, and may hold text, dates and missing values. Each pair of items is
+    estimated from the rows that rank it.
+
+    Parameters
+    ----------
+    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    random_state : int or RandomState, optional
+    n_jobs : int, optional
+        Threads for the forests and the decoder. Linear algebra uses NumPy's.
+    verbose : int, default=0
+        If not 0, show a progress bar on standard error.
+
+    Attributes
+    ----------
+    weights_ : dict
+        Each member's name and its weight in the blend; they sum to 1. The set of members may
+        change between releases.
+    embedding_ : embedding
+    n_items_ : int
+    item_names_ : ndarray or None
+
+    Examples
+    --------
+    >>> from permlearn.datasets import load_example
+    >>> X, Y = load_example()
+    >>> AutoLabelRanker(random_state=0).fit(X[::2], Y[::2]).score(X[1::2], Y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        embedding: Any = "kemeny",
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.embedding = embedding
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
+        table = self._check_features(X, reset=True)
+        targets = self._fit_targets(len(table), y, sample_weight)
+        rng = check_random_state(self.random_state)
+        rows = rng.permutation(np.flatnonzero(targets.weights))
+        if len(rows) < 2:
+            raise ValueError(
+                f"AutoLabelRanker needs two rows with weight; got n_samples={len(rows)}."
+            )
+        require_memory(
+            64 * len(rows) * targets.width + 4000 * len(rows),
+            f"AutoLabelRanker on {len(rows):,} rows of {self.n_items_:,} items",
+            'KernelRidgeLabelRankerCV works in chunks, and embedding="lehmer" is narrower.',
+        )
+        weights = targets.weights[rows]
+        targets = Targets(self.embedding_, targets.rankings[rows], weights / weights.mean())
+        self._encoder = FeatureEncoder().fit(table.iloc[rows])
+        features = self._encoder.transform(table)[rows]
+
+        members = self._new_members(len(rows), rng)
+        n_judged = min(len(rows), _JUDGED_ROWS, max(200, _JUDGED_ENTRIES // targets.width))
+        values, weights = targets.embed(slice(n_judged))
+        self._range = values.min(), values.max()
+        progress = track(
+            members.values(), "Fitting", console=Console(stderr=True), disable=not self.verbose
+        )
+        estimates = [m.fit(features, targets, n_judged).clip(*self._range) for m in progress]
+        shares = _blend(estimates, values, weights, rng)
+        self.weights_ = dict(zip(members, shares.tolist(), strict=True))
+        self._members = {name: members[name] for name in members if self.weights_[name] > 0}
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _new_members(self, n_rows: int, rng: np.random.RandomState) -> dict[str, _Member]:
+        def forest(kind: Any, leaf: int, features: float) -> ForestMember:
+            return ForestMember(
+                kind(
+                    200 if n_rows < 5000 else 100,
+                    min_samples_leaf=leaf,
+                    max_features=features,
+                    bootstrap=True,
+                    max_samples=min(n_rows, _ROWS_PER_TREE),
+                    random_state=rng.randint(2**31),
+                    n_jobs=self.n_jobs,
+                )
+            )
+
+        return {
+            "gaussian_ridge": RidgeMember(power=2),
+            "exponential_ridge": RidgeMember(power=1),
+            "extra_trees": forest(
+                ExtraTreesRegressor, 1 + min(n_rows, _ROWS_PER_TREE) // 20_000, 1.0
+            ),
+            "random_forest": forest(RandomForestRegressor, 3, 0.5),
+            "linear_logistic": LogisticMember(degree=1),
+            "quadratic_logistic": LogisticMember(degree=2),
+        }
+
+    def _check_features(self, X: Any, reset: bool = False) -> Any:
+        table = as_table(X)
+        validate_data(
+            self, X if hasattr(X, "columns") else table, reset=reset, skip_check_array=True
+        )
+        return table
+
+    def _floats_per_row(self, width: int) -> int:
+        return 3 * width + 2000
+
+    def _regress(self, X: Any) -> Floats:
+        features = self._encoder.transform(X)
+        parts = (
+            self.weights_[name] * member.predict(features).clip(*self._range)
+            for name, member in self._members.items()
+        )
+        return np.asarray(sum(parts))
+
+
+def _blend(
+    estimates: list[Floats], values: Floats, weights: Floats, rng: np.random.RandomState
+) -> Floats:
+    """The mixture of the estimates with the least weighted squared error.
+
+    It is averaged over resamples of the rows, because on small data a few rows can decide it.
+    """
+    errors = np.stack([(estimate - values) * np.sqrt(weights) for estimate in estimates], axis=1)
+    products = errors @ errors.transpose(0, 2, 1)
+    mixtures = []
+    for _ in range(_RESAMPLES):
+        spectrum, vectors = np.linalg.eigh(
+            np.tensordot(rng.exponential(size=len(values)), products, 1)
+        )
+        root = np.sqrt(spectrum.clip(0) / (spectrum[-1] or 1))[:, np.newaxis] * vectors.T
+        # With a row of ones under the errors, the solution is the best mixture up to scale.
+        system = np.vstack([root, np.ones(len(estimates))])
+        shares = nnls(system, np.eye(len(system))[-1])[0]
+        mixtures.append(shares / shares.sum())
+    return np.asarray(np.mean(mixtures, axis=0))

@@ -1,0 +1,51 @@
+"""Picks the faster of scikit-learn's neighbour search and SciPy's k-d tree."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.spatial import KDTree
+from sklearn.neighbors import NearestNeighbors
+
+from permlearn._params import n_threads
+from permlearn._typing import Array, Floats
+
+_LEAST_TREE_ROWS = 2000
+_MOST_TREE_FEATURES = 32
+
+
+class TreeIndex:
+    """SciPy's tree, which is about twice as fast as scikit-learn's, behind the same call."""
+
+    def __init__(self, X: Array, n_jobs: int | None) -> None:
+        self._tree, self._n_jobs = (
+            KDTree(X, leafsize=32, balanced_tree=False, copy_data=True),
+            n_jobs,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rebuilt on loading, so that a pickle does not depend on SciPy's version.
+        return TreeIndex, (np.array(self._tree.data), self._n_jobs)
+
+    def kneighbors(self, X: Any, count: int) -> tuple[Floats, Array]:
+        points = X.toarray() if issparse(X) else X
+        distances, rows = self._tree.query(
+            points, range(1, count + 1), workers=n_threads(self._n_jobs)
+        )
+        if np.isinf(distances).any():
+            raise ValueError("X holds values so large that distances overflow; scale them down.")
+        return distances, rows
+
+
+def build_index(X: Any, metric: Any, n_jobs: int | None) -> Any:
+    if metric in ("minkowski", "euclidean") and not issparse(X) and _suits_a_tree(X):
+        return TreeIndex(X, n_jobs)
+    return NearestNeighbors(metric=metric, n_jobs=n_jobs).fit(X)
+
+
+def _suits_a_tree(X: Array) -> bool:
+    """A tree prunes only if there are many more rows than 2 to the data's effective dimension."""
+    if len(X) < _LEAST_TREE_ROWS or X.shape[1] > _MOST_TREE_FEATURES:
+        return False
+    covariance = np.atleast_2d(np.cov(X[:: len(X) // _LEAST_TREE_ROWS], rowvar=False))
+    return bool(np.trace(covariance) ** 2 < 0.7 * np.log2(len(X)) * (covariance**2).sum())
