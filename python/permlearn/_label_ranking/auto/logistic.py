@@ -10,12 +10,13 @@ from sklearn.decomposition import PCA
 
 from permlearn._label_ranking.targets import Targets
 from permlearn._memory import row_chunks
-from permlearn._typing import Floats
+from permlearn._typing import Floats, Mask
 
 _PENALTIES = np.geomspace(1e3, 1e-3, 11)
 _MAX_FEATURES = 150
 _MAX_ROWS = 50_000
 _NEWTON_STEPS = 25
+_HALVINGS = 20
 
 
 class LogisticMember:
@@ -63,38 +64,39 @@ def _refit(
     design: Floats, chances: Floats, weights: Floats, penalty: float, slopes: Floats
 ) -> None:
     """Move `slopes`, a row for each model, to their optimum."""
+    ridge = np.full(design.shape[1], penalty)
+    ridge[0] = min(penalty, 0.01)
     for part in row_chunks(len(slopes), 4 * design.size):
-        _newton(design, chances[part], weights[part], penalty, slopes[part])
+        active = np.arange(part.start, part.stop)
+        for _ in range(_NEWTON_STEPS):
+            steps, is_last = _newton(
+                design, chances[active], weights[active], ridge, slopes[active]
+            )
+            slopes[active] -= steps
+            active = active[~is_last]
+            if len(active) == 0:
+                break
 
 
 def _newton(
-    design: Floats, chances: Floats, weights: Floats, penalty: float, slopes: Floats
-) -> None:
-    ridge = np.full(design.shape[1], penalty)
-    ridge[0] = min(penalty, 0.01)
+    design: Floats, chances: Floats, weights: Floats, ridge: Floats, slopes: Floats
+) -> tuple[Floats, Mask]:
+    """Each model's damped Newton step, and whether so little was left that it is the last."""
 
     def loss(slopes: Floats) -> Floats:
         scores = slopes @ design.T
         softplus = np.maximum(scores, 0) + np.log1p(np.exp(-abs(scores)))
-        return np.asarray(
-            (weights * (softplus - chances * scores)).sum(axis=1) + slopes**2 @ ridge / 2
-        )
+        return np.asarray((weights * (softplus - chances * scores)).sum(1) + slopes**2 @ ridge / 2)
 
-    present = loss(slopes)
-    for _ in range(_NEWTON_STEPS):
-        fitted = expit(slopes @ design.T)
-        residuals, curvatures = weights * (fitted - chances), weights * fitted * (1 - fitted)
-        hessians = (design.T * curvatures[:, np.newaxis]) @ design + np.diag(ridge)
-        gradients = residuals @ design + ridge * slopes
-        steps = np.linalg.solve(hessians, gradients[..., np.newaxis])[..., 0]
-        is_last = ((steps * gradients).sum(axis=1) < 0.01 * (present + 1)).all()
-        for _ in range(20):
-            proposed = loss(slopes - steps)
-            worse = proposed > present + 1e-9
-            if not worse.any():
-                break
-            steps[worse] /= 2
-        slopes -= steps
-        present = proposed
-        if is_last:
-            return
+    present, fitted = loss(slopes), expit(slopes @ design.T)
+    curvatures = weights * fitted * (1 - fitted)
+    hessians = (design.T * curvatures[:, np.newaxis]) @ design + np.diag(ridge)
+    gradients = (weights * (fitted - chances)) @ design + ridge * slopes
+    steps = np.linalg.solve(hessians, gradients[..., np.newaxis])[..., 0]
+    is_last = (steps * gradients).sum(axis=1) < 0.005 * (present + 1)
+    for _ in range(_HALVINGS):
+        worse = loss(slopes - steps) > present + 1e-9
+        if not worse.any():
+            break
+        steps[worse] /= 2
+    return steps, is_last
