@@ -17,11 +17,10 @@ from harness import (
     timed,
 )
 from numpy.testing import assert_allclose
-from scipy.stats import weightedtau
-from threadpoolctl import threadpool_limits
-
 from permlearn import LearnedWeightsClassifier, LearnedWeightsRegressor, kernels
 from permlearn.rankings import top_k
+from scipy.stats import weightedtau
+from threadpoolctl import threadpool_limits
 
 
 def fast_kernels(k: int) -> Iterator[tuple[str, Any, np.ndarray | None]]:

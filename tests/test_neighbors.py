@@ -4,10 +4,9 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
-from scipy.spatial.distance import cdist
-
 from permlearn import KNeighborsLabelRanker, KNeighborsLabelRankerCV
 from permlearn.datasets import make_label_ranking
+from scipy.spatial.distance import cdist
 
 
 def neighbour_mean(distances, targets, weights, count, by_distance):
@@ -59,3 +58,14 @@ def test_cv_with_identical_features():
 def test_no_embedding_is_stored(rng):
     Y = oracles.random_rankings(rng, 100, 200)
     assert len(pickle.dumps(KNeighborsLabelRanker().fit(Y[:, :2], Y))) < 2 * Y.nbytes
+
+
+def test_the_tree_finds_the_same_neighbours_and_pickles():
+    X, Y = make_label_ranking(2600, 3, 4, random_state=0)
+    by_tree, by_peer = (
+        KNeighborsLabelRanker(weights="distance", metric=metric).fit(X[100:], Y[100:])
+        for metric in ("minkowski", "l2")
+    )
+    assert type(by_tree._index) is not type(by_peer._index)
+    restored = pickle.loads(pickle.dumps(by_tree))
+    assert_allclose(restored.predict_pairwise(X[:100]), by_peer.predict_pairwise(X[:100]))

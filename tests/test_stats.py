@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import oracles
 import pytest
-
 from permlearn.datasets import make_mallows
 from permlearn.kernels import AverageKendallKernel
 from permlearn.stats import two_sample_test
@@ -35,5 +34,5 @@ def test_it_holds_its_level_and_finds_a_difference():
 
 
 def test_a_kernel_s_refusal_names_the_caller_s_row():
-    with pytest.raises(ValueError, match="Y has an unranked item .* row 1"):
+    with pytest.raises(ValueError, match=r"Y has an unranked item .* row 1"):
         two_sample_test([[1, 2]] * 3, [[1, 2], [None, 1]], kernel=AverageKendallKernel())

@@ -1,6 +1,8 @@
 """Machine learning on rankings: label ranking, kernels on rankings, and exact consensus."""
 
+from importlib import import_module as _import_module
 from importlib.metadata import version as _version
+from types import ModuleType as _ModuleType
 
 from permlearn import datasets, embeddings, io, kernels, metrics, rankings, solvers, stats
 from permlearn._consensus import consensus
@@ -31,3 +33,10 @@ __all__ = [
     "solvers",
     "stats",
 ]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    # These need an extra, so they load on first use.
+    if name in ("distributed", "plot"):
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

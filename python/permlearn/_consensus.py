@@ -8,6 +8,7 @@ import numpy as np
 
 from permlearn import _orderings
 from permlearn._counting import count_pairs, count_preferences
+from permlearn._embedding_base import Embedding
 from permlearn._memory import row_chunks
 from permlearn._params import check_option, check_sample_weight, n_threads
 from permlearn._typing import Floats, Ints
@@ -83,14 +84,15 @@ def consensus(
     if method in ("kemeny", "weak_order"):
         found = _search(rankings, weights, method == "weak_order", work, deadline)
         _orderings.warn_unproved(found.gaps(), 1, "max_work or time_limit")
-        ranks, cost, bound, optimal = found.ranks[0], *(field.item() for field in found[1:])
+        ranks, cost, bound, optimal = found.only()
     else:
         if method == "borda":
             ranks = _borda(rankings, weights)
         elif method == "copeland":
             ranks = _copeland(rankings, weights)
         else:
-            ranks = _decode_mean(rankings, weights, method, n_jobs)
+            embedding = _BY_NAME[method]().set_params(n_jobs=n_jobs)
+            ranks = embedding.inverse_transform([mean_embedding(embedding, rankings, weights)])[0]
         cost = _weight_against(ranks, rankings, weights)
     order = to_orderings(with_names(ranks[np.newaxis], rankings.names, None))[0]
     return _ConsensusResult(ranks, order, cost, bound, optimal)
@@ -143,11 +145,10 @@ def _ranks_by_score(scores: Floats, tolerance: float) -> Ints:
     return np.argsort(np.argsort(level, kind="stable")).astype(np.int64) + 1
 
 
-def _decode_mean(rankings: Rankings, weights: Floats, name: str, n_jobs: int | None) -> Ints:
-    embedding, k = _BY_NAME[name]().set_params(n_jobs=n_jobs), rankings.n_items
-    chunks = row_chunks(len(rankings), embedding._width(k))
+def mean_embedding(embedding: Embedding, rankings: Rankings, weights: Floats) -> Floats:
+    chunks = row_chunks(len(rankings), embedding._width(rankings.n_items))
     total = sum(weights[rows] @ embedding._embed(rankings.values[rows]) for rows in chunks)
-    return np.asarray(embedding.inverse_transform([total / weights.sum()])[0])
+    return np.asarray(total / weights.sum())
 
 
 def _weight_against(ranks: Ints, rankings: Rankings, weights: Floats) -> float:
@@ -155,5 +156,6 @@ def _weight_against(ranks: Ints, rankings: Rankings, weights: Floats) -> float:
     cost = 0.0
     for rows in row_chunks(*rankings.values.shape):
         values = rankings.values[rows]
-        cost += weights[rows] @ count_pairs(values, np.tile(ranks, (len(values), 1))).discordant
-    return float(cost)
+        counts = count_pairs(values, np.tile(ranks, (len(values), 1)))
+        cost += float(weights[rows] @ counts.discordant)
+    return cost

@@ -127,7 +127,8 @@ class PairwiseEmbedding(Embedding):
     def _preferences(self, vectors: Floats, n_items: int) -> Floats:
         """For each vector, the K × K chances that i is preferred to j, a tie counting half."""
         leads = np.zeros((len(vectors), n_items, n_items))
-        leads[:, *self._pairs(n_items)] = np.clip(vectors, -1, 1)
+        first, second = self._pairs(n_items)
+        leads[:, first, second] = np.clip(vectors, -1, 1)
         return 0.5 + (leads - leads.transpose(0, 2, 1)) / (4 if self._predicts_ties else 2)
 
     def _has_unknowns(self, values: Array) -> bool:

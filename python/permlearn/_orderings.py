@@ -25,6 +25,10 @@ class Solutions(NamedTuple):
     lower_bound: Floats
     optimal: Mask
 
+    def only(self) -> tuple[Ints, float, float, bool]:
+        """The fields of a single problem."""
+        return self.ranks[0], self.cost.item(), self.lower_bound.item(), self.optimal.item()
+
     def gaps(self) -> Floats:
         """How far each unproved cost is above its bound, as a share of the cost."""
         cost, bound = self.cost[~self.optimal], self.lower_bound[~self.optimal]

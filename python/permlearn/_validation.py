@@ -188,7 +188,7 @@ def _refuse_any(bad: Mask, unread: Rankings) -> None:
 
 
 def _first(mask: Mask) -> tuple[int, int]:
-    return divmod(int(mask.argmax()), mask.shape[1])
+    return divmod(int(mask.argmax()), int(mask.shape[1]))
 
 
 def _show(value: Any) -> str:

@@ -82,9 +82,7 @@ def solve_kemeny(
         n_jobs=n_jobs,
     )
     _orderings.warn_unproved(found.gaps(), len(found.cost), "max_work or time_limit")
-    if matrices.ndim == 3:
-        return _KemenyResult(*found)
-    return _KemenyResult(found.ranks[0], *(field.item() for field in found[1:]))
+    return _KemenyResult(*(found if matrices.ndim == 3 else found.only()))
 
 
 def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:

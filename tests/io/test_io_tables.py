@@ -148,7 +148,7 @@ def test_workbooks():
 
 def test_a_workbook_without_openpyxl(monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(ImportError, match=r"permlearn\[excel\]"):
+    with pytest.raises(ImportError, match="excel extra"):
         read(b"PK\x03\x04")
 
 

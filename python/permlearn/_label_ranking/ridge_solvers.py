@@ -53,7 +53,8 @@ class RidgeSolver(ABC):
         with np.errstate(all="ignore"):
             for alpha, rows, _, values in self.leave_one_out(alphas, groups):
                 errors[alpha] += self._targets.weights[rows] @ np.einsum("ij,ij->i", values, values)
-        return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+        errors[np.isnan(errors)] = np.inf
+        return errors
 
     def _with_ones(self, centred: Floats, rows: Array) -> Floats:
         """Scaled targets, with a column of ones after them for `_recentre`."""

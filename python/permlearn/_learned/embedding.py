@@ -64,7 +64,8 @@ def _unit(vector: Floats) -> Floats:
 
 def _leading_eigenvector(multiply: Callable[[Floats], Floats], start: Floats) -> Floats:
     """Lanczos without restarts. ARPACK restarts at random, which repeated eigenvalues expose."""
-    basis, diagonal, off_diagonal = start[np.newaxis], [], []
+    basis, diagonal = start[np.newaxis], []
+    off_diagonal: list[float] = []
     for _ in range(_LANCZOS_STEPS):
         product = multiply(basis[-1])
         diagonal.append(basis[-1] @ product)
@@ -74,6 +75,6 @@ def _leading_eigenvector(multiply: Callable[[Floats], Floats], start: Floats) ->
         leading, norm = vectors[:, -1], np.linalg.norm(product)
         if norm * abs(leading[-1]) <= 1e-9 * values[-1] * min(1, 1e3 * abs(leading[0])):
             break
-        off_diagonal.append(norm)
+        off_diagonal.append(float(norm))
         basis = np.vstack([basis, product / norm])
     return np.asarray(np.copysign(1, leading[0]) * leading @ basis[: len(leading)])

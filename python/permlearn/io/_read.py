@@ -18,7 +18,7 @@ from permlearn.io._stray_rows import refuse_second_header, refuse_summary_row, r
 from permlearn.io._table import Table, with_unique_names
 from permlearn.rankings import fill_unranked
 
-_CHOICES = {
+CHOICES = {
     "layout": (None, "order", "ranks", "positions", "long", "preflib", "arff"),
     "unranked": ("unknown", "last"),
     "duplicates": ("raise", "first"),
@@ -108,8 +108,8 @@ def read_rankings(
     1   58
     """
     for option, value in (("layout", layout), ("unranked", unranked), ("duplicates", duplicates)):
-        if value not in _CHOICES[option]:
-            raise ValueError(f"{option} must be one of {_CHOICES[option]}, but is {value!r}.")
+        if value not in CHOICES[option]:
+            raise ValueError(f"{option} must be one of {CHOICES[option]}, but is {value!r}.")
     file_format, content = load(path)
     if layout in _FIRST_LINES and layout != file_format:
         raise ValueError(

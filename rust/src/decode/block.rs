@@ -9,7 +9,7 @@ use crate::memory::collected;
 
 /// Costs closer than this share of the total regret are not told apart.
 pub(super) const TOLERANCE: f64 = 1e-12;
-/// The total regret, where the regrets have no common step. Sums stay exact in `f64` too.
+/// The most total regret, where the regrets have no common step. Sums stay exact in `f64` too.
 const FINE_TOTAL: f64 = (1u64 << 50) as f64;
 
 pub(super) struct Block {
@@ -46,7 +46,7 @@ impl Block {
         let shares = collected(regrets.iter().map(|regret| regret / largest))?;
         let total: f64 = shares.iter().sum();
         let steps = common_steps(&shares, total);
-        let scale = steps.unwrap_or(FINE_TOTAL / total);
+        let scale = steps.unwrap_or(FINE_TOTAL / (total as u64 + 1).next_power_of_two() as f64);
         let noise = TOLERANCE * total * scale;
         Ok(Self {
             n,

@@ -32,7 +32,7 @@ pub(super) fn solve(
     budget: &mut Budget,
 ) -> Result<Outcome> {
     let n = block.n;
-    let proved = |order: &[u32]| block.outcome(ranks_of(order), f64::INFINITY);
+    let proved = |order: &[u32]| block.outcome(canonical_ranks(block, order), f64::INFINITY);
     if engine == Engine::SubsetProgram || engine == Engine::Kemeny && n <= ALWAYS_SUBSETS {
         ensure!(n <= subsets::MAX_ITEMS, "{n} items have too many subsets");
         let within = |work| n <= ALWAYS_SUBSETS || budget.spend(work);
@@ -68,5 +68,26 @@ pub(super) fn solve(
             searched += budget.spent() - before;
         }
     }
-    Ok(block.outcome(ranks_of(&orders.best), search.lower_bound()))
+    Ok(block.outcome(canonical_ranks(block, &orders.best), search.lower_bound()))
+}
+
+/// Of the orders that agree with this one wherever a pair has a margin, the one that puts low items
+/// first. Which of them the search met first can hang on the last bit of the input.
+fn canonical_ranks(block: &Block, order: &[u32]) -> Vec<u32> {
+    let (n, mut ranks) = (block.n, ranks_of(order));
+    let has_margin = |i: usize, j: usize| block.before(i)[j] != block.before(j)[i];
+    let mut waiting_for = vec![0; n];
+    for i in 0..n {
+        for j in (0..i).filter(|&j| has_margin(i, j)) {
+            waiting_for[if ranks[i] < ranks[j] { j } else { i }] += 1;
+        }
+    }
+    let mut rank = 0;
+    while let Some(next) = waiting_for.iter().position(|&count| count == 0) {
+        (ranks[next], rank) = (rank, rank + 1);
+        // Placed items go below zero, and stay there.
+        waiting_for[next] = -1;
+        (0..n).for_each(|j| waiting_for[j] -= i32::from(has_margin(next, j)));
+    }
+    ranks
 }

@@ -1,0 +1,116 @@
+"""The commands' arguments and help."""
+
+from argparse import ArgumentParser
+
+from permlearn import __version__
+from permlearn._cli import consensus, evaluate, predict
+from permlearn._consensus import METHODS
+from permlearn.embeddings import _BY_NAME
+from permlearn.io._read import CHOICES
+
+
+def _shared_options() -> ArgumentParser:
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    group = parser.add_argument_group("reading rankings (CSV, TSV, xlsx, ARFF or PrefLib)")
+    group.add_argument(
+        "--layout",
+        choices=CHOICES["layout"][1:],
+        help="order: one cell such as b>a>c; ranks: a column for each item; positions: a column "
+        "for each place; long: a row for each ranker, item and rank (default: detected)",
+    )
+    group.add_argument(
+        "--columns",
+        nargs="+",
+        metavar="NAME",
+        help="the ranking's columns, separated by spaces or commas, or their common prefix",
+    )
+    group.add_argument(
+        "--unranked",
+        choices=CHOICES["unranked"],
+        default="unknown",
+        help="whether items left out of a ranking are unknown (the default) or tied last",
+    )
+    group.add_argument(
+        "--duplicates",
+        choices=CHOICES["duplicates"],
+        default="raise",
+        help="whether an item named twice is an error (the default) or keeps its first place",
+    )
+    group.add_argument("--sheet", help="the sheet, if several in a workbook hold rankings")
+    return parser
+
+
+def _fitting_options() -> ArgumentParser:
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument("--seed", type=int, default=0, help="random seed (default: 0)")
+    parser.add_argument("--jobs", type=int, default=-1, help="threads (default: -1, all cores)")
+    return parser
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="permlearn", description="Machine learning on rankings.")
+    parser.add_argument("--version", action="version", version=f"permlearn {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    shared, fitting = _shared_options(), _fitting_options()
+
+    command = commands.add_parser(
+        "evaluate",
+        parents=[shared, fitting],
+        help="cross-validate the label rankers on a file",
+        description="Cross-validate the label rankers beside a constant consensus. The columns "
+        "that do not hold the ranking are features, and may have text and gaps.",
+        epilog="example: permlearn evaluate survey.csv --columns Q3",
+    )
+    command.add_argument("file", nargs="?", metavar="FILE", help="default: a built-in example")
+    command.add_argument("--folds", type=int, default=5, help="shuffled folds (default: 5)")
+    command.set_defaults(run=evaluate.run)
+
+    command = commands.add_parser(
+        "predict",
+        parents=[shared, fitting],
+        help="learn from one file, and rank the rows of another",
+        description="Fit AutoLabelRanker on TRAIN, and predict a ranking for each row of NEW.",
+        epilog="example: permlearn predict survey.csv customers.csv -o ranks.csv",
+    )
+    command.add_argument("train", metavar="TRAIN", help="features and rankings")
+    command.add_argument("new", metavar="NEW", help="the same features; other columns are ignored")
+    command.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write ranks as CSV, a column for each item; or orderings, if OUT ends in .json",
+    )
+    command.add_argument("--new-sheet", help="the sheet of NEW, if several have the features")
+    command.add_argument(
+        "--embedding",
+        choices=list(_BY_NAME),
+        default="kemeny",
+        help="weak_order can predict ties (default: kemeny)",
+    )
+    command.set_defaults(run=predict.run)
+
+    command = commands.add_parser(
+        "consensus",
+        parents=[shared],
+        help="find the ranking that best sums up a file",
+        description="Print the consensus order, its cost, and whether it is proved optimal.",
+        epilog="example: permlearn consensus ballots.soi --unranked last",
+    )
+    command.add_argument("file", metavar="FILE", help="rankings")
+    command.add_argument(
+        "--method",
+        choices=METHODS,
+        default="kemeny",
+        help="kemeny (the default) and weak_order, which allows ties, search for a proved optimum",
+    )
+    command.add_argument(
+        "--time-limit", type=float, metavar="SECONDS", help="search for this long at most"
+    )
+    command.add_argument(
+        "--max-work",
+        type=float,
+        help="a repeatable budget, in which 1 is about 10 s (default: 1, without --time-limit)",
+    )
+    command.set_defaults(run=consensus.run)
+    return parser

@@ -1,0 +1,75 @@
+"""The commands' input and output files."""
+
+import os
+import shutil
+import uuid
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from permlearn.io._read import RankingData, read_rankings
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Say which file an error is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    except OSError as error:
+        raise OSError(f"{path}: {error.strerror or error}") from None
+
+
+def read(path: str, options: Namespace) -> RankingData:
+    columns = options.columns
+    if columns is not None and len(columns) == 1:
+        columns = columns[0].split(",") if "," in columns[0] else columns[0]
+    with naming(path):
+        return read_rankings(
+            path,
+            layout=options.layout,
+            columns=columns,
+            unranked=options.unranked,
+            duplicates=options.duplicates,
+            sheet=options.sheet,
+        )
+
+
+def read_training_data(path: str, options: Namespace) -> RankingData:
+    data = read(path, options)
+    if data.features.shape[1] == 0:
+        raise ValueError(
+            f"{path} holds rankings but no features to learn from. "
+            "`permlearn consensus` sums up such a file."
+        )
+    return data
+
+
+def check_output(path: str, inputs: list[str]) -> None:
+    """Refuse, before any work, an output that would be lost or would destroy an input."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Cannot write {path}: it is not a regular file.")
+    if target.exists() and any(Path(name).exists() and target.samefile(name) for name in inputs):
+        raise ValueError(f"Will not write over the input file {path}. Choose another output.")
+
+
+def write_whole(path: str, text: str) -> None:
+    """Replace the file in one step, so that a failure leaves it as it was."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".permlearn-{uuid.uuid4().hex}")
+    with naming(path):
+        try:
+            with draft.open("x", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

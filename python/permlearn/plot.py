@@ -1,0 +1,202 @@
+"""Pictures of rankings and of learned weights. They need the ``plot`` extra."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from permlearn._consensus import consensus, mean_embedding
+from permlearn._counting import count_preferences
+from permlearn._params import check_sample_weight
+from permlearn._typing import Array, Floats
+from permlearn._validation import Rankings, check_rankings
+from permlearn.embeddings import HammingEmbedding
+
+try:
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.ticker import MaxNLocator
+except ImportError as error:
+    raise ImportError("permlearn.plot needs matplotlib: install permlearn's plot extra.") from error
+
+__all__ = ["plot_positions", "plot_preferences", "plot_weights"]
+
+_LONGEST_LABEL = 36
+_MOST_LABELS = 60
+_MOST_ANNOTATED = 12
+
+
+def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None) -> Axes:
+    """Map how often each item is preferred to each other, with the items in consensus order.
+
+    A cell is the share of the rankings of both items that prefer its row, a tie counting half. Red
+    above the diagonal marks a majority that the consensus goes against. Grey means no data.
+
+    Parameters
+    ----------
+    Y : array-like of shape (n_rankings, n_items)
+    ax : Axes, optional
+    sample_weight : array-like of shape (n_rankings,), optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> plot_preferences([[2, 1, 3], [2, 1, 3], [1, 3, 2]]).get_title()
+    'Pairwise preferences'
+    """
+    rankings, weights, order = _in_consensus_order(Y, sample_weight)
+    wins = count_preferences(rankings, weights) + count_preferences(rankings, weights, or_tied=True)
+    shares = wins / np.where(wins + wins.T > 0, wins + wins.T, np.nan)
+    ax = _axes(ax, len(order), label_inches=(2.4, 2.4))
+    label = "share preferring the row to the column"
+    _heat_map(ax, shares[np.ix_(order, order)], label, "RdBu", 0, 1)
+    _name_items(ax.yaxis, rankings, order)
+    _name_items(ax.xaxis, rankings, order, rotation=45, ha="right", rotation_mode="anchor")
+    ax.set_title("Pairwise preferences")
+    return ax
+
+
+def plot_positions(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None) -> Axes:
+    """Map each item's distribution over the positions, with the items in consensus order.
+
+    Tied and unranked items are spread over the positions that they could take.
+
+    Parameters
+    ----------
+    Y : array-like of shape (n_rankings, n_items)
+    ax : Axes, optional
+    sample_weight : array-like of shape (n_rankings,), optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> plot_positions([[2, 1, 3], [1, 2, 3]]).get_xlabel()
+    'position (1 is best)'
+    """
+    rankings, weights, order = _in_consensus_order(Y, sample_weight)
+    shares = mean_embedding(HammingEmbedding(), rankings, weights).reshape(len(order), -1)
+    ax = _axes(ax, len(order), label_inches=(2.4, 0.5))
+    _heat_map(ax, shares[order], "share of rankings", "Blues", 0, shares.max())
+    _name_items(ax.yaxis, rankings, order)
+    _number_positions(ax.xaxis, "position (1 is best)", len(order))
+    ax.set_title("Positions")
+    return ax
+
+
+def plot_weights(estimator: Any, ax: Axes | None = None) -> Axes:
+    """Show the position weights U that an estimator has learned.
+
+    Order 1 gives bars and order 2 a map. Order 3 gives a map for each first position, side by side.
+
+    Parameters
+    ----------
+    estimator : fitted LearnedWeightsClassifier or LearnedWeightsRegressor
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from permlearn import LearnedWeightsRegressor
+    >>> model = LearnedWeightsRegressor(order=1).fit([[1, 2, 3], [2, 3, 1], [3, 1, 2]], [3, 1, 0])
+    >>> len(plot_weights(model).patches)
+    3
+    """
+    if hasattr(estimator, "fit"):
+        check_is_fitted(estimator)
+    weights = getattr(estimator, "weights_", None)
+    if not isinstance(weights, np.ndarray):
+        raise ValueError(
+            "plot_weights needs a fitted LearnedWeightsClassifier or LearnedWeightsRegressor; "
+            f"got {type(estimator).__name__}."
+        )
+    k, limit = len(weights), abs(weights).max()
+    if ax is None:
+        ax = plt.subplots(figsize=(11, 3) if weights.ndim == 3 else (6, 4.8), layout="constrained")[
+            1
+        ]
+    ax.set_title("Learned position weights")
+    if weights.ndim == 1:
+        ax.bar(np.arange(1, k + 1), weights)
+        ax.axhline(0, color="black", linewidth=0.8)
+        ax.set_ylabel("weight")
+        _number_positions(ax.xaxis, "position (1 is best)", k)
+    elif weights.ndim == 2:
+        _heat_map(ax, weights, "weight", "RdBu", -limit, limit)
+        _number_positions(ax.yaxis, "position of the first item", k)
+        _number_positions(ax.xaxis, "position of the second item", k)
+    else:
+        _heat_map(ax, np.hstack(list(weights)), "weight", "RdBu", -limit, limit)
+        ax.vlines(np.arange(1, k) * k + 0.5, 0.5, k + 0.5, color="black", linewidth=1)
+        ax.set_xticks(np.arange(k) * k + (k + 1) / 2, [str(first + 1) for first in range(k)])
+        ax.set_xlabel("position of the first item; within each panel, of the third")
+        _number_positions(ax.yaxis, "position of the second item", k)
+    return ax
+
+
+def _in_consensus_order(Y: Any, sample_weight: Any) -> tuple[Rankings, Floats, Array]:
+    rankings = check_rankings(Y)
+    weights = check_sample_weight(sample_weight, len(rankings))
+    with warnings.catch_warnings():
+        # For a picture, a good order in a second beats a proof.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        order = consensus(rankings.values, sample_weight=weights, max_work=0.1).order
+    return rankings, weights, np.array(order)
+
+
+def _axes(ax: Axes | None, n_items: int, label_inches: tuple[float, float]) -> Axes:
+    if ax is not None:
+        return ax
+    side = np.clip(0.17 * n_items, 4, 0.17 * _MOST_LABELS)
+    size = side + label_inches[0] + 1, side + 0.7 * label_inches[1]
+    return plt.subplots(figsize=size, layout="constrained")[1]
+
+
+def _heat_map(ax: Axes, values: Floats, label: str, colours: str, low: float, high: float) -> None:
+    """Draw cells centred on the coordinates 1, 2, …, so that a coordinate is a position."""
+    n_rows, n_columns = values.shape
+    image = ax.imshow(
+        values,
+        cmap=plt.get_cmap(colours).with_extremes(bad="0.8"),
+        vmin=low,
+        vmax=high,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0.5, n_columns + 0.5, n_rows + 0.5, 0.5),
+    )
+    ax.figure.colorbar(image, ax=ax, label=label)
+    if n_columns <= _MOST_ANNOTATED:
+        for row, column in np.argwhere(~np.isnan(values)):
+            is_dark = np.mean(image.to_rgba(values[row, column])[:3]) < 0.5
+            text, colour = f"{values[row, column]:.2f}", "white" if is_dark else "black"
+            ax.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=8)
+
+
+def _name_items(axis: Axis, rankings: Rankings, order: Array, **style: Any) -> None:
+    shown = np.arange(len(order))[:: -(-len(order) // _MOST_LABELS)]
+    names = order[shown] if rankings.names is None else rankings.names[order[shown]]
+    labels = [_shortened(str(name)) for name in names]
+    axis.set_ticks(shown + 1, labels, parse_math=False, usetex=False, size=9, **style)
+
+
+def _shortened(name: str) -> str:
+    """Names often differ only at one end, so a long one loses its middle."""
+    name, half = " ".join(name.split()), _LONGEST_LABEL // 2
+    return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _number_positions(axis: Axis, label: str, n_positions: int) -> None:
+    ticks = MaxNLocator(12, integer=True).tick_values(1, n_positions)
+    axis.set_ticks(sorted({1, *(tick for tick in ticks if 1 <= tick <= n_positions)}))
+    axis.set_label_text(label)

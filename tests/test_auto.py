@@ -1,0 +1,100 @@
+import numpy as np
+import oracles
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from permlearn import AutoLabelRanker
+from permlearn._label_ranking.auto import logistic
+from permlearn._label_ranking.auto.forest import ForestMember
+from permlearn._label_ranking.auto.ridge import RidgeMember
+from permlearn._label_ranking.targets import Targets
+from permlearn.datasets import make_label_ranking
+from permlearn.embeddings import KemenyEmbedding
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+
+
+@pytest.fixture
+def survey(rng):
+    table = pd.DataFrame(
+        {
+            "town": rng.choice(["north", "south", None], 120),
+            "income": np.where(rng.random(120) < 0.1, np.nan, rng.normal(5e4, 1e4, 120)),
+            "joined": pd.date_range("2020-01-01", periods=120),
+            "plan": pd.Categorical(rng.integers(0, 3, 120)),
+            "blank": None,
+            "member": rng.random(120) < 0.5,
+        }
+    )
+    scores = [(table.town == "north") * 4 - 2, (table.income.fillna(5e4) - 5e4) / 1e5, [0.01] * 120]
+    return table, np.transpose(scores)
+
+
+def test_text_dates_and_gaps_in_the_features(survey):
+    table, Y = survey
+    ranker = AutoLabelRanker(random_state=0).fit(table[:90], Y[:90])
+    assert ranker.score(table[90:], Y[90:]) > 0.85
+    assert ranker.predict(table[:2].assign(town="unheard of", income=np.nan)).shape == (2, 3)
+    with pytest.raises(ValueError, match="'lots' in row 1, column 'income'"):
+        ranker.predict(table[:2].assign(income=[1, "lots"]))
+
+
+def test_frames_and_lists_of_mixed_features_agree(survey):
+    table, Y = (
+        survey[0][["town", "income"]].dropna(),
+        survey[1][survey[0].iloc[:, :2].notna().all(axis=1)],
+    )
+    forms = table, table.to_numpy().tolist(), pl.DataFrame(table.to_dict("list"))
+    first, *others = (AutoLabelRanker(random_state=0).fit(X, Y).predict(X) for X in forms)
+    assert_array_equal(others, [first, first])
+
+
+def test_the_blend_follows_the_data(rng):
+    X = rng.uniform(-1, 1, (400, 2))
+    linear = AutoLabelRanker(random_state=0).fit(X, X @ rng.normal(size=(2, 3))).weights_
+    checkered = np.sign(np.sin(6 * X[:, :1]) * X[:, 1:]) * [1, 2, 3]
+    patchy = AutoLabelRanker(random_state=0).fit(X, checkered).weights_
+    assert [sum(linear.values()), sum(patchy.values())] == pytest.approx([1, 1])
+    assert min(*linear.values(), *patchy.values()) >= 0
+    assert linear["linear_logistic"] > 0.4
+    assert patchy["linear_logistic"] < 0.05
+
+
+@pytest.mark.parametrize("n_rows", [150, 1200])
+@pytest.mark.parametrize(
+    "member",
+    [
+        RidgeMember(1),
+        logistic.LogisticMember(2),
+        ForestMember(RandomForestRegressor(50, random_state=0)),
+    ],
+)
+def test_out_of_sample_estimates_cannot_fit_noise(rng, member, n_rows):
+    Y = oracles.random_rankings(rng, n_rows, 4, missing=True)
+    targets = Targets(KemenyEmbedding(), Y, rng.uniform(0.5, 1.5, n_rows))
+    values, weights = targets.embed(slice(140))
+    estimates = member.fit(rng.normal(size=(n_rows, 8)), targets, 140)
+    assert np.average((estimates - values) ** 2, weights=weights) > 0.95
+
+
+def test_the_batched_logistic_fit_equals_scikit_learn_s(rng):
+    X, weights = rng.normal(size=(200, 3)), rng.random((1, 200))
+    y, slopes = (X[:, 0] + rng.normal(size=200) > 0.5) * 1.0, np.zeros((1, 4))
+    for _ in range(3):
+        logistic._refit(np.column_stack([np.ones(200), X]), y[np.newaxis], weights, 2.0, slopes)
+    peer = LogisticRegression(C=0.5, tol=1e-10).fit(X, y, weights[0])
+    assert_allclose(slopes[0], [*peer.intercept_, *peer.coef_[0]], atol=2e-3)
+
+
+def test_many_features_and_many_items():
+    X, Y = make_label_ranking(60, 3, 12, noise=0, random_state=0)
+    wide = np.tile(X, 70)
+    assert AutoLabelRanker(random_state=0).fit(wide[:45], Y[:45]).score(wide[45:], Y[45:]) > 0.8
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_progress_goes_to_standard_error(capsys, verbose):
+    AutoLabelRanker(verbose=verbose).fit([[0], [0]], [[1, 2], [2, 1]])
+    out, err = capsys.readouterr()
+    assert (out, bool(err)) == ("", bool(verbose))

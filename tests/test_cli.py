@@ -1,0 +1,141 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from permlearn._cli import main
+from permlearn.io import read_rankings
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{town},{age if age % 7 else ''},{order}" for age in range(15) for town, order in
+            [("north", "tea>milk>coffee"), ("south", "coffee>tea>milk")]]  # fmt: skip
+    Path("train.csv").write_text("\n".join(["town,age,ranking", *rows]))
+    Path("new.csv").write_text("note,AGE,town\nx,3,south\ny,,north\n")
+
+
+@pytest.fixture
+def run(capsys):
+    def call(line, status=0):
+        assert main(line.split()) == status
+        return capsys.readouterr()
+
+    return call
+
+
+def test_evaluate_reports_every_ranker_beside_the_baseline(run):
+    out, err = run("evaluate train.csv --json --folds 2")
+    baseline, *others = json.loads(out)["results"]
+    keys = ["regressor", "embedding", "tau_mean", "tau_sd", "hamming_distance", "seconds"]
+    assert list(baseline) == keys
+    assert [row["regressor"] for row in others] == ["knn"] * 3 + ["ridge"] * 3 + ["auto"]
+    assert baseline["tau_mean"] < 0.5 < min(row["tau_mean"] for row in others)
+    assert "Cross-validated" in err
+
+
+def test_evaluate_runs_on_the_example_as_a_module():
+    command = [sys.executable, "-m", "permlearn", "evaluate", "--folds", "2"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    out = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=environment
+    ).stdout
+    assert "178 rankings of 3 items" in out
+    assert out.count("kemeny") == 4
+
+
+def test_predict_prints_orderings(run):
+    assert run("predict train.csv new.csv").out == "coffee > tea > milk\ntea > milk > coffee\n"
+    expected = {"orderings": [["coffee", "tea", "milk"], ["tea", "milk", "coffee"]]}
+    assert json.loads(run("predict train.csv new.csv --json -o out.json").out) == expected
+    assert json.loads(Path("out.json").read_text()) == expected
+
+
+def test_predict_writes_a_file_that_reads_back(run):
+    assert run("predict train.csv new.csv -o out.csv").out == ""
+    ranks = read_rankings("out.csv").rankings
+    assert ranks.to_dict("list") == {"coffee": [1, 3], "milk": [3, 2], "tea": [2, 1]}
+
+
+def test_no_formula_reaches_a_csv_cell(run):
+    Path("train.csv").write_text('age,=1+1,@x,"a;=""b"\n1,1,2,3\n2,3,1,2\n')
+    assert (
+        main(["predict", "train.csv", "new.csv", "-o", "o.csv", "--columns", "=1+1", "@x", 'a;="b'])
+        == 0
+    )
+    assert next(csv.reader(Path("o.csv").read_text().splitlines())) == ["'=1+1", "'@x", 'a;="b']
+
+
+@pytest.mark.parametrize("target", ["train.csv", "./new.csv", "link.csv", "hard.csv"])
+def test_an_input_is_never_overwritten(run, target):
+    Path("link.csv").symlink_to("train.csv")
+    Path("hard.csv").hardlink_to("new.csv")
+    before = Path(target).read_text()
+    assert "input file" in run(f"predict train.csv new.csv -o {target}", 1).err
+    assert Path(target).read_text() == before
+
+
+def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    Path("out.csv").write_text("old")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    assert "out.csv: No space left" in run("predict train.csv new.csv -o out.csv", 1).err
+    assert Path("out.csv").read_text() == "old"
+    assert sorted(os.listdir()) == ["new.csv", "out.csv", "train.csv"]
+
+
+def test_consensus(run):
+    Path("votes.csv").write_text("a,b,c,id\n1,2,3,x\n1,2,3,y\n3,1,2,z\n")
+    assert json.loads(run("consensus votes.csv --columns a,b,c --json").out) == {
+        "ranks": [1, 2, 3],
+        "order": ["a", "b", "c"],
+        "cost": 2,
+        "lower_bound": 2,
+        "optimal": True,
+    }
+    assert "cost 2 (proved optimal)" in run("consensus votes.csv --columns a b c").out
+    assert "proves nothing" in run("consensus votes.csv --columns a b c --method borda").out
+
+
+def test_an_unproved_consensus_says_so(run):
+    orders = [">".join(f"i{n * step % 31}" for n in range(1, 31)) for step in (3, 7, 11)]
+    Path("hard.csv").write_text("\n".join(["ranking", *orders]))
+    out, err = run("consensus hard.csv --max-work 0")
+    assert "not proved optimal; the lower bound is" in out
+    assert "warning: 1 of 1" in err
+    assert "--max-work or --time-limit" in err
+
+
+def test_names_are_neither_markup_nor_control_codes(run):
+    Path("odd.csv").write_text("ranking\n[bold]x[/red]>:smile:>a\x1b[2Jb\n")
+    out = run("consensus odd.csv").out
+    assert all(name in out for name in ["[bold]x[/red]", ":smile:", r"a\x1b[2Jb"])
+
+
+@pytest.mark.parametrize(
+    ("line", "content", "message"),
+    [
+        ("consensus absent.csv", "", "absent.csv: No such file"),
+        ("consensus bad.csv", "ranking\na>b\na>b>a\n", "--duplicates first"),
+        ("consensus bad.csv", "rank1,rank2\n1,2\n", "--layout ranks"),
+        ("consensus train.csv --time-limit -1", "", "time_limit must be"),
+        ("evaluate bad.csv", "ranking\na>b\nb>a\n", "no features"),
+        ("evaluate bad.csv", "x,ranking\n1,a>b\n2,b>a\n", "needs 4 rows"),
+        ("evaluate train.csv --folds 99", "", "--folds must be an integer from 2 to 30"),
+        ("predict train.csv bad.csv", "town,height\nnorth,3\n", "age"),
+        ("predict train.csv bad.csv", "town,age\nnorth,3\nsouth,old\n", "'old'"),
+        ("predict train.csv new.csv -o no/out.csv", "", "does not exist"),
+        ("predict train.csv new.csv -o out.xlsx", "", "the output is CSV"),
+    ],
+)
+def test_errors_are_one_message_and_a_failing_status(run, line, content, message):
+    Path("bad.csv").write_text(content)
+    out, err = run(line, 1)
+    assert out == ""
+    assert message in err.split("permlearn: error: ")[1]

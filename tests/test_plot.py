@@ -1,0 +1,53 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from permlearn import LabelRanker, LearnedWeightsRegressor, plot
+
+BALLOTS = pd.DataFrame([[3, 1, 2], [2, 1, 2], [None, 2, 1]], columns=["a", r"$\bad{$", "c" * 99])
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+def test_preferences_are_shares_in_consensus_order():
+    ax = plot.plot_preferences(BALLOTS, sample_weight=[1, 1, 0.5])
+    expected = [[np.nan, 0.8, 1], [0.2, np.nan, 0.75], [0, 0.25, np.nan]]
+    assert_allclose(ax.images[0].get_array().filled(np.nan), expected)
+
+
+def test_positions_are_distributions():
+    ax = plt.subplots()[1]
+    assert plot.plot_positions(BALLOTS[:2], ax=ax) is ax
+    assert_allclose(ax.images[0].get_array(), [[1, 0, 0], [0, 0.75, 0.25], [0, 0.25, 0.75]])
+
+
+@pytest.mark.parametrize("draw", [plot.plot_preferences, plot.plot_positions])
+def test_names_are_shortened_and_never_mathtext(draw):
+    ax = draw(BALLOTS)
+    ax.figure.canvas.draw()
+    first, second, third = (label.get_text() for label in ax.get_yticklabels())
+    assert (first, len(second), third) == (r"$\bad{$", 36, "a")
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_weights(rng, order):
+    X = oracles.random_rankings(rng, 40, 4)
+    model = LearnedWeightsRegressor(order=order, solver="svd").fit(X, X[:, 0] * X[:, 1])
+    ax = plot.plot_weights(model)
+    if order == 1:
+        assert_array_equal([bar.get_height() for bar in ax.patches], model.weights_)
+    else:
+        assert_array_equal(ax.images[0].get_array()[:, :4], model.weights_.reshape(-1, 4, 4)[0])
+
+
+def test_weights_need_a_fitted_learner():
+    with pytest.raises(ValueError, match="not fitted"):
+        plot.plot_weights(LearnedWeightsRegressor())
+    with pytest.raises(ValueError, match="got LabelRanker"):
+        plot.plot_weights(LabelRanker().fit([[0]], [[1, 2]]))
