@@ -8,7 +8,6 @@ from hypothesis import settings
 from permlearn import kernels
 from sklearn.base import clone
 
-os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

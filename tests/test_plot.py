@@ -9,12 +9,6 @@ from permlearn import LabelRanker, LearnedWeightsRegressor, plot
 BALLOTS = pd.DataFrame([[3, 1, 2], [2, 1, 2], [None, 2, 1]], columns=["a", r"$\bad{$", "c" * 99])
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 def test_preferences_are_shares_in_consensus_order():
     ax = plot.plot_preferences(BALLOTS, sample_weight=[1, 1, 0.5])
     expected = [[np.nan, 0.8, 1], [0.2, np.nan, 0.75], [0, 0.25, np.nan]]

@@ -179,7 +179,7 @@ def _heat_map(ax: Axes, values: Floats, label: str, colours: str, low: float, hi
     if n_columns <= _MOST_ANNOTATED:
         for row, column in np.argwhere(~np.isnan(values)):
             is_dark = np.mean(image.to_rgba(values[row, column])[:3]) < 0.5
-            text, colour = f"{values[row, column]:.2f}", "white" if is_dark else "black"
+            text, colour = f"{values[row, column]:z.2f}", "white" if is_dark else "black"
             ax.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=8)
 
 

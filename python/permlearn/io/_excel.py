@@ -26,7 +26,7 @@ def read_sheets(data: bytes, sheet: str | None) -> dict[str, list[Record]]:
         import openpyxl
     except ImportError:
         raise ImportError(
-            "Reading xlsx needs openpyxl: install permlearn's excel extra, or save the sheet as CSV."
+            "Reading xlsx needs openpyxl: install permlearn's excel extra, or save it as CSV."
         ) from None
 
     try:
