@@ -7,6 +7,14 @@ import numpy as np
 import pandas as pd
 from harness import DATA, TABLE_2, load, report, run_sections, timed
 from joblib import Parallel, delayed
+from scipy.stats import rankdata
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
 from permlearn import (
     AutoLabelRanker,
     KernelRidgeLabelRankerCV,
@@ -15,13 +23,6 @@ from permlearn import (
 )
 from permlearn.io import read_rankings
 from permlearn.metrics import get_scorer, hamming_distance, kendall_tau_score, tau_x_score
-from scipy.stats import rankdata
-from sklearn.base import clone
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
-from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from threadpoolctl import threadpool_limits
 
 PUBLISHED = pd.read_csv(DATA / "reference" / "published_tau.csv", index_col="dataset")
 

@@ -19,13 +19,14 @@ from harness import (
 )
 from kemeny_peers import highs_cost, igraph_cost
 from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
 from permlearn import consensus
 from permlearn.datasets import make_mallows
 from permlearn.io import read_rankings
 from permlearn.rankings import pairwise_preferences
 from permlearn.solvers import solve_kemeny
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 PEER_CAP = 20.0
 PEERS = {

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from permlearn.io import read_rankings
 
 DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -17,16 +17,17 @@ from harness import (
 )
 from kemeny_peers import igraph_cost
 from numpy.testing import assert_allclose
-from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker, _native
-from permlearn.embeddings import KemenyEmbedding
-from permlearn.kernels import KendallKernel
-from permlearn.metrics import kendall_tau_score
-from permlearn.solvers import solve_assignment, solve_kemeny
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import kendalltau
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, train_test_split
 from threadpoolctl import threadpool_limits
+
+from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker, _native
+from permlearn.embeddings import KemenyEmbedding
+from permlearn.kernels import KendallKernel
+from permlearn.metrics import kendall_tau_score
+from permlearn.solvers import solve_assignment, solve_kemeny
 
 
 def numpy_gram(X: np.ndarray) -> np.ndarray:

@@ -17,10 +17,11 @@ from harness import (
     timed,
 )
 from numpy.testing import assert_allclose
-from permlearn import LearnedWeightsClassifier, LearnedWeightsRegressor, kernels
-from permlearn.rankings import top_k
 from scipy.stats import weightedtau
 from threadpoolctl import threadpool_limits
+
+from permlearn import LearnedWeightsClassifier, LearnedWeightsRegressor, kernels
+from permlearn.rankings import top_k
 
 
 def fast_kernels(k: int) -> Iterator[tuple[str, Any, np.ndarray | None]]:

@@ -2,11 +2,12 @@ import os
 from pathlib import Path
 
 import numpy as np
-import permlearn
 import pytest
 from hypothesis import settings
-from permlearn import kernels
 from sklearn.base import clone
+
+import permlearn
+from permlearn import kernels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

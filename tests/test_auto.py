@@ -4,6 +4,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+
 from permlearn import AutoLabelRanker
 from permlearn._label_ranking.auto import logistic
 from permlearn._label_ranking.auto.forest import ForestMember
@@ -11,8 +14,6 @@ from permlearn._label_ranking.auto.ridge import RidgeMember
 from permlearn._label_ranking.targets import Targets
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LogisticRegression
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from permlearn._cli import main
 from permlearn.io import read_rankings
 

@@ -1,12 +1,13 @@
 """scikit-learn's common checks, patched to make rankings where the estimators need them."""
 
 import numpy as np
-import permlearn
 import pytest
-from permlearn import embeddings
 from scipy.sparse import issparse
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import permlearn
+from permlearn import embeddings
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

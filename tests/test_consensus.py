@@ -3,10 +3,11 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+
 from permlearn import consensus
 from permlearn.datasets import make_mallows
 from permlearn.io import read_rankings
-from sklearn.exceptions import ConvergenceWarning
 
 
 @pytest.fixture(params=range(6))

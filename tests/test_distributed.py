@@ -12,11 +12,12 @@ import pandas as pd
 import pytest
 from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn import KernelRidgeLabelRanker, distributed, kernels
-from permlearn.datasets import make_label_ranking
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from permlearn import KernelRidgeLabelRanker, distributed, kernels
+from permlearn.datasets import make_label_ranking
 
 pytestmark = pytest.mark.usefixtures("client")
 

@@ -7,6 +7,15 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import KernelPCA
+from sklearn.kernel_approximation import Nystroem
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
 from permlearn import (
     KernelRidgeLabelRanker,
     KernelRidgeLabelRankerCV,
@@ -20,14 +29,6 @@ from permlearn.datasets import make_label_ranking
 from permlearn.rankings import fill_unranked, from_orderings
 from permlearn.solvers import solve_assignment, solve_kemeny
 from permlearn.stats import two_sample_test
-from sklearn.decomposition import KernelPCA
-from sklearn.kernel_approximation import Nystroem
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 _ = np.nan
 FOLDS = KFold(3, shuffle=True, random_state=0)

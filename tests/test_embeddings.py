@@ -3,13 +3,14 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+
 from permlearn.embeddings import (
     HammingEmbedding,
     KemenyEmbedding,
     LehmerEmbedding,
     WeakOrderEmbedding,
 )
-from sklearn.exceptions import ConvergenceWarning
 
 CASES = [
     (KemenyEmbedding(), oracles.kemeny),

@@ -6,6 +6,7 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
 from permlearn import kernels
 from permlearn.rankings import fill_unranked
 

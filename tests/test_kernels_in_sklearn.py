@@ -5,7 +5,6 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from permlearn import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV, kernels
 from sklearn.base import clone
 from sklearn.decomposition import KernelPCA
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -13,6 +12,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR
+
+from permlearn import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV, kernels
 
 ESTIMATORS = [
     (SVC(), "decision_function"),

@@ -3,12 +3,8 @@
 import numpy as np
 import oracles
 import pandas as pd
-import permlearn
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn import LabelRanker, _memory
-from permlearn.datasets import make_label_ranking
-from permlearn.embeddings import KemenyEmbedding
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -16,6 +12,11 @@ from sklearn.linear_model import BayesianRidge, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+
+import permlearn
+from permlearn import LabelRanker, _memory
+from permlearn.datasets import make_label_ranking
+from permlearn.embeddings import KemenyEmbedding
 
 X, Y = make_label_ranking(90, 3, 4, noise=0.05, random_state=0)
 

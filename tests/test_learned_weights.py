@@ -5,12 +5,13 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn import LearnedWeightsClassifier, LearnedWeightsRegressor
-from permlearn.kernels import KendallKernel
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
+
+from permlearn import LearnedWeightsClassifier, LearnedWeightsRegressor
+from permlearn.kernels import KendallKernel
 
 every_order = pytest.mark.parametrize("order", [1, 2, 3])
 

@@ -2,9 +2,10 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import kendalltau, spearmanr
+
 from permlearn import LabelRanker, metrics
 from permlearn.datasets import make_label_ranking
-from scipy.stats import kendalltau, spearmanr
 
 
 def tau(s, t):

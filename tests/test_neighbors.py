@@ -4,9 +4,10 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+
 from permlearn import KNeighborsLabelRanker, KNeighborsLabelRankerCV
 from permlearn.datasets import make_label_ranking
-from scipy.spatial.distance import cdist
 
 
 def neighbour_mean(distances, targets, weights, count, by_distance):

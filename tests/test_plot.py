@@ -4,6 +4,7 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
 from permlearn import LabelRanker, LearnedWeightsRegressor, plot
 
 BALLOTS = pd.DataFrame([[3, 1, 2], [2, 1, 2], [None, 2, 1]], columns=["a", r"$\bad{$", "c" * 99])

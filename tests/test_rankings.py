@@ -3,6 +3,7 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
 from permlearn import rankings
 
 NAN = np.nan

@@ -4,12 +4,13 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics.pairwise import rbf_kernel
+
 from permlearn import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV
 from permlearn._label_ranking.ridge_solvers import ExactRidge, NystroemRidge
 from permlearn._label_ranking.targets import Targets
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
-from sklearn.metrics.pairwise import rbf_kernel
 
 
 @pytest.fixture(params=[0, 0.1, 0.5], ids=["complete", "few_gaps", "many_gaps"])

@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import oracles
 import pandas as pd
-import permlearn
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import permlearn
 from permlearn import _native, embeddings, kernels, metrics, rankings, solvers
 from permlearn.datasets import make_label_ranking
 

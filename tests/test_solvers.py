@@ -3,9 +3,10 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn.solvers import solve_assignment, solve_kemeny
 from scipy.optimize import linear_sum_assignment
 from sklearn.exceptions import ConvergenceWarning
+
+from permlearn.solvers import solve_assignment, solve_kemeny
 
 
 @pytest.mark.parametrize("k", [2, 4, 6])

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import oracles
 import pytest
+
 from permlearn.datasets import make_mallows
 from permlearn.kernels import AverageKendallKernel
 from permlearn.stats import two_sample_test

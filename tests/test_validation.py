@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from permlearn.metrics import kendall_tau_score
-from permlearn.rankings import fill_unranked, pairwise_preferences
 from scipy.sparse import csr_array
 from scipy.stats import rankdata
+
+from permlearn.metrics import kendall_tau_score
+from permlearn.rankings import fill_unranked, pairwise_preferences
 
 NAN = np.nan
 

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+
 from permlearn.io import read_rankings
 
 nan = np.nan

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+
 from permlearn.io import read_rankings
 
 nan = np.nan
@@ -179,3 +180,10 @@ def test_a_table_too_large_for_memory_is_refused(monkeypatch):
     text = "r\n" + "".join(f"a{i}>b{i}\n" for i in range(3000))
     with pytest.raises(ValueError, match=r"3,000 rankings of 6,000 items needs 0\.4 GB"):
         read(text)
+
+
+@pytest.mark.parametrize("plain", [slice(None), slice(None, -1)])
+def test_a_choice_that_was_moved_away_from_its_question_is_refused(plain):
+    lines = (",".join(line.split(",")[plain][::-1]) for line in SURVEYMONKEY.splitlines())
+    with pytest.raises(ValueError, match="Line 2: the choice 'c' has no question"):
+        read("\n".join(lines))

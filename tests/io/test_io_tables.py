@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+
 from permlearn.io import read_rankings
 from permlearn.io._features import read_features
 

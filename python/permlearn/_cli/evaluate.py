@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_limits
 
 from permlearn._cli.files import read_training_data
 from permlearn._cli.terminal import print_json, print_table, progress_bar
@@ -24,6 +25,8 @@ from permlearn.io._read import RankingData
 from permlearn.metrics import hamming_distance, kendall_tau_score
 
 _LEAST_ROWS = 4
+# On fewer rows, threads cost more than they save.
+_ROWS_FOR_THREADS = 500
 
 
 def _rankers(seed: int) -> Iterator[tuple[str, Any]]:
@@ -70,13 +73,15 @@ def run(options: Namespace) -> None:
         data = read_training_data(options.file, options)
     folds, rankers = _folds(data, options), list(_rankers(options.seed))
     results: list[dict[str, Any]] = []
-    with progress_bar() as progress:
+    is_small = len(data.weights) < _ROWS_FOR_THREADS
+    with progress_bar() as progress, threadpool_limits(1 if is_small else None):
         task = progress.add_task("", total=len(rankers) * len(folds))
         for name, ranker in rankers:
             progress.update(task, description=f"{name}, {ranker.embedding}")
+            ranker.set_params(n_jobs=1 if is_small else options.jobs)
             scores = []
             for train, test in folds:
-                scores.append(_score(ranker.set_params(n_jobs=options.jobs), data, train, test))
+                scores.append(_score(ranker, data, train, test))
                 progress.advance(task)
             taus, distances, seconds = np.transpose(scores)
             results.append(

@@ -3,14 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from permlearn._fitting import all_or_nothing
 from permlearn._label_ranking.base import BaseRanker
 from permlearn._label_ranking.neighbor_search import build_index
-from permlearn._label_ranking.targets import Targets, ratio
+from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
 from permlearn._memory import row_chunks
 from permlearn._params import check_candidates, check_finite, check_integer, check_option
 from permlearn._typing import Array, Floats
@@ -76,8 +75,7 @@ class _BaseNeighborsRanker(BaseRanker):
             values *= weights
             for count, mean in zip(counts, means, strict=True):
                 votes = self._votes(distances[rows, :count])
-                layout = slots[:, :count].ravel(), np.arange(0, votes.size + 1, count)
-                ballot = csr_array((votes.ravel(), *layout), (len(votes), len(used)))
+                ballot = mixing_matrix(votes, slots[:, :count], len(used))
                 mean[rows] = ratio(ballot @ values, ballot @ weights)
         return means
 

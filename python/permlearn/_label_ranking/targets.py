@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from permlearn._embedding_base import Embedding
 from permlearn._memory import row_chunks
@@ -71,3 +73,9 @@ class Targets:
 def ratio(sums: Floats, totals: Floats) -> Floats:
     """Weighted means, with 0 where there is no weight."""
     return np.asarray(sums / np.where(totals > 0, totals, np.inf))
+
+
+def mixing_matrix(shares: Floats, columns: Array, n_columns: int) -> Any:
+    """The sparse matrix whose row i has `shares[i]` at `columns[i]`."""
+    starts = np.arange(0, shares.size + 1, shares.shape[1])
+    return csr_array((shares.ravel(), columns.ravel(), starts), (len(shares), n_columns))

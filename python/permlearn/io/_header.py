@@ -20,6 +20,7 @@ def find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
     top = 0
     while top + 1 < len(rows):
         if _is_question_row(rows[top:], used):
+            _refuse_stray_choice(rows[top:], records[top + 1][0])
             headings = _surveymonkey_headings(rows[top], rows[top + 1])
             return headings[: max(len(cells) for _, cells in records[top : top + 2])], top + 2
         if not _is_title(rows[top:], used):
@@ -117,11 +118,27 @@ def _is_question_row(rows: list[list[str]], used: set[int]) -> bool:
     questions, choices = rows[:2]
     continued = {j for j in used if j and choices[j - 1] and choices[j] and not questions[j]}
     has_plain_column = any(
-        question and (not choice or choice.casefold() in _SURVEYMONKEY_PLAIN_ANSWERS)
+        question and not _is_choice(choice)
         for question, choice in zip(questions, choices, strict=True)
     )
     starts_question = any(questions[j - 1] for j in continued)
     return has_plain_column and starts_question and _names_numbers(rows, continued)
+
+
+def _is_choice(cell: str) -> bool:
+    return bool(cell) and cell.casefold() not in _SURVEYMONKEY_PLAIN_ANSWERS
+
+
+def _refuse_stray_choice(rows: list[list[str]], line: int) -> None:
+    """Once columns have been moved, a choice may no longer follow its question."""
+    questions, choices = rows[:2]
+    for j, choice in enumerate(choices):
+        follows = questions[j] or (j > 0 and _is_choice(choices[j - 1]))
+        if _is_choice(choice) and not follows and any(is_number(row[j]) for row in rows[2:]):
+            raise ValueError(
+                f"Line {line}: the choice {choice!r} has no question above it. Write each question "
+                "above its leftmost choice."
+            )
 
 
 def _surveymonkey_headings(questions: list[str], choices: list[str]) -> list[Heading]:
@@ -129,7 +146,7 @@ def _surveymonkey_headings(questions: list[str], choices: list[str]) -> list[Hea
     current = ""
     for j, (question, choice) in enumerate(zip(questions, choices, strict=True)):
         current = question or current
-        if choice and choice.casefold() not in _SURVEYMONKEY_PLAIN_ANSWERS:
+        if _is_choice(choice):
             headings.append(Heading(f"{current} [{choice}]".strip(), current, choice))
         else:
             headings.append(_heading(question, j))

@@ -8,10 +8,9 @@ training rows, each pair over the rows that rank it.
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
-from permlearn._label_ranking.targets import Targets, ratio
+from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
 from permlearn._memory import row_chunks
 from permlearn._typing import Array, Floats
 
@@ -32,7 +31,7 @@ class ForestMember:
         sizes = [tree.tree_.node_count for tree in self.forest.estimators_]
         self.offsets = np.cumsum([0, *sizes])
         leaves = self._leaves(X)
-        self.members = _indicator(np.ones(leaves.shape), leaves, self.offsets[-1]).T.tocsr()
+        self.members = mixing_matrix(np.ones(leaves.shape), leaves, self.offsets[-1]).T.tocsr()
         values, weights = targets.embed()
         self.mean = targets.mean
         # Each row's weight, its weight for each pair, and its weighted embedding, side by side.
@@ -58,15 +57,10 @@ class ForestMember:
             used, slots = np.unique(leaves[rows], return_inverse=True)
             slots, sums = slots.reshape(votes[rows].shape), self.members[used] @ self.table
             shares = ratio(votes[rows], sums[slots, 0] - left_out[rows, :1])
-            totals = _indicator(shares, slots, len(used)) @ sums
+            totals = mixing_matrix(shares, slots, len(used)) @ sums
             totals -= shares.sum(axis=1, keepdims=True) * left_out[rows]
             prior = _PRIOR * np.maximum(votes[rows].sum(axis=1, keepdims=True), 1)
             estimates[rows] = (totals[:, -width:] + prior * self.mean) / (
                 totals[:, 1:-width] + prior
             )
         return estimates
-
-
-def _indicator(values: Floats, columns: Array, n_columns: int) -> Any:
-    starts = np.arange(0, values.size + 1, values.shape[1])
-    return csr_array((values.ravel(), columns.ravel(), starts), (len(values), n_columns))
