@@ -99,3 +99,9 @@ def test_progress_goes_to_standard_error(capsys, verbose):
     AutoLabelRanker(verbose=verbose).fit([[0], [0]], [[1, 2], [2, 1]])
     out, err = capsys.readouterr()
     assert (out, bool(err)) == ("", bool(verbose))
+
+
+def test_a_word_among_numbers_does_not_turn_them_into_categories():
+    ages = pd.DataFrame({"age": [*map(str, range(20, 80, 2)), "prefer not to say"]})
+    ranker = AutoLabelRanker(random_state=0).fit(ages, [[1, 2]] * 15 + [[2, 1]] * 16)
+    assert_array_equal(ranker.predict(pd.DataFrame({"age": [25, 71]})), [[1, 2], [2, 1]])

@@ -140,3 +140,22 @@ def test_errors_are_one_message_and_a_failing_status(run, line, content, message
     out, err = run(line, 1)
     assert out == ""
     assert message in err.split("permlearn: error: ")[1]
+
+
+def test_new_rows_take_the_training_spelling_and_empty_ones_are_reported(run):
+    Path("new.csv").write_text("town,age\nNORTH,3\n,\nSouth,3\n")
+    out, err = run("predict train.csv new.csv")
+    assert out == "tea > milk > coffee\ncoffee > tea > milk\n"
+    assert "warning: Line 3" in err
+
+
+def test_a_count_column_is_not_ignored_in_silence(run):
+    Path("votes.csv").write_text("count,ranking\n100,a>b\n1,b>a\n")
+    assert "'count' is not used as a weight" in run("consensus votes.csv").err
+
+
+def test_the_advice_on_an_ambiguous_file_can_be_followed(run, capsys):
+    Path("q.csv").write_text('"Rank, please [a]","Rank, please [b]",Q [x],Q [y]\n2,1,1,2\n')
+    assert "--columns 'Rank, please [a]' 'Rank, please [b]'" in run("consensus q.csv", 1).err
+    assert main(["consensus", "q.csv", "--json", "--columns", "Rank, please"]) == 0
+    assert json.loads(capsys.readouterr().out)["order"] == ["b", "a"]

@@ -113,3 +113,9 @@ def test_a_fitted_embedding_matches_columns_by_name():
 def test_bad_widths_and_parameters(embedding, message):
     with pytest.raises(ValueError, match=message):
         embedding.inverse_transform(np.zeros((1, 4)))
+
+
+def test_decoding_matches_columns_by_name():
+    frame = pd.DataFrame([[2, 4, 3, 1]], columns=list("abcd"))
+    embedding = KemenyEmbedding().set_output(transform="pandas").fit(frame)
+    assert_array_equal(embedding.inverse_transform(embedding.transform(frame).iloc[:, ::-1]), frame)

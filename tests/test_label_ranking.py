@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.linear_model import BayesianRidge, Ridge
+from sklearn.linear_model import BayesianRidge, MultiTaskLasso, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -118,3 +118,7 @@ def test_label_ranker_hands_a_frame_to_its_regressor():
 def test_weights_that_the_regressor_cannot_take_are_refused():
     with pytest.raises(ValueError, match="KNeighborsRegressor takes none"):
         LabelRanker(KNeighborsRegressor()).fit(X, Y, np.ones(90))
+
+
+def test_a_regressor_that_needs_several_outputs_takes_two_items():
+    assert LabelRanker(MultiTaskLasso(0.01)).fit(X, Y[:, :2]).score(X, Y[:, :2]) > 0.7

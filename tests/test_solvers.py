@@ -97,3 +97,8 @@ def test_bad_matrices(solve, bad):
 def test_an_empty_stack():
     assert solve_kemeny(np.zeros((0, 3, 3))).ranks.shape == (0, 3)
     assert solve_assignment(np.zeros((0, 3, 3))).shape == (0, 3)
+
+
+def test_a_frame_s_rows_are_matched_to_its_columns():
+    frame = pd.DataFrame([[5, 0], [0, 2]], index=["b", "a"], columns=["a", "b"])
+    assert_array_equal(solve_kemeny(frame).ranks, [2, 1])

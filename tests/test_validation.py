@@ -62,7 +62,14 @@ def test_bad_rankings_name_the_place(Y, message):
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [([1], "shape"), ([1, -2], "row 1 has -2"), ([1, NAN], "nan"), ([0, 0], "zero"), ("x", "real")],
+    [
+        ([1], "shape"),
+        ([1, -2], "row 1 has -2"),
+        ([1, NAN], "nan"),
+        ([0, 0], "zero"),
+        ([1, 1e307], "overflow"),
+        ("x", "real"),
+    ],
 )
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=message):
@@ -94,3 +101,9 @@ def test_every_sorting_path(rng, k):
     ]
     expected = rankdata(np.nan_to_num(rows, nan=np.inf), "dense", axis=1)
     assert_array_equal(fill_unranked(rows), expected)
+
+
+def test_series_are_matched_by_their_labels():
+    ranks = pd.Series([1, 2, 3])
+    assert kendall_tau_score(ranks, ranks[::-1]) == 1
+    assert_array_equal(fill_unranked([ranks, ranks[::-1]]), [[1, 2, 3]] * 2)

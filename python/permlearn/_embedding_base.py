@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -38,6 +39,9 @@ class Embedding(TransformerMixin, BaseEstimator, ABC):
     def inverse_transform(self, X: Any) -> Ints:
         """Decode any real vectors: for each row, the ranking whose embedding is nearest."""
         self._check_params()
+        if isinstance(X, pd.DataFrame) and hasattr(self, "n_features_in_"):
+            names = list(self.get_feature_names_out())
+            X = X[names] if set(X.columns) == set(names) and X.columns.is_unique else X
         vectors = check_finite(X, "X")
         if vectors.ndim != 2:
             raise ValueError(f"X must have one vector a row; got shape {vectors.shape}.")

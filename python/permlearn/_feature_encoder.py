@@ -13,16 +13,22 @@ from sklearn.utils import check_array
 from permlearn._typing import Array, Floats
 
 _MAX_CATEGORIES = 50
+# Text with no more different numbers than this works as well as categories.
+_FEW_NUMBERS = 5
 # Beyond this many standard deviations a value grows only as its logarithm.
 _LINEAR_RANGE = 4
 
 
 class FeatureEncoder(TransformerMixin, BaseEstimator):
-    """Numbers are imputed, flagged where missing and scaled; any other column is one-hot."""
+    """Numbers are imputed, flagged where missing and scaled; any other column is one-hot.
+
+    A text column of mostly numbers, such as ages with a "prefer not to say", becomes one of each.
+    """
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table = as_table(X)
         self.is_text_ = np.array([_numbers(column) is None for _, column in table.items()])
+        self.is_mixed_ = np.array([_is_mixed(column) for _, column in table.items()])
         numbers, text = self._split(table)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         one_hot = OneHotEncoder(
@@ -47,14 +53,17 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
 
     def _split(self, table: pd.DataFrame) -> tuple[Floats, Array]:
         numbers, text = [], []
-        for (name, column), is_text in zip(table.items(), self.is_text_, strict=True):
+        kinds = zip(table.items(), self.is_text_, self.is_mixed_, strict=True)
+        for (name, column), is_text, is_mixed in kinds:
+            if is_mixed:
+                numbers.append(_numbers_among(column))
+                column = column.astype(object).where(np.isnan(numbers[-1]))
             if is_text:
                 text.append([_label(cell) for cell in column])
                 continue
             values = _numbers(column)
             if values is None or np.isinf(values).any():
-                read = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
-                row = int((column.notna() & ~np.isfinite(read)).argmax())
+                row = int((column.notna() & np.isnan(_numbers_among(column))).argmax())
                 raise ValueError(
                     f"X holds {column.iloc[row]!r} in row {row}, column {name!r}, where a finite "
                     "number or NaN is expected."
@@ -91,6 +100,19 @@ def _numbers(column: pd.Series) -> Floats | None:
         return values if missing.all() else None
     values[~missing] = present.to_numpy(dtype=float)
     return values
+
+
+def _numbers_among(column: pd.Series) -> Floats:
+    """The finite numbers in a column, written as text or not, with NaN for the other cells."""
+    values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _is_mixed(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype) or _numbers(column) is not None:
+        return False
+    is_number = ~np.isnan(_numbers_among(pd.Series(column.dropna().astype(str).unique())))
+    return bool(is_number.sum() > max(_FEW_NUMBERS, len(is_number) / 2))
 
 
 def _label(cell: Any) -> str:

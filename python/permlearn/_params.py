@@ -11,6 +11,7 @@ from joblib import effective_n_jobs
 from permlearn._typing import Floats
 
 _MAX_THREADS = 1024
+_MAX_WEIGHT = 1e280
 
 
 def check_option(value: Any, name: str, options: Collection[str]) -> str:
@@ -94,6 +95,10 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
     if (weights < 0).any():
         row = (weights < 0).argmax()
         raise ValueError(f"sample_weight must not be negative, but row {row} has {weights[row]}.")
+    if weights.max() > _MAX_WEIGHT:
+        raise ValueError(
+            f"sample_weight holds {weights.max()}, whose sums overflow; scale it down."
+        )
     if not weights.any():
         raise ValueError("sample_weight is zero for every row; at least one must be above zero.")
     return weights

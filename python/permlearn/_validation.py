@@ -132,10 +132,12 @@ def _aligned(rankings: Rankings, like: Items) -> Rankings:
 
 
 def _unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]:
+    if isinstance(Y, list | tuple) and Y and all(isinstance(row, pd.Series) for row in Y):
+        Y = pd.DataFrame(list(Y))
     if isinstance(Y, pd.DataFrame):
         return Y.to_numpy(), as_names(Y.columns), Y.index
     if isinstance(Y, pd.Series):
-        return Y.to_numpy(), None if isinstance(Y.index, pd.RangeIndex) else as_names(Y.index), None
+        return Y.to_numpy(), as_names(Y.index), None
     if hasattr(Y, "columns") and hasattr(Y, "to_numpy"):
         return Y.to_numpy(), as_names(Y.columns), None
     if isinstance(Y, np.ma.MaskedArray):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from permlearn import _native, _orderings
 from permlearn._params import as_floats, check_finite, n_threads
@@ -46,7 +47,7 @@ def solve_kemeny(
     ----------
     preferences : array-like of shape (n_items, n_items) or (n_problems, n_items, n_items)
         ``preferences[i, j]`` is the weight for i before j, and may be negative. The diagonal is
-        ignored.
+        ignored. A DataFrame's rows are matched to its columns by name, if they share their names.
     max_work : float or None, default=1.0
         A deterministic budget for each problem, in which 1.0 is about 10 s. None is unlimited.
     time_limit : float, optional
@@ -67,6 +68,8 @@ def solve_kemeny(
     >>> result.ranks, result.cost, result.optimal
     (array([2, 1, 3]), 5.0, True)
     """
+    if isinstance(preferences, pd.DataFrame) and set(preferences.index) == set(preferences.columns):
+        preferences = preferences.loc[preferences.columns]
     matrices = _square_matrices(preferences, "preferences", 2)
     k = matrices.shape[-1]
     if not np.isfinite(matrices).all():

@@ -112,6 +112,7 @@ def damage(text, rng):
 
 
 @pytest.mark.parametrize("seed", SEEDS, ids=range(len(SEEDS)))
+@pytest.mark.filterwarnings("ignore:.*is no rank of:UserWarning")
 def test_damage_gives_valid_ranks_or_our_own_error(seed, rng):
     for _ in range(100):
         text = damage(seed, rng)

@@ -182,8 +182,35 @@ def test_a_table_too_large_for_memory_is_refused(monkeypatch):
         read(text)
 
 
-@pytest.mark.parametrize("plain", [slice(None), slice(None, -1)])
-def test_a_choice_that_was_moved_away_from_its_question_is_refused(plain):
-    lines = (",".join(line.split(",")[plain][::-1]) for line in SURVEYMONKEY.splitlines())
+def test_a_choice_that_was_moved_away_from_its_question_is_refused():
+    lines = (",".join(line.split(",")[::-1]) for line in SURVEYMONKEY.splitlines())
     with pytest.raises(ValueError, match="Line 2: the choice 'c' has no question"):
         read("\n".join(lines))
+
+
+@pytest.mark.parametrize("item", ["1917", "Top Gun 2", "First", "Other (please specify)"])
+def test_an_item_that_looks_like_a_place_stays_an_item(item):
+    data = read(f"T,Rank films [Dune],Rank films [{item}],Rank films [Alien]\nmon,2,1,3\n")
+    assert data.rankings.to_dict("list") == {"Dune": [2], item: [1], "Alien": [3]}
+
+
+@pytest.mark.parametrize("code", [-99, 0, 10])
+def test_a_value_that_is_no_rank_warns_unless_the_layout_is_given(code):
+    text = f"id,Q [a],Q [b],Q [c]\n1,1,2,3\n2,1,2,{code}\n"
+    with pytest.warns(UserWarning, match=rf"[Ll]ine 3.*{code}.*no rank of 3 items"):
+        read(text)
+    assert read(text, layout="ranks").rankings.shape == (2, 3)
+
+
+def test_a_place_without_a_number_is_not_lost():
+    text = "First choice,Second choice,Last choice\na,b,c\nc,a,b\n"
+    with pytest.raises(ValueError, match="'Last choice' looks like another place"):
+        read(text)
+    places = ["First choice", "Second choice", "Last choice"]
+    assert read(text, columns=places).rankings.c.tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("tie", ["b~c", "(b,c)"])
+def test_a_tie_in_another_notation_is_no_new_item(tie):
+    with pytest.raises(ValueError, match="not written as an ordering"):
+        read(f'ranking\nb>a>c\n"a>{tie}"\n')

@@ -5,7 +5,8 @@ import shutil
 import uuid
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from permlearn.io._read import RankingData, read_rankings
@@ -23,18 +24,18 @@ def naming(path: str) -> Iterator[None]:
 
 
 def read(path: str, options: Namespace) -> RankingData:
-    columns = options.columns
-    if columns is not None and len(columns) == 1:
-        columns = columns[0].split(",") if "," in columns[0] else columns[0]
+    names = "layout", "unranked", "duplicates", "sheet"
+    read_with = partial(read_rankings, path, **{name: getattr(options, name) for name in names})
     with naming(path):
-        return read_rankings(
-            path,
-            layout=options.layout,
-            columns=columns,
-            unranked=options.unranked,
-            duplicates=options.duplicates,
-            sheet=options.sheet,
-        )
+        if options.columns is None or len(options.columns) > 1:
+            return read_with(columns=options.columns)
+        [text] = options.columns
+        if "," not in text:
+            return read_with(columns=text)
+        # A comma may belong to a survey question, or separate names.
+        with suppress(ValueError):
+            return read_with(columns=text)
+        return read_with(columns=text.split(","))
 
 
 def read_training_data(path: str, options: Namespace) -> RankingData:

@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 import sys
 import unicodedata
+from ast import literal_eval
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,6 +16,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 _KEYWORD = re.compile(r'\b(layout|columns|unranked|duplicates|sheet|method)=(?:"(\w+)")?')
+_QUOTED = r"""(?:'(?:[^'\\]|\\[\\'nt])*'|"[^"\\]*")"""
+_COLUMN_LIST = re.compile(rf"columns=(\[{_QUOTED}(?:, {_QUOTED})*\])")
 
 
 def printable(value: Any) -> str:
@@ -46,7 +50,11 @@ def progress_bar() -> Progress:
 
 def complain(kind: str, message: str) -> None:
     """Print a library message, with its keyword arguments spelt as flags."""
+    message = _COLUMN_LIST.sub(
+        lambda found: f"--columns {shlex.join(literal_eval(found[1]))}", message
+    )
     message = _KEYWORD.sub(lambda found: f"--{found[1]} {found[2] or ''}".rstrip(), message)
+    message = message.replace("--columns[", "--columns [")
     message = message.replace("max_work or time_limit", "--max-work or --time-limit")
     lines = "\n".join(map(printable, message.split("\n")))
     print(f"permlearn: {kind}: {lines}", file=sys.stderr)

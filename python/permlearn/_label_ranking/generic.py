@@ -65,7 +65,8 @@ class LabelRanker(BaseRanker):
         validate_data(self, X, skip_check_array=True)
         options = {} if sample_weight is None else {_weight_keyword(regressor): targets.weights}
         embedded = self.embedding_._embed(targets.rankings)
-        if targets.width > 1 and get_tags(regressor).target_tags.multi_output:
+        takes = get_tags(regressor).target_tags
+        if takes.multi_output and (targets.width > 1 or not takes.single_output):
             self.regressors_ = [clone(regressor).fit(X, embedded, **options)]
         else:
             fits = (delayed(clone(regressor).fit)(X, column, **options) for column in embedded.T)

@@ -49,7 +49,7 @@ class RidgeSolver(ABC):
 
     def errors(self, alphas: Floats, groups: list[Array]) -> Floats:
         """The weighted leave-one-out squared error at each alpha."""
-        errors = np.zeros(len(alphas))
+        errors: Floats = np.zeros(len(alphas))
         with np.errstate(all="ignore"):
             for alpha, rows, _, values in self.leave_one_out(alphas, groups):
                 errors[alpha] += self._targets.weights[rows] @ np.einsum("ij,ij->i", values, values)
@@ -110,7 +110,7 @@ class ExactRidge(RidgeSolver):
         centred = self._targets.centred()
         for group in groups:
             rows = np.flatnonzero(self._targets.rows_knowing(group))
-            spectrum, vectors = linalg.eigh(self._block(rows).T, overwrite_a=True, driver="evd")
+            spectrum, vectors = np.linalg.eigh(self._block(rows))
             scaled = self._with_ones(centred[np.ix_(rows, group)], rows)
             rotated = vectors.T @ scaled
             inverses = 1 / (spectrum[:, np.newaxis] + alphas)
@@ -132,7 +132,7 @@ class NystroemRidge(RidgeSolver):
             'Lower n_components, or pass embedding="lehmer".',
         )
         self.basis, self._kernel = landmarks, kernel
-        spectrum, vectors = linalg.eigh(kernel(landmarks, landmarks), driver="evd")
+        spectrum, vectors = np.linalg.eigh(kernel(landmarks, landmarks))
         kept = spectrum > 1e-12 * abs(spectrum).max()
         self._whitener = vectors[:, kept] / np.sqrt(spectrum[kept])
 

@@ -24,18 +24,10 @@ _NUMBER = {
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _ACCOUNTANTS_MINUS = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")
 
-_ORDINALS = (
-    "first",
-    "second",
-    "third",
-    "fourth",
-    "fifth",
-    "sixth",
-    "seventh",
-    "eighth",
-    "ninth",
-    "tenth",
-)
+_ORDINALS = (  # noqa: SIM905
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+).split()
 _PLACE = re.compile(rf"(?<![0-9])([0-9]{{1,6}})(?![0-9])(?:st|nd|rd|th)?|({'|'.join(_ORDINALS)})")
 _PLACE_WORD = re.compile(
     r"choice|rank|place|\bpos(ition)?\b|\bpref|priority|pick|\btop\b|favou?rite"

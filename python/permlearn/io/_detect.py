@@ -132,19 +132,19 @@ def _readings(table: Table) -> list[Reading]:
     for column in table:
         if label := re.fullmatch(r"l([0-9]{1,9})", name_key(column.name)):
             labels.append((int(label[1]), column))
-        elif found := place_of(column):
-            places[found[0]].append(column)
         elif column.heading.choice:
             questions[name_key(column.heading.question)].append(column)
+        elif found := place_of(column):
+            places[found[0]].append(column)
     labels.sort(key=lambda label: label[0])
     if len(labels) > 1 and labels[0][0] <= 1:
         readings.append(Reading("ranks", [column for _, column in labels]))
     for group in questions.values():
-        # A question may end in a box for free text, which is no item.
-        group = [c for c in group if not name_key(c.heading.choice).startswith("other (please")]
-        if len(group) > 1 and 2 * sum(c.holds_ranks and bool(c.sample) for c in group) >= len(
-            group
-        ):
+        group = [column for column in group if not _is_text_box(column)]
+        # An item such as "Top Gun 2" looks like a place, so places count only if all are.
+        if group and _are_places(group):
+            places[group[0].name] = group
+        elif len(group) > 1 and 2 * sum(map(_has_ranks, group)) >= len(group):
             readings.append(Reading("ranks", group))
     for group in places.values():
         if len(group) > 1 and _are_places(group):
@@ -152,6 +152,15 @@ def _readings(table: Table) -> list[Reading]:
             if all(column.holds_ranks for column in group):
                 readings.append(Reading("ranks", group))
     return readings
+
+
+def _has_ranks(column: Column) -> bool:
+    return column.holds_ranks and bool(column.sample)
+
+
+def _is_text_box(column: Column) -> bool:
+    """A question may end in a box for free text, which is no item."""
+    return name_key(column.heading.choice).startswith("other (please") and not _has_ranks(column)
 
 
 def _holds_orderings(column: Column) -> bool:

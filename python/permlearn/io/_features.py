@@ -1,7 +1,13 @@
 """Read the features of new rows, to match those that a ranker was trained on."""
 
-import pandas as pd
+import warnings
+from typing import Any
 
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from permlearn.io._cells import name_key
 from permlearn.io._formats import load, select_from_table
 from permlearn.io._source import Source
 from permlearn.io._table import Table, find_columns, with_unique_names
@@ -13,12 +19,29 @@ def read_features(path: Source, like: pd.DataFrame, *, sheet: str | None = None)
     if file_format == "preflib":
         raise ValueError("A PrefLib file holds no features. Give a table or an ARFF file.")
 
-    def select(table: Table) -> tuple[int, Table]:
-        return len(table[0].lines), find_columns(with_unique_names(table), map(str, like.columns))
+    def select(table: Table) -> Table:
+        return find_columns(with_unique_names(table), map(str, like.columns))
 
-    n_rows, columns = select_from_table(file_format, content, sheet, select)
+    columns = select_from_table(file_format, content, sheet, select)
+    lines = columns[0].lines
+    if len(gaps := np.flatnonzero(np.diff(lines) > 1)):
+        warnings.warn(
+            f"Line {lines[gaps[0]] + 1} starts no row with values. Empty rows get no prediction, "
+            "so the results may not line up with the file.",
+            stacklevel=2,
+        )
     cells = {
-        name: column.as_numbers() if pd.api.types.is_numeric_dtype(kind) else column.as_text()
-        for (name, kind), column in zip(like.dtypes.items(), columns, strict=True)
+        name: column.as_numbers() if is_numeric_dtype(seen) else _respelt(column.as_text(), seen)
+        for (name, seen), column in zip(like.items(), columns, strict=True)
     }
-    return pd.DataFrame(cells, pd.RangeIndex(n_rows))
+    return pd.DataFrame(cells, pd.RangeIndex(len(lines)))
+
+
+def _respelt(cells: Any, seen: pd.Series) -> pd.Series:
+    """Text in the spelling that training saw, where it differs only in case or spacing."""
+    known = set(seen.dropna())
+    spellings = {name_key(text): text for text in seen.value_counts().index[::-1]}
+    return pd.Series(cells).map(
+        lambda text: text if text in known else spellings.get(name_key(text), text),
+        na_action="ignore",
+    )

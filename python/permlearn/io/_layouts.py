@@ -111,7 +111,7 @@ def _unsplit_ordering(mentions: Mentions) -> int | None:
     keys = [name_key(name) for name in mentions.names]
     known = set(keys)
     for item, key in enumerate(keys):
-        parts = {part.strip() for part in re.split(r"[;,<>|≻]", key)} - {""}
+        parts = {part.strip() for part in re.split(r"[;,<>|≻~≈∼]", key.strip("()[]"))} - {""}
         if len(parts) > 1 and parts <= known:
             return item
     return None

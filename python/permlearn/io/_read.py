@@ -8,13 +8,13 @@ import pandas as pd
 
 from permlearn._typing import Floats
 from permlearn._validation import dense_ranks
+from permlearn.io import _lookalikes
 from permlearn.io._cells import show_all
 from permlearn.io._detect import Reading, choose_reading
 from permlearn.io._formats import load, select_from_table
 from permlearn.io._layouts import Found, read_layout
 from permlearn.io._preflib import read_preflib
 from permlearn.io._source import Source
-from permlearn.io._stray_rows import refuse_second_header, refuse_summary_row, refuse_units_row
 from permlearn.io._table import Table, with_unique_names
 from permlearn.rankings import fill_unranked
 
@@ -129,12 +129,14 @@ def read_rankings(
         table, reading = select_from_table(
             file_format, content, sheet, lambda t: (t, choose_reading(t, table_layout, columns))
         )
-        found = _read_table(table, reading, duplicates, detected=layout is None)
+        found = _read_table(table, reading, duplicates, layout is None, columns is None)
         weights = np.ones(len(found.places))
     return _assemble(found, weights, unranked)
 
 
-def _read_table(table: Table, reading: Reading, duplicates: str, *, detected: bool) -> Found:
+def _read_table(
+    table: Table, reading: Reading, duplicates: str, layout_detected: bool, columns_detected: bool
+) -> Found:
     found = read_layout(table, reading, duplicates)
     if len(found.items) < 2:
         raise ValueError(
@@ -142,10 +144,13 @@ def _read_table(table: Table, reading: Reading, duplicates: str, *, detected: bo
             "Check layout= and columns=."
         )
     if reading.layout != "long":
-        refuse_units_row(found.places, found.others)
-        refuse_summary_row(found.others)
-    if detected:
-        refuse_second_header(found.places, reading)
+        _lookalikes.refuse_units_row(found.places, found.others)
+        _lookalikes.refuse_summary_row(found.others)
+    if columns_detected:
+        _lookalikes.refuse_stray_place(found.items, reading, found.others)
+    if layout_detected:
+        _lookalikes.refuse_second_header(found.places, reading)
+        _lookalikes.warn_of_codes(found.places, reading, is_whole=columns_detected)
     return found
 
 

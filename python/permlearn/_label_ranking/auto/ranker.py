@@ -1,5 +1,6 @@
 """A blend of regressors that needs no settings."""
 
+from collections.abc import Iterable
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -104,10 +105,10 @@ class AutoLabelRanker(BaseRanker):
         n_judged = min(len(rows), _JUDGED_ROWS, max(200, _JUDGED_ENTRIES // targets.width))
         values, weights = targets.embed(slice(n_judged))
         self._range = values.min(), values.max()
-        progress = track(
-            members.values(), "Fitting", console=Console(stderr=True), disable=not self.verbose
-        )
-        estimates = [m.fit(features, targets, n_judged).clip(*self._range) for m in progress]
+        queue: Iterable[_Member] = members.values()
+        if self.verbose:
+            queue = track(queue, "Fitting", console=Console(stderr=True))
+        estimates = [m.fit(features, targets, n_judged).clip(*self._range) for m in queue]
         shares = _blend(estimates, values, weights, rng)
         self.weights_ = dict(zip(members, shares.tolist(), strict=True))
         self._members = {name: members[name] for name in members if self.weights_[name] > 0}
