@@ -105,3 +105,10 @@ def test_a_word_among_numbers_does_not_turn_them_into_categories():
     ages = pd.DataFrame({"age": [*map(str, range(20, 80, 2)), "prefer not to say"]})
     ranker = AutoLabelRanker(random_state=0).fit(ages, [[1, 2]] * 15 + [[2, 1]] * 16)
     assert_array_equal(ranker.predict(pd.DataFrame({"age": [25, 71]})), [[1, 2], [2, 1]])
+
+
+def test_a_bad_feature_is_located_in_the_caller_s_rows():
+    X, Y = make_label_ranking(random_state=0)
+    X[61, 2] = np.inf
+    with pytest.raises(ValueError, match="inf in row 61, column 2"):
+        AutoLabelRanker().fit(X, Y)

@@ -65,8 +65,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             if values is None or np.isinf(values).any():
                 row = int((column.notna() & np.isnan(_numbers_among(column))).argmax())
                 raise ValueError(
-                    f"X holds {column.iloc[row]!r} in row {row}, column {name!r}, where a finite "
-                    "number or NaN is expected."
+                    f"X holds {column.tolist()[row]!r} in row {column.index[row]}, column "
+                    f"{name!r}, where a finite number or NaN is expected."
                 )
             numbers.append(values)
         return np.transpose(numbers), np.array(text, dtype=object).T

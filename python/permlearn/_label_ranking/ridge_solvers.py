@@ -49,12 +49,11 @@ class RidgeSolver(ABC):
 
     def errors(self, alphas: Floats, groups: list[Array]) -> Floats:
         """The weighted leave-one-out squared error at each alpha."""
-        errors: Floats = np.zeros(len(alphas))
+        errors = np.zeros(len(alphas))
         with np.errstate(all="ignore"):
             for alpha, rows, _, values in self.leave_one_out(alphas, groups):
                 errors[alpha] += self._targets.weights[rows] @ np.einsum("ij,ij->i", values, values)
-        errors[np.isnan(errors)] = np.inf
-        return errors
+        return np.asarray(np.where(np.isnan(errors), np.inf, errors))
 
     def _with_ones(self, centred: Floats, rows: Array) -> Floats:
         """Scaled targets, with a column of ones after them for `_recentre`."""

@@ -5,6 +5,7 @@ mod budget;
 mod hungarian;
 mod kemeny;
 mod ordering;
+mod problem;
 mod split;
 mod weak_order;
 

@@ -23,7 +23,7 @@ pub enum Method {
     /// A binary Fenwick tree.
     Fenwick,
     /// A 16-way Fenwick tree over 64-bit leaves. `cargo bench` finds it fastest at every length,
-    /// so it is the one that kernels and metrics use.
+    /// so it is the one that the Kendall kernel and the metrics use.
     WideFenwick,
     MergeSort,
 }

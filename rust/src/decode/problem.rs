@@ -1,0 +1,202 @@
+//! One ordering problem: split it into components, solve each within the budget, and join them.
+
+use super::block::{Block, Outcome, TOLERANCE};
+use super::budget::Budget;
+use super::ordering::{Engine, Layout, Settings, Solution};
+use super::split::Splitter;
+use super::{kemeny, overflow_guard, weak_order};
+use crate::Result;
+use crate::memory::refill;
+
+/// One problem's preferences.
+#[derive(Default)]
+struct Problem {
+    k: usize,
+    ties: bool,
+    preferences: Vec<f64>,
+}
+
+impl Problem {
+    fn load(&mut self, values: &[f64], layout: Layout, factor: f64) -> Result<()> {
+        let k = self.k;
+        refill(&mut self.preferences, k * k, 0.0)?;
+        let mut values = values.iter().map(|value| value * factor);
+        for i in 0..k {
+            match layout {
+                Layout::Margins => (i + 1..k).zip(&mut values).for_each(|(j, margin)| {
+                    self.preferences[i * k + j] = margin.max(0.0);
+                    self.preferences[j * k + i] = (-margin).max(0.0);
+                }),
+                Layout::Matrix | Layout::OffDiagonal => {
+                    let stored = |&j: &usize| j != i || matches!(layout, Layout::Matrix);
+                    for (j, value) in (0..k).filter(stored).zip(&mut values) {
+                        self.preferences[i * k + j] = if j == i { 0.0 } else { value };
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The regrets of i before j, of j before i, and of a tie.
+    #[inline(always)]
+    fn regrets(&self, i: usize, j: usize) -> [f64; 3] {
+        let (forward, backward) =
+            (self.preferences[j * self.k + i], self.preferences[i * self.k + j]);
+        let tie = if self.ties { 0.0 } else { f64::INFINITY };
+        let least = forward.min(backward).min(tie);
+        [forward - least, backward - least, tie - least]
+    }
+
+    /// Solves one component, whose ranks and gap are then in input units.
+    fn solve_component(
+        &self,
+        items: &[usize],
+        settings: &Settings,
+        budget: &mut Budget,
+    ) -> Result<Part> {
+        let n = items.len();
+        let mut regrets = Vec::new();
+        refill(&mut regrets, n * n * (1 + usize::from(self.ties)), 0.0)?;
+        for (a, &i) in items.iter().enumerate() {
+            for (b, &j) in items[..a].iter().enumerate() {
+                let tie;
+                [regrets[a * n + b], regrets[b * n + a], tie] = self.regrets(i, j);
+                if self.ties {
+                    (regrets[(n + a) * n + b], regrets[(n + b) * n + a]) = (tie, tie);
+                }
+            }
+        }
+        loop {
+            let block = Block::new(n, &regrets)?;
+            let outcome = match settings.engine {
+                Engine::WeakOrder => weak_order::solve(&block, budget)?,
+                engine => kemeny::solve(&block, engine, settings.backend, budget)?,
+            };
+            // A few huge regrets, such as hard constraints, would blur all the others. No optimum
+            // pays one that exceeds a known cost, so they can be capped and the rest resolved.
+            let cap = 2.0 * self.regret_of(items, &outcome.ranks);
+            let is_blurred = cap > 0.0 && regrets.iter().any(|&regret| regret > 1e3 * cap);
+            if !(is_blurred && outcome.is_proved()) {
+                return Ok(Part::new(&block, outcome));
+            }
+            regrets.iter_mut().for_each(|regret| *regret = regret.min(cap));
+        }
+    }
+
+    fn regret_of(&self, items: &[usize], ranks: &[u32]) -> f64 {
+        let mut total = 0.0;
+        for (a, &i) in items.iter().enumerate() {
+            for (b, &j) in items[..a].iter().enumerate() {
+                let choice = usize::from(ranks[a] >= ranks[b]) + usize::from(ranks[a] == ranks[b]);
+                total += self.regrets(i, j)[choice];
+            }
+        }
+        total
+    }
+
+    fn cost(&self, ranks: &[i64]) -> f64 {
+        let lines = self.preferences.chunks(self.k).zip(ranks);
+        let line_cost = |(line, rank): (&[f64], &i64)| {
+            let paid = line.iter().zip(ranks);
+            paid.fold(0.0, |sum, (weight, other)| sum + weight * f64::from(other < rank))
+        };
+        lines.map(line_cost).sum()
+    }
+}
+
+/// A component's ranking, with its regret and a lower bound in input units.
+struct Part {
+    ranks: Vec<u32>,
+    regret: f64,
+    bound: f64,
+    proved: bool,
+}
+
+impl Part {
+    fn new(block: &Block, outcome: Outcome) -> Self {
+        let safe_bound = outcome.bound * (1.0 - TOLERANCE) - 2.0 * block.rounding;
+        Self {
+            regret: outcome.cost as f64 * block.unit,
+            bound: safe_bound * block.unit,
+            proved: outcome.is_proved(),
+            ranks: outcome.ranks,
+        }
+    }
+
+    fn improve(&mut self, other: Self) {
+        let bound = self.bound.max(other.bound);
+        if other.proved || other.regret < self.regret {
+            *self = other;
+        }
+        self.bound = bound;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Solver {
+    problem: Problem,
+    splitter: Splitter,
+    /// The last solution's dense positions, from 1.
+    pub ranks: Vec<i64>,
+}
+
+impl Solver {
+    pub(super) fn solve(
+        &mut self,
+        values: &[f64],
+        k: usize,
+        settings: &Settings,
+        budget: &mut Budget,
+    ) -> Result<Solution> {
+        let factor = overflow_guard(values);
+        (self.problem.k, self.problem.ties) = (k, settings.engine == Engine::WeakOrder);
+        self.problem.load(values, settings.layout, factor)?;
+        let problem = &self.problem;
+        // There is an arc from i to j wherever putting j first has a regret.
+        self.splitter.split(k, |i, j| {
+            let [forward, backward, _] = problem.regrets(i, j);
+            [backward > 0.0, forward > 0.0]
+        })?;
+        let Splitter { items, ends, .. } = &self.splitter;
+        let starts = std::iter::once(&0).chain(ends);
+        let components = starts.zip(ends).map(|(&start, &end)| &items[start..end]);
+
+        // Small components go first, and leave what they do not need to the large ones.
+        let mut tasks: Vec<(&[usize], Option<Part>)> = (components.clone())
+            .filter(|items| items.len() > 1)
+            .map(|items| (items, None))
+            .collect();
+        for _pass in 0..tasks.len().min(2) {
+            let mut open: Vec<_> = tasks.iter_mut().collect();
+            open.retain(|(_, part)| part.as_ref().is_none_or(|p| !p.proved && !budget.is_over()));
+            open.sort_by_key(|(items, _)| items.len());
+            for (turns, (items, part)) in (1..=open.len()).rev().zip(open) {
+                let solve = |share: &mut Budget| problem.solve_component(items, settings, share);
+                let found = budget.with_share(turns, solve)?;
+                match part {
+                    Some(part) => part.improve(found),
+                    None => *part = Some(found),
+                }
+            }
+        }
+
+        refill(&mut self.ranks, k, 0)?;
+        let mut parts = tasks.into_iter().filter_map(|(_, part)| part);
+        let (mut first, mut gap, mut optimal) = (1, 0.0, true);
+        for items in components {
+            let part = if items.len() > 1 { parts.next() } else { None };
+            let ranks = part.as_ref().map_or(&[0][..], |part| &part.ranks);
+            for (&item, &rank) in items.iter().zip(ranks) {
+                self.ranks[item] = first + i64::from(rank);
+            }
+            first += 1 + ranks.iter().max().map_or(0, |&rank| i64::from(rank));
+            if let Some(part) = part.filter(|part| !part.proved) {
+                gap += (part.regret - part.bound).max(0.0);
+                optimal = false;
+            }
+        }
+        let cost = problem.cost(&self.ranks);
+        Ok(Solution { cost: cost / factor, lower_bound: (cost - gap) / factor, optimal })
+    }
+}
