@@ -53,11 +53,12 @@ class RidgeSolver(ABC):
         with np.errstate(all="ignore"):
             for alpha, rows, _, values in self.leave_one_out(alphas, groups):
                 errors[alpha] += self._targets.weights[rows] @ np.einsum("ij,ij->i", values, values)
-        return np.asarray(np.where(np.isnan(errors), np.inf, errors))
+        errors[np.isnan(errors)] = np.inf
+        return errors
 
     def _with_ones(self, centred: Floats, rows: Array) -> Floats:
         """Scaled targets, with a column of ones after them for `_recentre`."""
-        return np.column_stack([centred, np.ones(len(rows))]) * self._roots[rows]
+        return np.asarray(np.column_stack([centred, np.ones(len(rows))]) * self._roots[rows])
 
     def _recentre(self, residuals: Floats, scaled: Floats, rows: Array, group: Array) -> Floats:
         """Leaving a row out also moves the mean, by an amount that is fitted like a constant."""

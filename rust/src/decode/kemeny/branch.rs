@@ -11,6 +11,8 @@ use crate::simd::Backend;
 
 /// Rounds over which the root's progress is judged.
 const ROOT_WINDOW: usize = 12;
+const HOPELESS_DEPTH: usize = 16;
+const HOPELESS_MARGINS: f64 = 15.0;
 /// Memory for the states of waiting nodes. Past it, a node starts from the multipliers at hand.
 const SAVED_BYTES: usize = 64 << 20;
 
@@ -60,9 +62,10 @@ impl Search {
         self.waiting.first().map_or(self.bound, |node| node.bound)
     }
 
-    /// Whether so many nodes wait that the search will not end in any useful time.
-    pub(super) fn is_hopeless(&self) -> bool {
-        self.waiting.len() > 16
+    /// Whether the search is so deep, and its gap so wide, that it will not end in any useful time.
+    pub(super) fn is_hopeless(&self, best_cost: i64) -> bool {
+        let gap = best_cost as f64 - self.lower_bound();
+        self.waiting.len() > HOPELESS_DEPTH && gap > HOPELESS_MARGINS * self.lp.mean_margin
     }
 
     /// One round at the present node, after which it is pruned, split or kept for another.

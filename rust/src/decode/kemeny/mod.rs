@@ -58,7 +58,7 @@ pub(super) fn solve(
             }
             continue;
         }
-        let hopeless = searched > PATIENCE && search.is_hopeless();
+        let hopeless = searched > PATIENCE && search.is_hopeless(orders.best_cost);
         let allowance = if hopeless { 4 * searched } else { searched / 4 };
         if annealed + annealer.least_work() < allowance {
             annealer.advance(&mut orders, budget);

@@ -14,6 +14,8 @@ use crate::memory::{collected, filled};
 use crate::simd::lesser;
 
 const SWEEPS: usize = 10;
+/// The first and largest ρ, in mean margins.
+const FIRST_RHO: f64 = 0.3;
 /// Holds a fixed pair at its value against any multipliers.
 const PINNED: f64 = 1e18;
 
@@ -64,7 +66,7 @@ pub(super) struct Relaxation {
     constant: f64,
     /// Each pair's value before it is clipped to \[0, 1\].
     z: Vec<f64>,
-    first_rho: f64,
+    pub mean_margin: f64,
 }
 
 /// The indices of the pairs i < j, one range for each i.
@@ -89,11 +91,11 @@ impl Relaxation {
                 total += forward + backward;
             }
         }
-        let first_rho = 0.3 * total / (n * (n - 1) / 2) as f64;
+        let mean_margin = total / (n * (n - 1) / 2) as f64;
         let state = State {
             triples: Vec::new(),
             centre: collected(slopes.iter().map(|&slope| f64::from(slope <= 0.0)))?,
-            rho: first_rho,
+            rho: FIRST_RHO * mean_margin,
         };
         Ok(Self {
             n,
@@ -102,15 +104,16 @@ impl Relaxation {
             slopes,
             constant,
             z: filled(n * n, 0.0)?,
-            first_rho,
+            mean_margin,
         })
     }
 
     /// Moves ρ toward a fifth of the gap that is left to close, keeping the multipliers.
     pub(super) fn adapt(&mut self, gap: f64) {
         let State { triples, rho, .. } = &mut self.state;
-        let least = (0.8 * *rho).max(0.002 * self.first_rho);
-        let adapted = (0.2 * gap).max(least).min(self.first_rho);
+        let first_rho = FIRST_RHO * self.mean_margin;
+        let least = (0.8 * *rho).max(0.002 * first_rho);
+        let adapted = (0.2 * gap).max(least).min(first_rho);
         if adapted != *rho {
             let ratio = *rho / adapted;
             triples.iter_mut().for_each(|triple| triple.u *= ratio);
