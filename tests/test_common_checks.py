@@ -37,8 +37,6 @@ def ranker_failures(ranker):
         reason = (
             "A weight scales a neighbour's vote; a repeated row also displaces other neighbours."
         )
-    elif "alphas" in ranker.get_params():
-        reason = "Leaving out one copy of a repeated row leaves its other copies in."
     elif isinstance(ranker, permlearn.AutoLabelRanker):
         reason = "Bootstrap samples and inner folds draw rows, not units of weight."
         return {"check_sample_weight_equivalence_on_dense_data": reason}
