@@ -107,10 +107,15 @@ def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:
     >>> solve_assignment([[4, 1, 3], [2, 0, 5], [3, 2, 2]])
     array([1, 0, 2])
     """
-    matrices = check_finite(_square_matrices(costs, "costs", 1), "costs")
+    matrices = _square_matrices(costs, "costs", 1)
     k = matrices.shape[-1]
     columns = np.empty(matrices.shape[:-1], dtype=np.int64)
-    _native.solve_assignments(
-        matrices.reshape(-1, k * k), False, columns.reshape(-1, k), n_threads(n_jobs)
-    )
+    try:
+        _native.solve_assignments(
+            matrices.reshape(-1, k * k), False, columns.reshape(-1, k), n_threads(n_jobs)
+        )
+    except ValueError:
+        # Finding the place takes a serial pass, which good input is spared.
+        check_finite(matrices, "costs")
+        raise
     return columns

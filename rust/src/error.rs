@@ -32,16 +32,17 @@ pub(crate) fn ensure_shape<T>(buffer: &[T], rows: usize, width: usize) -> Result
     Ok(())
 }
 
+#[inline(always)]
+pub(crate) fn all_finite(values: &[f64]) -> bool {
+    values.iter().fold(true, |all, value| all & value.is_finite())
+}
+
 /// The number of rows of `width` finite values in a decoder's input.
 pub(crate) fn finite_rows(values: &[f64], width: usize) -> Result<usize> {
     ensure!(width > 0, "a problem needs at least one value");
     ensure_shape(values, values.len() / width, width)?;
-    match values.iter().position(|value| !value.is_finite()) {
+    match values.chunks(width).position(|row| !all_finite(row)) {
         None => Ok(values.len() / width),
-        Some(at) => Err(Error::Invalid(format!(
-            "row {} holds {}, but a decoder needs finite values",
-            at / width,
-            values[at]
-        ))),
+        Some(row) => Err(Error::Invalid(format!("problem {row} holds NaN or infinity"))),
     }
 }

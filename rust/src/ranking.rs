@@ -101,6 +101,12 @@ impl<'a> Batch<'a> {
     /// `dense`, the number of the tie. Unranked items get NaN.
     pub fn positions(&self, dense: bool, out: &mut [f64], runner: &Runner) -> Result<()> {
         self.map_rows(out, self.n_items, runner, |(), ranking, out| {
+            if ranking.is_full() {
+                out.iter_mut()
+                    .zip(&ranking.places)
+                    .for_each(|(slot, place)| *slot = f64::from(place + 1));
+                return Ok(());
+            }
             out.fill(f64::NAN);
             for (number, bucket) in ranking.buckets().enumerate() {
                 let position = if dense { (number + 1) as f64 } else { mid_rank(&bucket) };

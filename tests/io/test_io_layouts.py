@@ -214,3 +214,13 @@ def test_a_place_without_a_number_is_not_lost():
 def test_a_tie_in_another_notation_is_no_new_item(tie):
     with pytest.raises(ValueError, match="not written as an ordering"):
         read(f'ranking\nb>a>c\n"a>{tie}"\n')
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [("2,1,2", [2, 1, 2]), ("3,1,1", [2, 1, 1]), ("3,,2", [2, nan, 1]), ("2,,1", [2, nan, 1])],
+)
+def test_ranks_come_back_dense(row, expected):
+    rankings = read(f"L1,L2,L3\n1,2,3\n{row}\n").rankings
+    np.testing.assert_array_equal(rankings, [[1, 2, 3], expected])
+    assert rankings.to_numpy().dtype == np.array(expected).dtype

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,12 @@ from permlearn.io._table import Column, Table, blocks, show_names
 class Found:
     """The rankings in a table, and its other columns with one row for each ranking."""
 
-    places: Floats
+    places: Array
     items: Sequence[str]
     others: Table
     rankers: Column | None = None
+    is_dense: bool = False
+    """Whether the places are already the ranks to return."""
 
 
 def read_layout(table: Table, reading: Reading, duplicates: str) -> Found:
@@ -43,23 +46,41 @@ def read_layout(table: Table, reading: Reading, duplicates: str) -> Found:
     if layout == "long":
         return _read_long(columns, others, duplicates)
     if layout == "ranks":
-        return Found(*_read_ranks(columns), others)
+        return _read_ranks(columns, others)
     if layout == "positions":
         return Found(*_read_positions(columns, duplicates), others)
     return Found(*_read_order(columns[0], duplicates), others)
 
 
-def _read_ranks(columns: list[Column]) -> tuple[Floats, list[str]]:
+def _read_ranks(columns: list[Column], others: Table) -> Found:
     items = _item_names(columns)
     if len({name_key(item) for item in items}) < len(items):
         raise ValueError(f"The header names an item twice: {show_all(items)}. Rename one of them.")
     require_room(len(columns[0].lines), len(columns))
     values = [column.rank_values() for column in columns]
+    if _are_dense(values, columns):
+        has_gaps = any(np.isnan(ranks).any() for ranks in values)
+        by_item = np.empty((len(columns), len(columns[0].lines)), float if has_gaps else np.int64)
+        for line, ranks, column in zip(by_item, values, columns, strict=True):
+            ranks.astype(line.dtype).take(column.codes, out=line, mode="clip")
+        return Found(by_item.T, items, others, is_dense=True)
     places = np.empty((len(columns[0].lines), len(columns)))
     for rows in blocks(*places.shape):
         for j, column in enumerate(columns):
             places[rows, j] = values[j].take(column.codes[rows])
-    return places, items
+    return Found(places, items, others)
+
+
+def _are_dense(values: list[Floats], columns: list[Column]) -> bool:
+    """Whether each row uses the ranks from 1 to some m. Most files do, and need no sorting."""
+    if not all(np.isin(ranks[~np.isnan(ranks)], range(1, 63)).all() for ranks in values):
+        return False
+    bits = [np.nan_to_num(2.0 ** (ranks - 1)).astype(np.int64) for ranks in values]
+    for rows in blocks(len(columns[0].lines), 4):
+        used = reduce(np.bitwise_or, map(np.take, bits, (c.codes[rows] for c in columns)))
+        if (used & (used + 1)).any():
+            return False
+    return True
 
 
 def _item_names(columns: list[Column]) -> list[str]:

@@ -160,7 +160,8 @@ def _assemble(found: Found, weights: Floats, unranked: str) -> RankingData:
         index = pd.Index(found.rankers.as_feature(), name=found.rankers.name)
         if not index.is_unique:  # 1 and 1.0 are two rankers.
             index = pd.Index(found.rankers.as_text(), name=found.rankers.name)
-    rankings = pd.DataFrame(dense_ranks(found.places), index, list(found.items), copy=False)
+    ranks = found.places if found.is_dense else dense_ranks(found.places)
+    rankings = pd.DataFrame(ranks, index, list(found.items), copy=False)
     if unranked == "last":
         rankings = fill_unranked(rankings)
     features = {column.name: column.as_feature() for column in with_unique_names(found.others)}

@@ -5,7 +5,7 @@
 //! vectorises.
 
 use super::overflow_guard;
-use crate::error::{ensure_shape, finite_rows};
+use crate::error::{all_finite, ensure, ensure_shape};
 use crate::memory::{collected, refill};
 use crate::simd::{Backend, lesser};
 use crate::{Result, Runner};
@@ -21,13 +21,17 @@ pub fn solve_assignments(
     columns: &mut [i64],
     runner: &Runner,
 ) -> Result<()> {
-    ensure_shape(columns, finite_rows(costs, k * k)?, k)?;
+    ensure!(k > 0, "a problem needs at least one row");
+    ensure_shape(costs, columns.len() / k, k * k)?;
+    ensure_shape(columns, columns.len() / k, k)?;
     let backend = Backend::current()?;
     runner.for_rows(columns, k, 10 * k * k, |solver: &mut Solver, index, out| {
         let costs = &costs[index * k * k..][..k * k];
         backend.vectorize(
             #[inline(always)]
             || {
+                // Checked here, in parallel, because easy problems take little longer than reading them.
+                ensure!(all_finite(costs), "problem {index} holds NaN or infinity");
                 let factor = overflow_guard(costs) * if maximize { -1.0 } else { 1.0 };
                 let scaled;
                 let mut costs = costs;

@@ -16,6 +16,8 @@ const BLOCK_ROWS: usize = 1 << 15;
 const TILE_SIDE: usize = 512;
 /// Below this many nanoseconds a value, computing the lower triangle beats mirroring the upper.
 const MIRROR_NANOS: f64 = 0.5;
+/// Values this slow gain nothing from large tiles, and small ones keep the threads level.
+const SLOW_NANOS: f64 = 25_000.0;
 /// Rows that are mirrored together, so that each cache line of the source is read once.
 const MIRROR_ROWS: usize = 8;
 
@@ -125,7 +127,8 @@ impl Job<'_> {
         mut values: Vec<&mut [f64]>,
     ) -> Result<()> {
         // The largest tiles that still leave every thread several.
-        let wanted = 8 * (self.runner.threads() - 1);
+        let per_thread = if kernel.value_nanos() > SLOW_NANOS { 128 } else { 8 };
+        let wanted = per_thread * (self.runner.threads() - 1);
         let mut side = if kernel.value_nanos() > MIRROR_NANOS { TILE_SIDE } else { TILE_SIDE / 2 };
         while side > 1 && xs.len().div_ceil(side) * ys.len().div_ceil(side) < wanted {
             side /= 2;

@@ -3,7 +3,8 @@
 //! A move takes one item out and draws its new place from the Boltzmann distribution over all
 //! places, which costs little more than finding the best one. Runs from a high temperature fill the
 //! population. After that, each run starts warm from a cross of two members, because a single run
-//! freezes the heavy margins early and cannot mend them later.
+//! freezes the heavy margins early and cannot mend them later. A population that stops improving is
+//! replaced by a new one.
 
 use fastrand::Rng;
 
@@ -15,6 +16,8 @@ const POPULATION: usize = 16;
 const FIRST_SWEEPS: usize = 8;
 const MOST_SWEEPS: usize = 500;
 const CHILD_SWEEPS: usize = 60;
+/// Children in a row that may fail to beat the best member.
+const PATIENCE: usize = 120;
 /// Temperatures, in mean margins: where a child starts, and where every run ends.
 const WARM: f64 = 2.0;
 const COLD: f64 = 0.1;
@@ -27,6 +30,8 @@ pub(super) struct Annealer {
     population: Vec<(i64, Vec<u32>)>,
     rng: Rng,
     mean_margin: f64,
+    hottest: f64,
+    idle_children: usize,
     /// The present run's first temperature.
     start: f64,
     sweep: usize,
@@ -48,6 +53,8 @@ impl Annealer {
             rng: Rng::with_seed(0),
             mean_margin: total / count,
             // Hot enough that even the heavy margins give way.
+            hottest: squares / total,
+            idle_children: 0,
             start: squares / total,
             sweep: 0,
             n_sweeps: FIRST_SWEEPS,
@@ -81,12 +88,18 @@ impl Annealer {
             return;
         }
         let cost = orders.descend(&mut self.order, budget);
+        let is_best = self.population.iter().all(|member| cost < member.0);
+        self.idle_children = if is_best { 0 } else { self.idle_children + 1 };
         self.admit(cost);
-        if self.population.len() < POPULATION {
+        if self.idle_children > PATIENCE {
+            self.population.clear();
+            (self.start, self.n_sweeps) = (self.hottest, MOST_SWEEPS);
+        } else if self.population.len() < POPULATION {
             self.n_sweeps = MOST_SWEEPS.min(2 * self.n_sweeps);
         } else {
             self.cross();
-            (self.start, self.n_sweeps) = (WARM * self.mean_margin, CHILD_SWEEPS);
+            self.start = WARM * self.mean_margin;
+            self.n_sweeps = CHILD_SWEEPS;
         }
     }
 
