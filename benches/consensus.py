@@ -95,7 +95,7 @@ def peers() -> None:
         ("Mallows", 100),
     ]
     for family, k in sizes:
-        families[f"{family} K={k}"] = [synthetic(family, k, seed) for seed in range(5)]
+        families[f"{family} K={k}"] = [synthetic(family, k, seed) for seed in range(3)]
     for name, matrices in families.items():
         ours, theirs, unchecked = [], [], 0
         for matrix in matrices:

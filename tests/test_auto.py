@@ -83,8 +83,8 @@ def test_the_batched_logistic_fit_equals_scikit_learn_s(rng):
     X, weights = rng.normal(size=(200, 3)), rng.random((1, 200))
     y, slopes = (X[:, 0] + rng.normal(size=200) > 0.5) * 1.0, np.zeros((1, 4))
     for _ in range(3):
-        logistic._refit(np.column_stack([np.ones(200), X]), y[np.newaxis], weights, 2.0, slopes)
-    peer = LogisticRegression(C=0.5, tol=1e-10).fit(X, y, weights[0])
+        logistic._refit(np.column_stack([np.ones(200), X]), y[np.newaxis], weights, 1.0, slopes)
+    peer = LogisticRegression(tol=1e-10).fit(X, y, sample_weight=weights[0])
     assert_allclose(slopes[0], [*peer.intercept_, *peer.coef_[0]], atol=2e-3)
 
 

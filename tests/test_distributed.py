@@ -89,6 +89,6 @@ def test_a_worker_killed_mid_job_changes_nothing(rng, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return block
 
-    lazy = distributed.gram(kernel, X, chunks=50).map_blocks(die_once, dtype=float)
+    lazy = distributed.gram(kernel, X, chunks=30).map_blocks(die_once, dtype=float)
     assert_array_equal(lazy.compute(), kernel(X))
     assert os.path.exists(marker)

@@ -53,19 +53,17 @@ def gram(kernel: Any, X: Any, Y: Any = None, *, chunks: int | tuple[int, int] = 
     >>> gram(KendallKernel(), [[1, 2], [1, 2], [2, 1]], chunks=2).sum(axis=1).compute()
     array([ 1.,  1., -1.])
     """
-    sides = chunks if isinstance(chunks, tuple | list) and len(chunks) == 2 else (chunks, chunks)
-    height, width = (check_integer(side, "chunks", 1) for side in sides)
+    shape = chunks if isinstance(chunks, tuple | list) and len(chunks) == 2 else (chunks, chunks)
+    height, width = (check_integer(side, "chunks", 1) for side in shape)
     x, items = _lazy_rankings(X, "X", kernel)
     y = x if Y is None else _lazy_rankings(Y, "Y", kernel, items)[0]
     # A bad parameter should fail now, and not on a worker.
     kernel(np.arange(items.count)[np.newaxis])
+    sides = x.rechunk((height, -1)), "ik", y.rechunk((width, -1)), "jk"
+    block = copy.deepcopy(kernel).__call__
+    # Aligning has nothing to do here, and warns that the blocks outnumber the input's chunks.
     return da.blockwise(
-        copy.deepcopy(kernel).__call__,
-        "ij",
-        *(x.rechunk((height, -1)), "ik"),
-        *(y.rechunk((width, -1)), "jk"),
-        concatenate=True,
-        meta=np.empty((0, 0)),
+        block, "ij", *sides, concatenate=True, align_arrays=False, meta=np.empty((0, 0))
     )
 
 

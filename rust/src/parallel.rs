@@ -100,6 +100,10 @@ impl<'a> Runner<'a> {
             }
         });
         let failure = lock(&failure).take();
+        // A failure stops only this call's threads, and leaves the runner fit for another.
+        if failure.as_ref().is_some_and(|error| *error != Error::Interrupted) {
+            self.stopped.store(false, Relaxed);
+        }
         failure.map_or_else(|| self.check(), Err)
     }
 
