@@ -27,14 +27,14 @@ fn uniform(len: usize) -> Vec<f64> {
 
 fn inversions(c: &mut Criterion) {
     let mut group = c.benchmark_group("inversions");
-    let backend = Backend::current().unwrap();
+    let (backend, runner) = (Backend::current().unwrap(), Runner::new(1));
     for k in [10, 100, 1000, 10_000, 1_000_000] {
         // Many sequences, so that the branch predictor cannot learn one.
         let values: Vec<u32> =
             permutations(1_000_000 / k, k).iter().map(|&v| v as u32 - 1).collect();
         let mut counter = Counter::default();
         let mut count = |method| -> u64 {
-            let one = |row: &mut [u32]| counter.count(row, k, method, backend).unwrap();
+            let one = |row: &mut [u32]| counter.count(row, k, method, backend, &runner).unwrap();
             values.clone().chunks_mut(k).map(one).sum()
         };
         let expected = count(Method::MergeSort);

@@ -78,6 +78,34 @@ def test_ctrl_c_stops_every_native_call_within_half_a_second():
 
 
 @posix_only
+def test_one_huge_ranking_or_table_never_keeps_a_signal_waiting():
+    waits = run_python(
+        """
+        def watch(name, call, *arguments, **options):
+            # A handler runs exactly when Ctrl-C would take effect.
+            heard = [time.thread_time()]
+            signal.signal(signal.SIGALRM, lambda *_: heard.append(time.thread_time()))
+            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+            call(*arguments, **options)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            print(name, np.diff([*heard, time.thread_time()]).max())
+
+        real = rng.random((2, 4_000_000))
+        close, tied = 1 + real * 2.0**-30, (real * 1e6).round()
+        watch("lehmer", embeddings.LehmerEmbedding().transform, real[:1])
+        watch("sorting", metrics.kendall_tau_score, close[:1], close[1:])
+        watch("additive", kernels.AdditiveKendallKernel(normalize=False), real[:1], real[1:])
+        watch("cells", kernels.AverageKendallKernel(normalize=False), tied[:1], tied[1:])
+        for method in ("kemeny", "weak_order"):
+            watch(method, permlearn.consensus, real[:, :4000], method=method, max_work=0.01)
+    """,
+        PYTHONWARNINGS="ignore",
+    )
+    assert len(waits) == 6
+    assert [line for line in waits if float(line.split()[1]) > 0.5] == []
+
+
+@posix_only
 def test_a_forked_child_can_use_threads_after_its_parent():
     assert run_python("""
         X, kernel = rng.random((600, 200)), kernels.KendallKernel(n_jobs=2)

@@ -1,3 +1,5 @@
+use crate::Runner;
+
 /// Everything that can go wrong in this crate.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -38,11 +40,12 @@ pub(crate) fn all_finite(values: &[f64]) -> bool {
 }
 
 /// The number of rows of `width` finite values in a decoder's input.
-pub(crate) fn finite_rows(values: &[f64], width: usize) -> Result<usize> {
+pub(crate) fn finite_rows(values: &[f64], width: usize, runner: &Runner) -> Result<usize> {
     ensure!(width > 0, "a problem needs at least one value");
     ensure_shape(values, values.len() / width, width)?;
-    match values.chunks(width).position(|row| !all_finite(row)) {
-        None => Ok(values.len() / width),
-        Some(row) => Err(Error::Invalid(format!("problem {row} holds NaN or infinity"))),
+    for (row, problem) in values.chunks(width).enumerate() {
+        runner.check_over(&(row * width..(row + 1) * width))?;
+        ensure!(all_finite(problem), "problem {row} holds NaN or infinity");
     }
+    Ok(values.len() / width)
 }

@@ -3,6 +3,7 @@
 //! Threads live for one call. A pool that outlived it would hang a forked child, which inherits
 //! the pool but not its threads.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,6 +15,9 @@ use crate::{Error, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Work shorter than this, in nanoseconds, is not worth a thread or a task of its own.
 const GRAIN: usize = 200_000;
+/// Steps between checks in a pass over a ranking or a table: some 20 ms if every step misses the cache.
+const STRIDE: usize = 1 << 15;
+const PAIR_TILE: usize = 64;
 
 /// How many threads a call may use, and how it learns that it should stop.
 pub struct Runner<'a> {
@@ -55,6 +59,39 @@ impl<'a> Runner<'a> {
         }
         if self.stopped.load(Relaxed) {
             return Err(Error::Interrupted);
+        }
+        Ok(())
+    }
+
+    /// Checks at every [`STRIDE`]th step of a loop, and so never in a short one.
+    #[inline(always)]
+    pub(crate) fn check_at(&self, step: usize) -> Result<()> {
+        if step % STRIDE == STRIDE - 1 { self.check() } else { Ok(()) }
+    }
+
+    /// The same for a loop that takes many steps at once.
+    #[inline(always)]
+    pub(crate) fn check_over(&self, steps: &Range<usize>) -> Result<()> {
+        if steps.start / STRIDE < steps.end / STRIDE { self.check() } else { Ok(()) }
+    }
+
+    /// The steps below `len` in stretches, with checks between: for loops too tight for a branch.
+    #[inline(always)]
+    pub(crate) fn strides(&self, len: usize) -> impl Iterator<Item = Result<Range<usize>>> {
+        spans(0..len, STRIDE).map(|steps| self.check_over(&steps).map(|()| steps))
+    }
+
+    /// Visits the pairs i < j below `n`, with checks. They come in square tiles, so that a table
+    /// can be read at both (i, j) and (j, i) from the cache.
+    #[inline(always)]
+    pub(crate) fn for_pairs(&self, n: usize, mut visit: impl FnMut(usize, usize)) -> Result<()> {
+        for rows in spans(0..n, PAIR_TILE) {
+            self.check_over(&(rows.start * n..rows.end * n))?;
+            for columns in spans(rows.start..n, PAIR_TILE) {
+                for i in rows.clone() {
+                    (columns.start.max(i + 1)..columns.end).for_each(|j| visit(i, j));
+                }
+            }
         }
         Ok(())
     }
@@ -122,6 +159,13 @@ impl<'a> Runner<'a> {
             rows.try_for_each(|(index, row)| fill(scratch, index, row))
         })
     }
+}
+
+/// Cuts a range into pieces of at most `len`.
+#[inline(always)]
+pub(crate) fn spans(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(len).map(move |at| at..end.min(at + len))
 }
 
 /// Locks without a second panic: a worker's own panic resurfaces when its scope ends.

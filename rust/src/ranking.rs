@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use crate::error::{ensure, ensure_shape};
-use crate::memory::refill;
+use crate::memory::{filled, refill, tabulate};
 use crate::sort::find_places;
 use crate::{Error, Result, Runner};
 
-/// The most items in a ranking. Sorting one cannot be interrupted, and this keeps it short.
+/// The most items in a ranking. A pass over them in order is then too short to need a check.
 pub const MAX_ITEMS: usize = 10_000_000;
 pub(crate) const UNRANKED: u32 = u32::MAX;
 
@@ -48,20 +48,20 @@ impl<'a> Batch<'a> {
         self.n_items
     }
 
-    pub fn ranking(&self, row: usize) -> Result<Ranking> {
+    pub(crate) fn ranking(&self, row: usize, runner: &Runner) -> Result<Ranking> {
         let mut ranking = Ranking::default();
-        self.load(row, &mut ranking)?;
+        self.load(row, &mut ranking, runner)?;
         Ok(ranking)
     }
 
     /// Sorts one row into `ranking`, reusing its memory.
-    pub(crate) fn load(&self, row: usize, ranking: &mut Ranking) -> Result<()> {
+    pub(crate) fn load(&self, row: usize, ranking: &mut Ranking, runner: &Runner) -> Result<()> {
         let span = row * self.n_items..(row + 1) * self.n_items;
         match self.values {
-            Values::Real(values) => find_places(&values[span], &mut ranking.places)?,
-            Values::Whole(values) => find_places(&values[span], &mut ranking.places)?,
+            Values::Real(values) => find_places(&values[span], &mut ranking.places, runner)?,
+            Values::Whole(values) => find_places(&values[span], &mut ranking.places, runner)?,
         }
-        ranking.order_by_place()
+        ranking.order_by_place(runner)
     }
 
     /// About how long [`Self::load`] takes.
@@ -92,7 +92,7 @@ impl<'a> Batch<'a> {
         let row_nanos = self.row_nanos() + width;
         runner.for_rows(out, width, row_nanos, |scratch, row, out| {
             let (ranking, state): &mut (Ranking, S) = scratch;
-            self.load(row, ranking)?;
+            self.load(row, ranking, runner)?;
             fill(state, ranking, out)
         })
     }
@@ -108,7 +108,8 @@ impl<'a> Batch<'a> {
                 return Ok(());
             }
             out.fill(f64::NAN);
-            for (number, bucket) in ranking.buckets().enumerate() {
+            for (number, bucket) in ranking.buckets(runner).enumerate() {
+                let bucket = bucket?;
                 let position = if dense { (number + 1) as f64 } else { mid_rank(&bucket) };
                 for &item in &ranking.order[bucket] {
                     out[item as usize] = position;
@@ -131,19 +132,25 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    fn order_by_place(&mut self) -> Result<()> {
-        let ranked = || (0..).zip(&self.places).filter(|(_, p)| **p != UNRANKED);
-        refill(&mut self.order, ranked().count(), 0)?;
-        self.strict_pairs = ranked().map(|(_, &place)| u64::from(place)).sum();
+    fn order_by_place(&mut self, runner: &Runner) -> Result<()> {
+        let ranked = |items: Range<usize>| {
+            (items.start as u32..).zip(&self.places[items]).filter(|(_, p)| **p != UNRANKED)
+        };
+        let k = self.places.len();
+        refill(&mut self.order, ranked(0..k).count(), 0)?;
+        self.strict_pairs = ranked(0..k).map(|(_, &place)| u64::from(place)).sum();
         if self.strict_pairs == n_pairs(self.order.len()) {
-            ranked().for_each(|(item, &place)| self.order[place as usize] = item);
+            for items in runner.strides(k) {
+                ranked(items?).for_each(|(item, &place)| self.order[place as usize] = item);
+            }
             return Ok(());
         }
-        let mut taken = Vec::new();
-        refill(&mut taken, self.order.len(), 0u32)?;
-        for (item, &place) in ranked() {
-            self.order[(place + taken[place as usize]) as usize] = item;
-            taken[place as usize] += 1;
+        let mut taken = filled(self.order.len(), 0u32)?;
+        for items in runner.strides(k) {
+            for (item, &place) in ranked(items?) {
+                self.order[(place + taken[place as usize]) as usize] = item;
+                taken[place as usize] += 1;
+            }
         }
         Ok(())
     }
@@ -176,17 +183,19 @@ impl Ranking {
     }
 
     /// The buckets, best first, as ranges of `order`.
-    pub(crate) fn buckets(&self) -> impl Iterator<Item = Range<usize>> {
+    pub(crate) fn buckets(&self, runner: &Runner) -> impl Iterator<Item = Result<Range<usize>>> {
         let place = |item: &u32| self.places[*item as usize] as usize;
         let runs = self.order.chunk_by(move |a, b| place(a) == place(b));
-        runs.map(move |run| place(&run[0])..place(&run[0]) + run.len())
+        let buckets = runs.map(move |run| place(&run[0])..place(&run[0]) + run.len());
+        buckets.map(|bucket| runner.check_over(&bucket).map(|()| bucket))
     }
 
     /// Each item's expected sign against an unranked item placed at random: 1 − 2r/(k+1) at
     /// mid-rank r among k, and 0 if it is unranked itself.
-    pub(crate) fn leads_over_unranked(&self, leads: &mut Vec<f64>) -> Result<()> {
-        refill(leads, self.n_items(), 0.0)?;
-        for bucket in self.buckets() {
+    pub(crate) fn leads_over_unranked(&self, leads: &mut Vec<f64>, runner: &Runner) -> Result<()> {
+        tabulate(leads, self.n_items(), |_| 0.0, runner)?;
+        for bucket in self.buckets(runner) {
+            let bucket = bucket?;
             let lead = 1.0 - 2.0 * mid_rank(&bucket) / (self.order.len() + 1) as f64;
             for &item in &self.order[bucket] {
                 leads[item as usize] = lead;

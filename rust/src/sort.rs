@@ -1,14 +1,16 @@
 //! Sorts the items of one row by value.
 
-use crate::Result;
 use crate::memory::{refill, reserve};
 use crate::ranking::UNRANKED;
 use crate::simd::lesser;
+use crate::{Result, Runner};
 
 /// Rows up to this long are ranked by comparing all pairs, which has no branches.
 const SHORT_ROW: usize = 24;
 /// Rows from this long are spread into bins before they are sorted.
 const LONG_ROW: usize = 1 << 11;
+/// The most values to sort with no check for Ctrl-C.
+const LONGEST_SORT: usize = 1 << 20;
 
 pub(crate) trait Value: Copy + PartialOrd {
     fn is_ranked(self) -> bool;
@@ -51,7 +53,11 @@ impl Value for i64 {
 }
 
 /// Sets `places[item]` to the number of items strictly ahead of it, or to `UNRANKED`.
-pub(crate) fn find_places<T: Value>(values: &[T], places: &mut Vec<u32>) -> Result<()> {
+pub(crate) fn find_places<T: Value>(
+    values: &[T],
+    places: &mut Vec<u32>,
+    runner: &Runner,
+) -> Result<()> {
     refill(places, values.len(), UNRANKED)?;
     if values.len() <= SHORT_ROW {
         for (item, value) in ranked(values) {
@@ -59,15 +65,40 @@ pub(crate) fn find_places<T: Value>(values: &[T], places: &mut Vec<u32>) -> Resu
         }
         Ok(())
     } else if let Some((least, span)) = small_integer_range(values) {
-        count_places(values, least, span, places)
+        count_places(values, least, span, places, runner)
     } else {
-        sort_places(values, places)
+        sort_places(values, places, runner)
     }
+}
+
+/// Sorts in pieces, so that it can be interrupted.
+pub(crate) fn sort<T: Ord>(values: &mut [T], runner: &Runner) -> Result<()> {
+    if values.len() <= LONGEST_SORT {
+        values.sort_unstable();
+        return runner.check_over(&(0..values.len()));
+    }
+    runner.check()?;
+    let (lower, _, upper) = values.select_nth_unstable(values.len() / 2);
+    sort(lower, runner)?;
+    sort(upper, runner)
 }
 
 fn ranked<T: Value>(values: &[T]) -> impl Iterator<Item = (usize, T)> + Clone {
     let items = values.iter().copied().enumerate();
     items.filter(|(_, value)| value.is_ranked())
+}
+
+fn visit_ranked<T: Value>(
+    values: &[T],
+    runner: &Runner,
+    mut visit: impl FnMut(usize, T),
+) -> Result<()> {
+    for items in runner.strides(values.len()) {
+        let items = items?;
+        ranked(&values[items.clone()])
+            .for_each(|(offset, value)| visit(items.start + offset, value));
+    }
+    Ok(())
 }
 
 fn small_integer_range<T: Value>(values: &[T]) -> Option<(i64, usize)> {
@@ -81,10 +112,15 @@ fn small_integer_range<T: Value>(values: &[T]) -> Option<(i64, usize)> {
 }
 
 /// Where each of `n_bins` bins starts, once `bins` is sorted.
-fn bin_starts(bins: impl Iterator<Item = usize>, n_bins: usize) -> Result<Vec<u32>> {
+fn bin_starts<T: Value>(
+    values: &[T],
+    bin: impl Fn(T) -> usize,
+    n_bins: usize,
+    runner: &Runner,
+) -> Result<Vec<u32>> {
     let mut starts = Vec::new();
     refill(&mut starts, n_bins, 0)?;
-    bins.for_each(|bin| starts[bin] += 1);
+    visit_ranked(values, runner, |_, value| starts[bin(value)] += 1)?;
     let mut total = 0;
     for start in &mut starts {
         total += std::mem::replace(start, total);
@@ -92,37 +128,54 @@ fn bin_starts(bins: impl Iterator<Item = usize>, n_bins: usize) -> Result<Vec<u3
     Ok(starts)
 }
 
-fn count_places<T: Value>(values: &[T], least: i64, span: usize, places: &mut [u32]) -> Result<()> {
+fn count_places<T: Value>(
+    values: &[T],
+    least: i64,
+    span: usize,
+    places: &mut [u32],
+    runner: &Runner,
+) -> Result<()> {
     let bin = |value: T| (value.whole().unwrap_or(least) - least) as usize;
-    let starts = bin_starts(ranked(values).map(|(_, value)| bin(value)), span)?;
-    ranked(values).for_each(|(item, value)| places[item] = starts[bin(value)]);
-    Ok(())
+    let starts = bin_starts(values, bin, span, runner)?;
+    visit_ranked(values, runner, |item, value| places[item] = starts[bin(value)])
 }
 
-fn sort_places<T: Value>(values: &[T], places: &mut [u32]) -> Result<()> {
+fn sort_places<T: Value>(values: &[T], places: &mut [u32], runner: &Runner) -> Result<()> {
     // One word holds the key's high bits and the item, and sorts twice as fast as a pair.
     let item_mask = values.len().next_power_of_two() as u64 - 1;
     let item = |word: u64| (word & item_mask) as usize;
-    let mut words = sorted_words(values, |item, value| value.key() & !item_mask | item as u64)?;
+    let high_word = |item, value: T| value.key() & !item_mask | item as u64;
+    let mut words = sorted_words(values, high_word, runner)?;
+    let same_bits = |a: &u64, b: &u64| a ^ b <= item_mask;
     let mut start = 0;
-    for run in words.chunk_by_mut(|a, b| a ^ b <= item_mask) {
+    for run in words.chunk_by_mut(same_bits) {
+        runner.check_over(&(start..start + run.len()))?;
         if let [word] = run {
-            places[item(*word)] = start;
+            places[item(*word)] = start as u32;
             start += 1;
             continue;
         }
-        let key = |word: &u64| values[item(*word)].key();
-        run.sort_unstable_by_key(key);
-        for tied in run.chunk_by(|a, b| key(a) == key(b)) {
-            tied.iter().for_each(|&word| places[item(word)] = start);
-            start += tied.len() as u32;
+        // The high bits agree, so the dropped ones take their place.
+        for word in &mut *run {
+            let low_bits = values[item(*word)].key() & item_mask;
+            *word = low_bits << item_mask.count_ones() | *word & item_mask;
+        }
+        sort(run, runner)?;
+        for tied in run.chunk_by(same_bits) {
+            runner.check_over(&(start..start + tied.len()))?;
+            tied.iter().for_each(|&word| places[item(word)] = start as u32);
+            start += tied.len();
         }
     }
     Ok(())
 }
 
 /// The ranked items' words, in an order that agrees with their values up to the dropped bits.
-fn sorted_words<T: Value>(values: &[T], word: impl Fn(usize, T) -> u64) -> Result<Vec<u64>> {
+fn sorted_words<T: Value>(
+    values: &[T],
+    word: impl Fn(usize, T) -> u64,
+    runner: &Runner,
+) -> Result<Vec<u64>> {
     let mut words = Vec::new();
     reserve(&mut words, values.len())?;
     if values.len() < LONG_ROW {
@@ -136,16 +189,17 @@ fn sorted_words<T: Value>(values: &[T], word: impl Fn(usize, T) -> u64) -> Resul
     let n_bins = values.len() / 256;
     let scale = n_bins as f64 / (most - least);
     let bin = |value: T| (((value.real() - least) * scale) as u32 as usize).min(n_bins - 1);
-    let mut ends = bin_starts(ranked(values).map(|(_, value)| bin(value)), n_bins)?;
+    let mut ends = bin_starts(values, bin, n_bins, runner)?;
     words.resize(ranked(values).count(), 0);
-    for (item, value) in ranked(values) {
+    visit_ranked(values, runner, |item, value| {
         let end = &mut ends[bin(value)];
         words[*end as usize] = word(item, value);
         *end += 1;
-    }
+    })?;
     let mut start = 0;
     for end in ends {
-        words[start..end as usize].sort_unstable();
+        runner.check_over(&(start..end as usize))?;
+        sort(&mut words[start..end as usize], runner)?;
         start = end as usize;
     }
     Ok(words)

@@ -81,7 +81,7 @@ proptest! {
         let expected: u64 = (0..len).map(above).sum();
         for backend in Backend::available() {
             for method in [Method::Fenwick, Method::WideFenwick, Method::MergeSort] {
-                let found = Counter::default().count(&mut values.clone(), len + spare, method, backend);
+                let found = Counter::default().count(&mut values.clone(), len + spare, method, backend, &Runner::new(1));
                 prop_assert_eq!(found, Ok(expected));
             }
         }

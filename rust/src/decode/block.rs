@@ -4,8 +4,8 @@
 //! integers, sums are exact: a local search cannot cycle on rounding noise, equal costs stay equal,
 //! and the scale of the input cannot change which optimum is found.
 
-use crate::Result;
-use crate::memory::collected;
+use crate::memory::tabulated;
+use crate::{Result, Runner};
 
 /// Costs closer than this share of the total regret are not told apart.
 pub(super) const TOLERANCE: f64 = 1e-12;
@@ -41,18 +41,18 @@ impl Outcome {
 }
 
 impl Block {
-    pub(super) fn new(n: usize, regrets: &[f64]) -> Result<Self> {
+    pub(super) fn new(n: usize, regrets: &[f64], runner: &Runner) -> Result<Self> {
         let largest = regrets.iter().fold(0.0, |a: f64, &b| a.max(b));
-        let shares = collected(regrets.iter().map(|regret| regret / largest))?;
+        let shares = tabulated(regrets.len(), |at| regrets[at] / largest, runner)?;
         let total: f64 = shares.iter().sum();
-        let steps = common_steps(&shares, total);
+        let steps = common_steps(&shares, total, runner)?;
         let scale = steps.unwrap_or(FINE_TOTAL / (total as u64 + 1).next_power_of_two() as f64);
         let noise = TOLERANCE * total * scale;
         Ok(Self {
             n,
-            regrets: collected(shares.iter().map(|share| nearest(share * scale)))?,
+            regrets: tabulated(shares.len(), |at| nearest(shares[at] * scale), runner)?,
             unit: largest / scale,
-            rounding: rounding_error(&shares, scale),
+            rounding: rounding_error(&shares, scale, runner)?,
             // With a common step, a better ranking would be better by a whole step.
             slack: steps.map_or(noise, |_| noise.max(1.0 - 1e-6 - noise)),
         })
@@ -101,16 +101,17 @@ fn nearest(value: f64) -> i64 {
     (value + 0.5) as i64
 }
 
-fn rounding_error(shares: &[f64], scale: f64) -> f64 {
+fn rounding_error(shares: &[f64], scale: f64, runner: &Runner) -> Result<f64> {
     let error = |share: &f64| (share * scale - nearest(share * scale) as f64).abs();
-    shares.iter().map(error).sum()
+    runner.strides(shares.len()).map(|span| Ok(shares[span?].iter().map(error).sum::<f64>())).sum()
 }
 
 /// If every share, the largest being 1, is a multiple of one step: the number of steps in 1.
-fn common_steps(shares: &[f64], total: f64) -> Option<f64> {
+fn common_steps(shares: &[f64], total: f64, runner: &Runner) -> Result<Option<f64>> {
     const MOST_STEPS: f64 = 1e9;
     let mut steps = 1.0;
-    for &share in shares {
+    for (at, &share) in shares.iter().enumerate() {
+        runner.check_at(at)?;
         // Euclid's algorithm on the share and the step, as a continued fraction.
         let value = share * steps;
         let misses = |parts: f64| (value * parts - nearest(value * parts) as f64).abs();
@@ -120,12 +121,13 @@ fn common_steps(shares: &[f64], total: f64) -> Option<f64> {
             rest = 1.0 / rest - quotient;
             (parts, earlier_parts) = (quotient * parts + earlier_parts, parts);
             if steps * parts > MOST_STEPS {
-                return None;
+                return Ok(None);
             }
         }
         steps *= parts;
     }
-    (rounding_error(shares, steps) <= 0.1 * TOLERANCE * total * steps).then_some(steps)
+    let error = rounding_error(shares, steps, runner)?;
+    Ok((error <= 0.1 * TOLERANCE * total * steps).then_some(steps))
 }
 
 /// The sum of `values` over each subset, indexed by bit mask.

@@ -10,7 +10,7 @@ const CHECK_EVERY: u64 = 200_000;
 pub(super) struct Budget<'a> {
     limit: u64,
     deadline: Option<Instant>,
-    runner: &'a Runner<'a>,
+    pub runner: &'a Runner<'a>,
     spent: u64,
     next_check: u64,
     over: bool,

@@ -74,7 +74,7 @@ pub fn solve_orderings(
         Layout::Margins => n_pairs(k) as usize,
         Layout::OffDiagonal => k * (k - 1),
     };
-    let n_problems = finite_rows(problems, width)?;
+    let n_problems = finite_rows(problems, width, runner)?;
     ensure_shape(ranks, n_problems, k)?;
     let mut solutions = collected((0..n_problems).map(|_| None::<Solution>))?;
 

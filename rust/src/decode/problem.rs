@@ -5,8 +5,8 @@ use super::budget::Budget;
 use super::ordering::{Engine, Layout, Settings, Solution};
 use super::split::Splitter;
 use super::{kemeny, overflow_guard, weak_order};
-use crate::Result;
-use crate::memory::refill;
+use crate::memory::{refill, tabulate, tabulated};
+use crate::{Result, Runner};
 
 /// One problem's preferences.
 #[derive(Default)]
@@ -17,25 +17,21 @@ struct Problem {
 }
 
 impl Problem {
-    fn load(&mut self, values: &[f64], layout: Layout, factor: f64) -> Result<()> {
+    fn load(&mut self, values: &[f64], layout: Layout, factor: f64, runner: &Runner) -> Result<()> {
         let k = self.k;
-        refill(&mut self.preferences, k * k, 0.0)?;
-        let mut values = values.iter().map(|value| value * factor);
-        for i in 0..k {
-            match layout {
-                Layout::Margins => (i + 1..k).zip(&mut values).for_each(|(j, margin)| {
-                    self.preferences[i * k + j] = margin.max(0.0);
-                    self.preferences[j * k + i] = (-margin).max(0.0);
-                }),
-                Layout::Matrix | Layout::OffDiagonal => {
-                    let stored = |&j: &usize| j != i || matches!(layout, Layout::Matrix);
-                    for (j, value) in (0..k).filter(stored).zip(&mut values) {
-                        self.preferences[i * k + j] = if j == i { 0.0 } else { value };
-                    }
+        tabulate(&mut self.preferences, k * k, |_| 0.0, runner)?;
+        runner.for_pairs(k, |i, j| {
+            let both_ways = match layout {
+                Layout::Matrix => [values[i * k + j], values[j * k + i]],
+                Layout::OffDiagonal => [values[i * (k - 1) + j - 1], values[j * (k - 1) + i]],
+                Layout::Margins => {
+                    let margin = values[i * k + j - (i + 1) * (i + 2) / 2];
+                    [margin.max(0.0), (-margin).max(0.0)]
                 }
-            }
-        }
-        Ok(())
+            };
+            [self.preferences[i * k + j], self.preferences[j * k + i]] =
+                both_ways.map(|value| value * factor);
+        })
     }
 
     /// The regrets of i before j, of j before i, and of a tie.
@@ -55,44 +51,42 @@ impl Problem {
         settings: &Settings,
         budget: &mut Budget,
     ) -> Result<Part> {
-        let n = items.len();
-        let mut regrets = Vec::new();
-        refill(&mut regrets, n * n * (1 + usize::from(self.ties)), 0.0)?;
-        for (a, &i) in items.iter().enumerate() {
-            for (b, &j) in items[..a].iter().enumerate() {
-                let tie;
-                [regrets[a * n + b], regrets[b * n + a], tie] = self.regrets(i, j);
-                if self.ties {
-                    (regrets[(n + a) * n + b], regrets[(n + b) * n + a]) = (tie, tie);
-                }
+        let (n, runner) = (items.len(), budget.runner);
+        let mut regrets = tabulated(n * n * (1 + usize::from(self.ties)), |_| 0.0, runner)?;
+        runner.for_pairs(n, |a, b| {
+            let tie;
+            [regrets[a * n + b], regrets[b * n + a], tie] = self.regrets(items[a], items[b]);
+            if self.ties {
+                (regrets[(n + a) * n + b], regrets[(n + b) * n + a]) = (tie, tie);
             }
-        }
+        })?;
         loop {
-            let block = Block::new(n, &regrets)?;
+            let block = Block::new(n, &regrets, runner)?;
             let outcome = match settings.engine {
                 Engine::WeakOrder => weak_order::solve(&block, budget)?,
                 engine => kemeny::solve(&block, engine, settings.backend, budget)?,
             };
+            if !outcome.is_proved() {
+                return Ok(Part::new(&block, outcome));
+            }
             // A few huge regrets, such as hard constraints, would blur all the others. No optimum
             // pays one that exceeds a known cost, so they can be capped and the rest resolved.
-            let cap = 2.0 * self.regret_of(items, &outcome.ranks);
+            let cap = 2.0 * self.regret_of(items, &outcome.ranks, runner)?;
             let is_blurred = cap > 0.0 && regrets.iter().any(|&regret| regret > 1e3 * cap);
-            if !(is_blurred && outcome.is_proved()) {
+            if !is_blurred {
                 return Ok(Part::new(&block, outcome));
             }
             regrets.iter_mut().for_each(|regret| *regret = regret.min(cap));
         }
     }
 
-    fn regret_of(&self, items: &[usize], ranks: &[u32]) -> f64 {
+    fn regret_of(&self, items: &[usize], ranks: &[u32], runner: &Runner) -> Result<f64> {
         let mut total = 0.0;
-        for (a, &i) in items.iter().enumerate() {
-            for (b, &j) in items[..a].iter().enumerate() {
-                let choice = usize::from(ranks[a] >= ranks[b]) + usize::from(ranks[a] == ranks[b]);
-                total += self.regrets(i, j)[choice];
-            }
-        }
-        total
+        runner.for_pairs(items.len(), |a, b| {
+            let choice = usize::from(ranks[a] >= ranks[b]) + usize::from(ranks[a] == ranks[b]);
+            total += self.regrets(items[a], items[b])[choice];
+        })?;
+        Ok(total)
     }
 
     fn cost(&self, ranks: &[i64]) -> f64 {
@@ -151,13 +145,14 @@ impl Solver {
     ) -> Result<Solution> {
         let factor = overflow_guard(values);
         (self.problem.k, self.problem.ties) = (k, settings.engine == Engine::WeakOrder);
-        self.problem.load(values, settings.layout, factor)?;
+        self.problem.load(values, settings.layout, factor, budget.runner)?;
         let problem = &self.problem;
         // There is an arc from i to j wherever putting j first has a regret.
-        self.splitter.split(k, |i, j| {
+        let arcs = |i, j| {
             let [forward, backward, _] = problem.regrets(i, j);
             [backward > 0.0, forward > 0.0]
-        })?;
+        };
+        self.splitter.split(k, arcs, budget.runner)?;
         let Splitter { items, ends, .. } = &self.splitter;
         let starts = std::iter::once(&0).chain(ends);
         let components = starts.zip(ends).map(|(&start, &end)| &items[start..end]);

@@ -1,7 +1,7 @@
 //! Splits an ordering problem into strongly connected components (Kosaraju, on bit masks).
 
-use crate::Result;
 use crate::memory::refill;
+use crate::{Result, Runner};
 
 #[derive(Default)]
 pub(super) struct Splitter {
@@ -23,19 +23,18 @@ impl Splitter {
         &mut self,
         k: usize,
         arcs: impl Fn(usize, usize) -> [bool; 2],
+        runner: &Runner,
     ) -> Result<()> {
         let words = k.div_ceil(64);
         refill(&mut self.successors, k * words, 0)?;
         refill(&mut self.predecessors, k * words, 0)?;
-        for i in 0..k {
-            for j in i + 1..k {
-                let [forward, backward] = arcs(i, j).map(u64::from);
-                self.successors[i * words + j / 64] |= forward << (j % 64);
-                self.predecessors[j * words + i / 64] |= forward << (i % 64);
-                self.successors[j * words + i / 64] |= backward << (i % 64);
-                self.predecessors[i * words + j / 64] |= backward << (j % 64);
-            }
-        }
+        runner.for_pairs(k, |i, j| {
+            let [forward, backward] = arcs(i, j).map(u64::from);
+            self.successors[i * words + j / 64] |= forward << (j % 64);
+            self.predecessors[j * words + i / 64] |= forward << (i % 64);
+            self.successors[j * words + i / 64] |= backward << (i % 64);
+            self.predecessors[i * words + j / 64] |= backward << (j % 64);
+        })?;
 
         self.finished.clear();
         refill(&mut self.unvisited, words, u64::MAX)?;

@@ -24,7 +24,8 @@ pub(super) fn embed(
     }
     let log_choose =
         |n: usize, r: usize| log_factorials[n] - log_factorials[r] - log_factorials[n - r];
-    for bucket in ranking.buckets() {
+    for bucket in ranking.buckets(runner) {
+        let bucket = bucket?;
         let share = 1.0 / bucket.len() as f64;
         let first = ranking.order[bucket.start] as usize * k;
         for r in bucket.clone() {

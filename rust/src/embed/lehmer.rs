@@ -16,6 +16,7 @@ pub(super) fn embed(
     leads: &mut Vec<f64>,
     tree: &mut Fenwick<1>,
     code: &mut [f64],
+    runner: &Runner,
 ) -> Result<()> {
     let k = ranking.n_items();
     if k <= WORD_ITEMS && ranking.is_full() {
@@ -26,11 +27,14 @@ pub(super) fn embed(
         }
         return Ok(());
     }
-    ranking.leads_over_unranked(leads)?;
-    tree.reset(k)?;
+    ranking.leads_over_unranked(leads, runner)?;
+    tree.reset(k, runner)?;
     let mut seen_at = filled(k, 0u32)?;
     let (mut ranked, mut unranked, mut earlier_leads) = (0.0, 0.0, 0.0);
-    for ((digit, &place), &lead) in code.iter_mut().zip(&ranking.places).zip(&*leads) {
+    for (item, (digit, (&place, &lead))) in
+        code.iter_mut().zip(ranking.places.iter().zip(&*leads)).enumerate()
+    {
+        runner.check_at(item)?;
         // An unranked item is behind one with this lead with probability (1 + lead)/2.
         *digit = unranked * (1.0 + lead) / 2.0;
         if place == UNRANKED {
@@ -51,11 +55,11 @@ pub(super) fn embed(
 /// The ranking, as positions from 1, whose code is nearest to each row of `k` values.
 pub fn decode_lehmer(codes: &[f64], k: usize, ranks: &mut [i64], runner: &Runner) -> Result<()> {
     ensure!(k <= MAX_ITEMS, "a ranking has at most {MAX_ITEMS} items");
-    ensure_shape(ranks, finite_rows(codes, k)?, k)?;
+    ensure_shape(ranks, finite_rows(codes, k, runner)?, k)?;
     runner.for_rows(ranks, k, 40 * k, |tree: &mut Fenwick<1>, row, ranks| {
         let mut free = u64::MAX;
         if k > WORD_ITEMS {
-            tree.reset(k)?;
+            tree.reset(k, runner)?;
         }
         // The last item is ahead of c items, so its position is the one with c free ones after it.
         for (j, &value) in codes[row * k..][..k].iter().enumerate().rev() {
@@ -70,9 +74,7 @@ pub fn decode_lehmer(codes: &[f64], k: usize, ranks: &mut [i64], runner: &Runner
                 position as usize
             };
             ranks[j] = position as i64 + 1;
-            if j % 65_536 == 65_535 {
-                runner.check()?;
-            }
+            runner.check_at(j)?;
         }
         Ok(())
     })

@@ -44,7 +44,9 @@ impl Embedding {
                     pairwise::kemeny(ranking, interleave, reals, out, runner)
                 }
                 Self::Hamming => hamming::embed(ranking, reals, out, runner),
-                Self::Lehmer { tie_weight } => lehmer::embed(ranking, tie_weight, reals, tree, out),
+                Self::Lehmer { tie_weight } => {
+                    lehmer::embed(ranking, tie_weight, reals, tree, out, runner)
+                }
                 Self::WeakOrder => pairwise::weak_order(ranking, out, runner),
             }
         })

@@ -15,7 +15,7 @@ pub(super) fn kemeny(
 ) -> Result<()> {
     let interleave = interleave && !ranking.is_complete();
     if interleave {
-        ranking.leads_over_unranked(leads)?;
+        ranking.leads_over_unranked(leads, runner)?;
     }
     let mut slots = out.iter_mut();
     for (i, &a) in ranking.places.iter().enumerate() {
@@ -57,13 +57,15 @@ pub fn pairwise_preferences(
     ensure_shape(out, k, k)?;
     ensure!(weights.len() == batch.n_rows(), "expected a weight a row");
     let backend = Backend::current()?;
-    out.fill(0.0);
+    for cells in runner.strides(k * k) {
+        out[cells?].fill(0.0);
+    }
     let mut ranking = Ranking::default();
     for (row, &weight) in weights.iter().enumerate() {
         if k >= 16 || row % 256 == 0 {
             runner.check()?;
         }
-        batch.load(row, &mut ranking)?;
+        batch.load(row, &mut ranking, runner)?;
         for (position, &i) in ranking.order.iter().enumerate() {
             check_at_item(position, runner)?;
             let losing = ranking.places[i as usize] + u32::from(!or_tied)..UNRANKED;

@@ -4,9 +4,9 @@
 //! both under a mask leaves no branch to mispredict. Nodes are stored level by level, which keeps
 //! the busy upper ones together in cache.
 
-use crate::Result;
-use crate::memory::refill;
+use crate::memory::tabulate;
 use crate::ranking::n_pairs;
+use crate::{Result, Runner};
 
 #[derive(Default)]
 pub(crate) struct Fenwick<const M: usize> {
@@ -17,10 +17,10 @@ pub(crate) struct Fenwick<const M: usize> {
 impl<const M: usize> Fenwick<M> {
     /// Empties the tree, for indices below `len`.
     #[inline(always)]
-    pub(crate) fn reset(&mut self, len: usize) -> Result<()> {
+    pub(crate) fn reset(&mut self, len: usize, runner: &Runner) -> Result<()> {
         let mut level = len.next_power_of_two();
         if self.nodes.len() != level {
-            return refill(&mut self.nodes, level, [0.0; M]);
+            return tabulate(&mut self.nodes, level, |_| [0.0; M], runner);
         }
         // Clearing the nodes that no index reaches would push the others out of cache.
         let mut used = len;
@@ -52,8 +52,13 @@ impl<const M: usize> Fenwick<M> {
 }
 
 impl Fenwick<1> {
-    pub(super) fn count_inversions(&mut self, sequence: &[u32], bound: usize) -> Result<u64> {
-        self.reset(bound)?;
+    pub(super) fn count_inversions(
+        &mut self,
+        sequence: &[u32],
+        bound: usize,
+        runner: &Runner,
+    ) -> Result<u64> {
+        self.reset(bound, runner)?;
         let smaller_before = |&value: &u32| self.add(value as usize, [1.0])[0] as u64;
         Ok(n_pairs(sequence.len()) - sequence.iter().map(smaller_before).sum::<u64>())
     }

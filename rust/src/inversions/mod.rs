@@ -12,8 +12,8 @@ pub(crate) mod wide_fenwick;
 pub use pairs::{PAIR_COUNT_FIELDS, count_pairs_by_row};
 pub(crate) use pairs::{PairCounter, PairCounts};
 
-use crate::Result;
 use crate::simd::Backend;
+use crate::{Result, Runner};
 use fenwick::Fenwick;
 use wide_fenwick::WideFenwick;
 
@@ -47,10 +47,11 @@ impl Counter {
         bound: usize,
         method: Method,
         backend: Backend,
+        runner: &Runner,
     ) -> Result<u64> {
         match method {
-            Method::Fenwick => self.fenwick.count_inversions(sequence, bound),
-            Method::WideFenwick => self.wide.count_inversions(sequence, bound, backend),
+            Method::Fenwick => self.fenwick.count_inversions(sequence, bound, runner),
+            Method::WideFenwick => self.wide.count_inversions(sequence, bound, backend, runner),
             Method::MergeSort => merge::count_inversions(sequence, &mut self.spare),
         }
     }

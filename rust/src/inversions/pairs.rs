@@ -2,7 +2,7 @@
 
 use super::wide_fenwick::WideFenwick;
 use crate::error::{ensure, ensure_shape};
-use crate::memory::{refill, reserve};
+use crate::memory::{gather, refill};
 use crate::ranking::{UNRANKED, n_pairs};
 use crate::simd::Backend;
 use crate::{Batch, Ranking, Result, Runner};
@@ -35,14 +35,17 @@ pub(crate) struct PairCounter {
 }
 
 impl PairCounter {
-    pub(crate) fn count(&mut self, x: &Ranking, y: &Ranking, cpu: Backend) -> Result<PairCounts> {
+    pub(crate) fn count(
+        &mut self,
+        x: &Ranking,
+        y: &Ranking,
+        cpu: Backend,
+        runner: &Runner,
+    ) -> Result<PairCounts> {
         let n_items = x.n_items();
         if x.is_full() && y.is_full() {
-            // Gathered in a pass of its own, whose cache misses can overlap.
-            self.sequence.clear();
-            reserve(&mut self.sequence, n_items)?;
-            self.sequence.extend(x.order.iter().map(|&item| y.places[item as usize]));
-            let discordant = self.tree.count_inversions(&self.sequence, n_items, cpu)?;
+            gather(&mut self.sequence, &y.places, &x.order, runner)?;
+            let discordant = self.tree.count_inversions(&self.sequence, n_items, cpu, runner)?;
             return Ok(PairCounts::of_full(n_pairs(n_items), discordant));
         }
 
@@ -50,7 +53,8 @@ impl PairCounter {
         refill(&mut self.sequence, n_items, 0)?;
         refill(&mut self.seen_x, n_items, 0)?;
         refill(&mut self.seen_y, n_items, 0)?;
-        for &item in &y.order {
+        for (step, &item) in y.order.iter().enumerate() {
+            runner.check_at(step)?;
             let place = x.places[item as usize];
             if place != UNRANKED {
                 let seen = &mut self.seen_x[place as usize];
@@ -65,6 +69,7 @@ impl PairCounter {
             tied_x += n_pairs(size as usize);
             let (mut previous, mut run) = (UNRANKED, 0);
             for slot in start..start + size as usize {
+                runner.check_at(len)?;
                 let place = self.sequence[slot];
                 run = if place == previous { run + 1 } else { 0 };
                 previous = place;
@@ -76,7 +81,7 @@ impl PairCounter {
                 len += 1;
             }
         }
-        let discordant = self.tree.count_inversions(&self.sequence[..len], n_items, cpu)?;
+        let discordant = self.tree.count_inversions(&self.sequence[..len], n_items, cpu, runner)?;
         let pairs = n_pairs(len);
         Ok(PairCounts {
             pairs,
@@ -101,12 +106,9 @@ pub fn count_pairs_by_row(x: &Batch, y: &Batch, out: &mut [u64], runner: &Runner
     let row_nanos = 3 * x.row_nanos();
     runner.for_rows(out, PAIR_COUNT_FIELDS, row_nanos, |scratch, row, out| {
         let (first, second, counter): &mut (Ranking, Ranking, PairCounter) = scratch;
-        x.load(row, first)?;
-        if row_nanos > 1_000_000 {
-            runner.check()?;
-        }
-        y.load(row, second)?;
-        let c = counter.count(first, second, backend)?;
+        x.load(row, first, runner)?;
+        y.load(row, second, runner)?;
+        let c = counter.count(first, second, backend, runner)?;
         out.copy_from_slice(&[c.pairs, c.concordant, c.discordant, c.strict_x, c.strict_y]);
         Ok(())
     })

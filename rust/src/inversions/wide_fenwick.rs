@@ -3,10 +3,10 @@
 //! Leaves are 64-bit masks. Above them, each node holds 16 prefix counts, so a level costs one
 //! load to read and one vector addition to update.
 
-use crate::Result;
 use crate::memory::refill;
 use crate::ranking::n_pairs;
 use crate::simd::Backend;
+use crate::{Result, Runner};
 
 const FAN: usize = 16;
 
@@ -71,6 +71,7 @@ impl WideFenwick {
         values: &[u32],
         bound: usize,
         backend: Backend,
+        runner: &Runner,
     ) -> Result<u64> {
         backend.vectorize(
             #[inline(always)]
@@ -79,8 +80,10 @@ impl WideFenwick {
                 let mut tree = std::mem::take(self);
                 tree.reset(bound)?;
                 let mut inversions = n_pairs(values.len());
-                for &value in values {
-                    inversions -= u64::from(tree.insert(value));
+                for steps in runner.strides(values.len()) {
+                    for &value in &values[steps?] {
+                        inversions -= u64::from(tree.insert(value));
+                    }
                 }
                 *self = tree;
                 Ok(inversions)

@@ -27,10 +27,17 @@ fn scales(bucket: &Range<usize>) -> Chances {
 
 impl Average {
     #[inline(always)]
-    fn sum_full(&self, x: &Bucketed, y: &Bucketed, tree: &mut WideFenwick) -> Result<f64> {
+    fn sum_full(
+        &self,
+        x: &Bucketed,
+        y: &Bucketed,
+        tree: &mut WideFenwick,
+        runner: &Runner,
+    ) -> Result<f64> {
         tree.reset(self.k)?;
         let mut total = 0.0;
         for (p, &item) in x.order.iter().enumerate() {
+            runner.check_at(p)?;
             let q = y.bucket_of[item as usize];
             let cut_offs = (self.k - p.max(q as usize)) as i64;
             total += (cut_offs * i64::from(tree.insert(q))) as f64;
@@ -88,12 +95,12 @@ impl TileKernel for Average {
         10.0 * self.k as f64
     }
 
-    fn prepare(&self, ranking: Ranking, _: &Runner) -> Result<Bucketed> {
-        Bucketed::new(ranking)
+    fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Bucketed> {
+        Bucketed::new(ranking, runner)
     }
 
     fn fill(&self, tile: Tile<Bucketed>) -> Result<()> {
-        let backend = tile.options.backend;
+        let (backend, runner) = (tile.options.backend, tile.runner);
         let (mut cells, mut tree) = (CellSweep::default(), WideFenwick::default());
         tile.fill_pairs(|x, y| {
             let value =
@@ -101,8 +108,8 @@ impl TileKernel for Average {
             let total = backend.vectorize(
                 #[inline(always)]
                 || match x.is_full() && y.is_full() {
-                    true => self.sum_full(x, y, &mut tree),
-                    false => cells.sum(x, y, |_, _| (0.0, 0.0), value),
+                    true => self.sum_full(x, y, &mut tree, runner),
+                    false => cells.sum(x, y, |_, _| (0.0, 0.0), value, runner),
                 },
             )?;
             Ok(total / self.k as f64)

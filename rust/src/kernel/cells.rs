@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use crate::inversions::fenwick::Fenwick;
-use crate::memory::{collected, refill, reserve};
-use crate::{Ranking, Result};
+use crate::memory::{collected, reserve, tabulate};
+use crate::sort::sort;
+use crate::{Ranking, Result, Runner};
 
 /// Sums of 1, a, b and a·b over items, where a and b are an item's weights in `x` and `y`.
 pub(super) type Moments = [f64; 4];
@@ -23,13 +24,20 @@ pub(super) struct Bucketed {
 }
 
 impl Bucketed {
-    pub(super) fn new(ranking: Ranking) -> Result<Self> {
+    pub(super) fn new(ranking: Ranking, runner: &Runner) -> Result<Self> {
         ranking.ensure_complete()?;
+        if ranking.is_full() {
+            let ends = collected(1..ranking.n_items() as u32 + 1)?;
+            return Ok(Self { order: ranking.order, bucket_of: ranking.places, ends });
+        }
         let mut ends = Vec::new();
-        reserve(&mut ends, ranking.buckets().count())?;
-        ends.extend(ranking.buckets().map(|bucket| bucket.end as u32));
+        for bucket in ranking.buckets(runner) {
+            reserve(&mut ends, 1)?;
+            ends.push(bucket?.end as u32);
+        }
         let mut numbered = Self { order: ranking.order, bucket_of: ranking.places, ends };
         for bucket in 0..numbered.n_buckets() {
+            runner.check_over(&numbered.positions(bucket))?;
             for &item in &numbered.order[numbered.positions(bucket)] {
                 numbered.bucket_of[item as usize] = bucket as u32;
             }
@@ -50,10 +58,6 @@ impl Bucketed {
     pub(super) fn positions(&self, bucket: usize) -> Range<usize> {
         let start = bucket.checked_sub(1).map_or(0, |before| self.ends[before]);
         start as usize..self.ends[bucket] as usize
-    }
-
-    pub(super) fn map_buckets<T>(&self, map: impl Fn(Range<usize>) -> T) -> Result<Vec<T>> {
-        collected((0..self.n_buckets()).map(|bucket| map(self.positions(bucket))))
     }
 }
 
@@ -86,14 +90,17 @@ impl CellSweep {
         y: &Bucketed,
         weights: impl Fn(usize, usize) -> (f64, f64),
         value: impl Fn(&Cell) -> f64,
+        runner: &Runner,
     ) -> Result<f64> {
-        self.tree.reset(y.n_buckets())?;
-        refill(&mut self.passed, y.n_buckets(), [0.0; 4])?;
+        self.tree.reset(y.n_buckets(), runner)?;
+        tabulate(&mut self.passed, y.n_buckets(), |_| [0.0; 4], runner)?;
         let mut total = 0.0;
         for x_bucket in 0..x.n_buckets() {
-            self.list_cells(x, y, x_bucket)?;
+            runner.check_over(&x.positions(x_bucket))?;
+            self.list_cells(x, y, x_bucket, runner)?;
             let mut tied_in_x = [0.0; 4];
-            for &(y_bucket, size) in &self.cells {
+            for (step, &(y_bucket, size)) in self.cells.iter().enumerate() {
+                runner.check_at(step)?;
                 let (a, b) = weights(x_bucket, y_bucket);
                 let own = [size, size * a, size * b, size * a * b];
                 let not_behind = self.tree.add(y_bucket, own);
@@ -118,23 +125,31 @@ impl CellSweep {
 
     /// Lists the cells of one bucket of `x`, by their bucket in `y`, with their sizes.
     #[inline(always)]
-    fn list_cells(&mut self, x: &Bucketed, y: &Bucketed, x_bucket: usize) -> Result<()> {
+    fn list_cells(
+        &mut self,
+        x: &Bucketed,
+        y: &Bucketed,
+        x_bucket: usize,
+        runner: &Runner,
+    ) -> Result<()> {
         let items = &x.order[x.positions(x_bucket)];
         self.cells.clear();
         reserve(&mut self.cells, items.len())?;
         if x_bucket + 1 == x.n_buckets() {
             // The last bucket is whatever is left, so a top-k list's long tail is never read.
             let left = |b: usize| (b, y.positions(b).len() as f64 - self.passed[b][0]);
-            let cells = (0..y.n_buckets()).map(left);
-            self.cells.extend(cells.filter(|cell| cell.1 > 0.0));
+            for buckets in runner.strides(y.n_buckets()) {
+                self.cells.extend(buckets?.map(left).filter(|cell| cell.1 > 0.0));
+            }
             return Ok(());
         }
         self.y_buckets.clear();
         reserve(&mut self.y_buckets, items.len())?;
         let y_buckets = items.iter().map(|&item| y.bucket_of[item as usize]);
         self.y_buckets.extend(y_buckets);
-        self.y_buckets.sort_unstable();
+        sort(&mut self.y_buckets, runner)?;
         for run in self.y_buckets.chunk_by(|a, b| a == b) {
+            runner.check_at(self.cells.len())?;
             self.cells.push((run[0] as usize, run.len() as f64));
         }
         Ok(())

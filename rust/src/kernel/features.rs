@@ -45,7 +45,7 @@ impl Features for MatrixFeatures {
         if ranking.is_full() {
             return write_pairs(&self.weights, self.k, &ranking.places, row);
         }
-        let ranking = Bucketed::new(ranking)?;
+        let ranking = Bucketed::new(ranking, row.runner)?;
         let n = ranking.n_buckets();
         let mut means = filled(n * n, 0.0)?;
         for p in 0..n {

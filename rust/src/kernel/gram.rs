@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::{Options, Pairs};
 use crate::error::ensure_shape;
 use crate::memory::collected;
+use crate::parallel::spans;
 use crate::{Batch, Ranking, Result, Runner};
 
 /// Memory for the prepared rankings of one block. Two blocks are alive at once.
@@ -111,7 +112,8 @@ impl Job<'_> {
         let mut rows = collected(span.clone().map(|_| K::Row::default()))?;
         let row_nanos = batch.row_nanos() + kernel.row_bytes() / 2;
         self.runner.for_rows(&mut rows, 1, row_nanos, |(), index, row| {
-            row[0] = kernel.prepare(batch.ranking(span.start + index)?, self.runner)?;
+            row[0] =
+                kernel.prepare(batch.ranking(span.start + index, self.runner)?, self.runner)?;
             Ok(())
         })?;
         Ok(rows)
@@ -176,9 +178,4 @@ fn mirror(matrix: &mut [f64], n: usize, runner: &Runner) -> Result<()> {
         }
         Ok(())
     })
-}
-
-fn spans(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = range.end;
-    range.step_by(len).map(move |at| at..end.min(at + len))
 }

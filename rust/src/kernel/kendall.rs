@@ -81,16 +81,16 @@ impl Kendall {
     }
 
     fn fill_swept(&self, tile: Tile<Ranking>) -> Result<()> {
-        let backend = tile.options.backend;
+        let (backend, runner) = (tile.options.backend, tile.runner);
         let interleave =
             matches!(self.statistic, Statistic::Kernel { interleave, .. } if interleave);
         let (mut counter, mut leads) = (PairCounter::default(), Default::default());
         tile.fill_pairs(|x, y| {
             let mut extra = 0.0;
             if interleave && !(x.is_complete() && y.is_complete()) {
-                extra = interleaving(x, y, &mut leads)?;
+                extra = interleaving(x, y, &mut leads, runner)?;
             }
-            Ok(self.value(counter.count(x, y, backend)?, x, y, extra))
+            Ok(self.value(counter.count(x, y, backend, runner)?, x, y, extra))
         })
     }
 
@@ -182,9 +182,14 @@ impl TileKernel for Kendall {
 }
 
 /// The part of ⟨φ, φ′⟩ from pairs with an item that `x` or `y` leaves unranked, in O(K).
-fn interleaving(x: &Ranking, y: &Ranking, [a, b]: &mut [Vec<f64>; 2]) -> Result<f64> {
-    x.leads_over_unranked(a)?;
-    y.leads_over_unranked(b)?;
+fn interleaving(
+    x: &Ranking,
+    y: &Ranking,
+    [a, b]: &mut [Vec<f64>; 2],
+    runner: &Runner,
+) -> Result<f64> {
+    x.leads_over_unranked(a, runner)?;
+    y.leads_over_unranked(b, runner)?;
     let (mut products, mut only_x, mut only_y, mut neither) = (0.0, 0.0, 0.0, 0.0);
     for item in 0..x.n_items() {
         match (x.places[item] != UNRANKED, y.places[item] != UNRANKED) {
@@ -194,22 +199,27 @@ fn interleaving(x: &Ranking, y: &Ranking, [a, b]: &mut [Vec<f64>; 2]) -> Result<
             (false, false) => neither += 1.0,
         }
     }
-    let one_sided = against_own_items(x, y, b) + against_own_items(y, x, a);
+    let one_sided = against_own_items(x, y, b, runner)? + against_own_items(y, x, a, runner)?;
     Ok(one_sided + neither * products - only_x * only_y)
 }
 
 /// The pairs of an item that both rank and an item that only `own` ranks.
-fn against_own_items(own: &Ranking, other: &Ranking, other_leads: &[f64]) -> f64 {
+fn against_own_items(
+    own: &Ranking,
+    other: &Ranking,
+    other_leads: &[f64],
+    runner: &Runner,
+) -> Result<f64> {
     let is_own = |item: &&u32| other.places[**item as usize] == UNRANKED;
     let n_own = |items: &[u32]| items.iter().filter(is_own).count() as f64;
     let (mut ahead, mut behind, mut sum) = (0.0, n_own(&own.order), 0.0);
-    for bucket in own.buckets() {
-        let items = &own.order[bucket];
+    for bucket in own.buckets(runner) {
+        let items = &own.order[bucket?];
         let leads: f64 = items.iter().map(|&item| other_leads[item as usize]).sum();
         let tied = n_own(items);
         behind -= tied;
         sum += leads * (behind - ahead);
         ahead += tied;
     }
-    sum
+    Ok(sum)
 }

@@ -104,7 +104,7 @@ impl<'a> Pairs<'a> {
         for side in self.sides() {
             for row in 0..side.n_rows() {
                 runner.check()?;
-                if !side.ranking(row)?.is_full() {
+                if !side.ranking(row, runner)?.is_full() {
                     return Ok(false);
                 }
             }
@@ -138,7 +138,7 @@ impl Kernel {
             }
             Kernel::Average => job.run(&average::Average { k }, out),
             Kernel::Additive(u) if embeds(EXPLICIT_ITEMS) => by_matrix(&|a, b| u[a] + u[b], out),
-            Kernel::Additive(u) => job.run(&Weights::additive(u)?, out),
+            Kernel::Additive(u) => job.run(&Weights::additive(u, runner)?, out),
             Kernel::Multiplicative(u) if embeds(EXPLICIT_ITEMS) => {
                 by_matrix(&|a, b| u[a] * u[b], out)
             }

@@ -4,7 +4,7 @@
 use super::gram::{Tile, TileKernel};
 use crate::error::ensure;
 use crate::inversions::fenwick::Fenwick;
-use crate::memory::refill;
+use crate::memory::tabulate;
 use crate::{Ranking, Result, Runner};
 
 pub(super) struct Subsets {
@@ -47,15 +47,14 @@ impl TileKernel for Subsets {
         let runner = tile.runner;
         let (mut tree, mut ending_here) = (Fenwick::default(), Vec::new());
         tile.fill_pairs(|x, y| {
-            refill(&mut ending_here, self.k, 1.0)?;
-            for _ in 1..self.order {
-                tree.reset(self.k)?;
+            tabulate(&mut ending_here, self.k, |_| 1.0, runner)?;
+            for pass in 1..self.order as usize {
+                tree.reset(self.k, runner)?;
                 for (p, (&item, count)) in x.order.iter().zip(&mut ending_here).enumerate() {
                     [*count] = tree.add(y.places[item as usize] as usize, [*count]);
-                    if p % 4096 == 4095 {
-                        runner.check()?;
-                    }
+                    runner.check_at(p)?;
                 }
+                runner.check_over(&(pass * self.k..(pass + 1) * self.k))?;
             }
             Ok(ending_here.iter().sum())
         })

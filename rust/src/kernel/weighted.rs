@@ -7,7 +7,7 @@ use super::cells::{Bucketed, Cell, CellSweep, Moments};
 use super::gram::{Tile, TileKernel};
 use crate::inversions::fenwick::Fenwick;
 use crate::inversions::wide_fenwick::WideFenwick;
-use crate::memory::{collected, reserve};
+use crate::memory::{gather, tabulated};
 use crate::{Ranking, Result, Runner};
 
 pub(super) struct Weights<'a> {
@@ -34,8 +34,8 @@ struct BucketWeight {
 }
 
 impl<'a> Weights<'a> {
-    pub(super) fn additive(discount: &'a [f64]) -> Result<Self> {
-        let mut with_rest = collected(discount.iter().map(|&u| [u, 0.0]))?;
+    pub(super) fn additive(discount: &'a [f64], runner: &Runner) -> Result<Self> {
+        let mut with_rest = tabulated(discount.len(), |p| [discount[p], 0.0], runner)?;
         for p in (1..discount.len()).rev() {
             with_rest[p - 1][1] = with_rest[p][0] + with_rest[p][1];
         }
@@ -69,11 +69,17 @@ impl<'a> Weights<'a> {
 
     /// Two full rankings: Σ a·b · a(i)·b(i) over each item and the items i ahead of it in both.
     #[inline(always)]
-    fn multiplicative_sum(&self, y_positions: &[u32], tree: &mut Fenwick<1>) -> Result<f64> {
+    fn multiplicative_sum(
+        &self,
+        y_positions: &[u32],
+        tree: &mut Fenwick<1>,
+        runner: &Runner,
+    ) -> Result<f64> {
         let discount = &self.discount[..self.reach];
-        tree.reset(self.reach)?;
+        tree.reset(self.reach, runner)?;
         let mut total = 0.0;
-        for (&q, a) in y_positions.iter().zip(discount) {
+        for (p, (&q, a)) in y_positions.iter().zip(discount).enumerate() {
+            runner.check_at(p)?;
             if let Some(b) = discount.get(q as usize) {
                 total += a * b * tree.add(q as usize, [a * b])[0];
             }
@@ -89,12 +95,14 @@ impl<'a> Weights<'a> {
         y_positions: &[u32],
         tree: &mut Fenwick<1>,
         counts: &mut WideFenwick,
+        runner: &Runner,
     ) -> Result<f64> {
         let k = self.discount.len();
-        tree.reset(k)?;
+        tree.reset(k, runner)?;
         counts.reset(k)?;
         let mut total = 0.0;
         for (p, &q) in y_positions.iter().enumerate() {
+            runner.check_at(p)?;
             let ([a, after_p], [b, after_q]) = (self.with_rest[p], self.with_rest[q as usize]);
             let concordant = 2 * i64::from(counts.insert(q)) + (k - 1 - p) as i64 - i64::from(q);
             let [ahead] = tree.add(q as usize, [a]);
@@ -132,18 +140,18 @@ impl TileKernel for Weights<'_> {
         15.0 * self.discount.len() as f64
     }
 
-    fn prepare(&self, ranking: Ranking, _: &Runner) -> Result<Row> {
-        let ranking = Bucketed::new(ranking)?;
-        let buckets = ranking.map_buckets(|span| self.bucket_weight(&self.discount[span]))?;
+    fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Row> {
+        let ranking = Bucketed::new(ranking, runner)?;
+        let weight = |bucket| self.bucket_weight(&self.discount[ranking.positions(bucket)]);
+        let buckets = tabulated(ranking.n_buckets(), weight, runner)?;
         Ok(Row { ranking, buckets })
     }
 
     fn fill(&self, tile: Tile<Row>) -> Result<()> {
-        let backend = tile.options.backend;
+        let (backend, runner) = (tile.options.backend, tile.runner);
         let (mut cells, mut tree, mut counts) =
             (CellSweep::default(), Fenwick::default(), WideFenwick::default());
         let mut y_positions = Vec::new();
-        reserve(&mut y_positions, self.reach)?;
         tile.fill_pairs(|x, y| {
             backend.vectorize(
                 #[inline(always)]
@@ -154,15 +162,18 @@ impl TileKernel for Weights<'_> {
                             &y.ranking,
                             |p, q| (x.buckets[p].mean, y.buckets[q].mean),
                             |c| self.cell_value(c, x.buckets[c.x_bucket], y.buckets[c.y_bucket]),
+                            runner,
                         );
                     }
-                    // Gathered in a pass of its own, whose cache misses can overlap.
-                    let items = x.ranking.order[..self.reach].iter();
-                    y_positions.clear();
-                    y_positions.extend(items.map(|&item| y.ranking.bucket_of[item as usize]));
+                    gather(
+                        &mut y_positions,
+                        &y.ranking.bucket_of,
+                        &x.ranking.order[..self.reach],
+                        runner,
+                    )?;
                     match self.additive {
-                        true => self.additive_sum(&y_positions, &mut tree, &mut counts),
-                        false => self.multiplicative_sum(&y_positions, &mut tree),
+                        true => self.additive_sum(&y_positions, &mut tree, &mut counts, runner),
+                        false => self.multiplicative_sum(&y_positions, &mut tree, runner),
                     }
                 },
             )

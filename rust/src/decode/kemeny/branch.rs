@@ -3,11 +3,11 @@
 use super::orders::{Orders, order_by_score};
 use super::relaxation::{Relaxation, State};
 use super::separation::Separator;
-use crate::Result;
 use crate::decode::block::Block;
 use crate::decode::budget::Budget;
 use crate::memory::reserve;
 use crate::simd::Backend;
+use crate::{Result, Runner};
 
 /// Rounds over which the root's progress is judged.
 const ROOT_WINDOW: usize = 12;
@@ -40,10 +40,10 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub(super) fn new(block: &Block, backend: Backend) -> Result<Self> {
+    pub(super) fn new(block: &Block, backend: Backend, runner: &Runner) -> Result<Self> {
         Ok(Self {
-            lp: Relaxation::new(block)?,
-            separator: Separator::new(block.n)?,
+            lp: Relaxation::new(block, runner)?,
+            separator: Separator::new(block.n, runner)?,
             backend,
             trail: Vec::new(),
             waiting: Vec::new(),
@@ -78,7 +78,7 @@ impl Search {
                 #[inline(always)]
                 || {
                     self.separator.add_triples(&mut self.lp, budget)?;
-                    Ok(self.lp.ascend(budget))
+                    self.lp.ascend(budget)
                 },
             )?;
             self.bound = self.bound.max(bound);

@@ -13,9 +13,9 @@ mod subsets;
 use super::block::{Block, Outcome};
 use super::budget::Budget;
 use super::ordering::Engine;
-use crate::Result;
 use crate::error::ensure;
 use crate::simd::Backend;
+use crate::{Result, Runner};
 use anneal::Annealer;
 use branch::Search;
 use orders::{Orders, ranks_of};
@@ -31,13 +31,14 @@ pub(super) fn solve(
     backend: Backend,
     budget: &mut Budget,
 ) -> Result<Outcome> {
-    let n = block.n;
-    let proved = |order: &[u32]| block.outcome(canonical_ranks(block, order), f64::INFINITY);
+    let (n, runner) = (block.n, budget.runner);
+    let proved =
+        |order: &[u32]| Ok(block.outcome(canonical_ranks(block, order, runner)?, f64::INFINITY));
     if engine == Engine::SubsetProgram || engine == Engine::Kemeny && n <= ALWAYS_SUBSETS {
         ensure!(n <= subsets::MAX_ITEMS, "{n} items have too many subsets");
         let within = |work| n <= ALWAYS_SUBSETS || budget.spend(work);
         if let Some(order) = subsets::solve(block, within)? {
-            return Ok(proved(&order));
+            return proved(&order);
         }
     }
 
@@ -45,7 +46,7 @@ pub(super) fn solve(
     if budget.is_over() {
         return Ok(block.outcome(ranks_of(&orders.best), 0.0));
     }
-    let mut search = Search::new(block, backend)?;
+    let mut search = Search::new(block, backend, runner)?;
     let mut annealer = Annealer::new(&orders);
     // Some tournaments defeat the bound, so switch once the search has cost what the program would.
     let mut switch_at = (engine == Engine::Kemeny).then(|| subsets::work(n)).flatten();
@@ -54,7 +55,7 @@ pub(super) fn solve(
         let before = budget.spent();
         if switch_at.take_if(|work| searched >= *work).is_some() {
             if let Some(order) = subsets::solve(block, |work| budget.spend(work))? {
-                return Ok(proved(&order));
+                return proved(&order);
             }
             continue;
         }
@@ -68,26 +69,28 @@ pub(super) fn solve(
             searched += budget.spent() - before;
         }
     }
-    Ok(block.outcome(canonical_ranks(block, &orders.best), search.lower_bound()))
+    if search.is_finished() {
+        return proved(&orders.best);
+    }
+    Ok(block.outcome(ranks_of(&orders.best), search.lower_bound()))
 }
 
 /// Of the orders that agree with this one wherever a pair has a margin, the one that puts low items
 /// first. Which of them the search met first can hang on the last bit of the input.
-fn canonical_ranks(block: &Block, order: &[u32]) -> Vec<u32> {
+fn canonical_ranks(block: &Block, order: &[u32], runner: &Runner) -> Result<Vec<u32>> {
     let (n, mut ranks) = (block.n, ranks_of(order));
     let has_margin = |i: usize, j: usize| block.before(i)[j] != block.before(j)[i];
     let mut waiting_for = vec![0; n];
-    for i in 0..n {
-        for j in (0..i).filter(|&j| has_margin(i, j)) {
-            waiting_for[if ranks[i] < ranks[j] { j } else { i }] += 1;
-        }
-    }
+    runner.for_pairs(n, |i, j| {
+        waiting_for[if ranks[i] < ranks[j] { j } else { i }] += i32::from(has_margin(i, j));
+    })?;
     let mut rank = 0;
     while let Some(next) = waiting_for.iter().position(|&count| count == 0) {
-        (ranks[next], rank) = (rank, rank + 1);
+        runner.check_over(&(rank * n..(rank + 1) * n))?;
+        (ranks[next], rank) = (rank as u32, rank + 1);
         // Placed items go below zero, and stay there.
         waiting_for[next] = -1;
         (0..n).for_each(|j| waiting_for[j] -= i32::from(has_margin(next, j)));
     }
-    ranks
+    Ok(ranks)
 }

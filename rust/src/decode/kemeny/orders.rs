@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::decode::block::Block;
 use crate::decode::budget::Budget;
-use crate::memory::filled;
+use crate::memory::tabulated;
 
 pub(super) struct Orders<'a> {
     pub block: &'a Block,
@@ -16,13 +16,11 @@ pub(super) struct Orders<'a> {
 impl<'a> Orders<'a> {
     pub(super) fn new(block: &'a Block, budget: &mut Budget) -> Result<Self> {
         let n = block.n;
-        let mut margins = filled(n * n, 0)?;
-        for i in 0..n {
-            for (j, regret) in block.before(i).iter().enumerate() {
-                margins[i * n + j] -= regret;
-                margins[j * n + i] += regret;
-            }
-        }
+        let mut margins = tabulated(n * n, |_| 0, budget.runner)?;
+        budget.runner.for_pairs(n, |i, j| {
+            let margin = block.before(j)[i] - block.before(i)[j];
+            (margins[i * n + j], margins[j * n + i]) = (margin, -margin);
+        })?;
         let totals = margins.chunks(n).map(|line| line.iter().sum::<i64>() as f64);
         let mut start = order_by_score(&totals.collect::<Vec<_>>());
         let mut orders = Self { block, margins, best: Vec::new(), best_cost: i64::MAX };

@@ -7,11 +7,11 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::decode::block::Block;
 use crate::decode::budget::Budget;
-use crate::memory::{collected, filled};
+use crate::memory::{collected, filled, tabulated};
 use crate::simd::lesser;
+use crate::{Result, Runner};
 
 const SWEEPS: usize = 10;
 /// The first and largest ρ, in mean margins.
@@ -80,21 +80,20 @@ fn clip(value: f64, most: f64) -> f64 {
 }
 
 impl Relaxation {
-    pub(super) fn new(block: &Block) -> Result<Self> {
+    pub(super) fn new(block: &Block, runner: &Runner) -> Result<Self> {
         let n = block.n;
-        let (mut slopes, mut constant, mut total) = (filled(n * n, 0.0)?, 0.0, 0.0);
-        for i in 0..n {
-            for j in i + 1..n {
-                let (forward, backward) = (block.before(i)[j] as f64, block.before(j)[i] as f64);
-                slopes[i * n + j] = forward - backward;
-                constant += backward;
-                total += forward + backward;
-            }
-        }
+        let mut slopes = tabulated(n * n, |_| 0.0, runner)?;
+        let (mut constant, mut total) = (0.0, 0.0);
+        runner.for_pairs(n, |i, j| {
+            let (forward, backward) = (block.before(i)[j] as f64, block.before(j)[i] as f64);
+            slopes[i * n + j] = forward - backward;
+            constant += backward;
+            total += forward + backward;
+        })?;
         let mean_margin = total / (n * (n - 1) / 2) as f64;
         let state = State {
             triples: Vec::new(),
-            centre: collected(slopes.iter().map(|&slope| f64::from(slope <= 0.0)))?,
+            centre: tabulated(n * n, |pair| f64::from(slopes[pair] <= 0.0), runner)?,
             rho: FIRST_RHO * mean_margin,
         };
         Ok(Self {
@@ -103,7 +102,7 @@ impl Relaxation {
             fixed: filled(n * n, 0)?,
             slopes,
             constant,
-            z: filled(n * n, 0.0)?,
+            z: tabulated(n * n, |_| 0.0, runner)?,
             mean_margin,
         })
     }
@@ -165,8 +164,9 @@ impl Relaxation {
 
     /// One round of sweeps over the triples. Returns the new bound.
     #[inline(always)]
-    pub(super) fn ascend(&mut self, budget: &mut Budget) -> f64 {
+    pub(super) fn ascend(&mut self, budget: &mut Budget) -> Result<f64> {
         let n = self.n;
+        budget.runner.check_over(&(0..n * n))?;
         self.reduce_costs();
         let step = 1.0 / self.state.rho;
         for line in upper_lines(n) {
@@ -201,8 +201,9 @@ impl Relaxation {
                 }
             }
         }
+        budget.runner.check_over(&(0..n * n))?;
         budget.spend(4 * n * n);
-        self.bound()
+        Ok(self.bound())
     }
 
     /// How many others each item is expected to be ahead of.

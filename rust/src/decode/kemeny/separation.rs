@@ -6,9 +6,9 @@
 use fastrand::Rng;
 
 use super::relaxation::{Relaxation, Triple};
-use crate::Result;
 use crate::decode::budget::Budget;
-use crate::memory::{filled, refill, reserve};
+use crate::memory::{filled, reserve, tabulate, tabulated};
+use crate::{Result, Runner};
 
 const ITEM_BITS: u32 = 13;
 const ITEM_MASK: i32 = (1 << ITEM_BITS) - 1;
@@ -32,9 +32,9 @@ pub(super) struct Separator {
 }
 
 impl Separator {
-    pub(super) fn new(n: usize) -> Result<Self> {
+    pub(super) fn new(n: usize, runner: &Runner) -> Result<Self> {
         Ok(Self {
-            leanings: filled(n * n, 0)?,
+            leanings: tabulated(n * n, |_| 0, runner)?,
             heads: Vec::new(),
             links: Vec::new(),
             tags: filled(n, 0)?,
@@ -54,14 +54,12 @@ impl Separator {
     #[inline(always)]
     pub(super) fn add_triples(&mut self, lp: &mut Relaxation, budget: &mut Budget) -> Result<()> {
         let (n, triples) = (lp.n, &mut lp.state.triples);
-        for i in 0..n {
-            for j in i + 1..n {
-                let leaning = (lp.state.centre[i * n + j] - 0.5) * f64::from(ONE >> ITEM_BITS);
-                self.leanings[i * n + j] = (leaning as i32) << ITEM_BITS;
-                self.leanings[j * n + i] = -self.leanings[i * n + j];
-            }
-        }
-        refill(&mut self.heads, n * n, END)?;
+        budget.runner.for_pairs(n, |i, j| {
+            let leaning = (lp.state.centre[i * n + j] - 0.5) * f64::from(ONE >> ITEM_BITS);
+            self.leanings[i * n + j] = (leaning as i32) << ITEM_BITS;
+            self.leanings[j * n + i] = -self.leanings[i * n + j];
+        })?;
+        tabulate(&mut self.heads, n * n, |_| END, budget.runner)?;
         self.links.clear();
         reserve(&mut self.links, 3 * triples.len())?;
         for triples in triples.chunks(1 << 14) {

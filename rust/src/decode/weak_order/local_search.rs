@@ -5,6 +5,7 @@
 
 use fastrand::Rng;
 
+use crate::Result;
 use crate::decode::block::Block;
 use crate::decode::budget::Budget;
 
@@ -19,7 +20,7 @@ pub(super) struct LocalSearch<'a> {
 
 impl<'a> LocalSearch<'a> {
     /// Starts from the better of two local optima: near all tied, and near none tied.
-    pub(super) fn new(block: &'a Block, budget: &mut Budget) -> Self {
+    pub(super) fn new(block: &'a Block, budget: &mut Budget) -> Result<Self> {
         let n = block.n;
         let mut search = Self {
             block,
@@ -29,13 +30,18 @@ impl<'a> LocalSearch<'a> {
             regrets: Vec::new(),
         };
         let mut order: Vec<usize> = (0..n).collect();
-        let margin = |i: usize, j: usize| block.before(i)[j] - block.before(j)[i];
-        order.sort_by_cached_key(|&i| (0..n).map(|j| margin(i, j)).sum::<i64>());
+        let mut totals = vec![0; n];
+        budget.runner.for_pairs(n, |i, j| {
+            let margin = block.before(i)[j] - block.before(j)[i];
+            totals[i] += margin;
+            totals[j] -= margin;
+        })?;
+        order.sort_by_key(|&i| totals[i]);
         let mut strict = vec![0; n];
         (0..).zip(order).for_each(|(rank, i)| strict[i] = rank);
         search.descend_from(strict, budget);
         search.descend_from(vec![0; n], budget);
-        search
+        Ok(search)
     }
 
     /// Kicks the best ranking until `patience` kicks in a row gain nothing, or `bound` proves it.

@@ -6,7 +6,7 @@ mod subsets;
 use super::block::{Block, Outcome};
 use super::budget::Budget;
 use crate::Result;
-use crate::memory::filled;
+use crate::memory::reserve;
 use local_search::LocalSearch;
 
 /// Up to this size the dynamic program is too quick to need a budget.
@@ -14,7 +14,7 @@ const ALWAYS_SUBSETS: usize = 6;
 
 pub(super) fn solve(block: &Block, budget: &mut Budget) -> Result<Outcome> {
     let n = block.n;
-    let mut search = LocalSearch::new(block, budget);
+    let mut search = LocalSearch::new(block, budget)?;
     if n > 12 {
         // A better incumbent saves the program far more than these few kicks cost.
         search.iterate(2 * n, 0.0, budget);
@@ -37,10 +37,15 @@ pub(super) fn solve(block: &Block, budget: &mut Budget) -> Result<Outcome> {
 /// is taken; the least regret among them is charged to the bound and taken off them all.
 fn pack_triples(block: &Block, budget: &mut Budget) -> Result<i64> {
     let n = block.n;
-    let (mut before, mut tie) = (filled(n * n, 0)?, filled(n * n, 0)?);
+    let (mut before, mut tie) = (Vec::new(), Vec::new());
+    reserve(&mut before, n * n)?;
+    reserve(&mut tie, n * n)?;
     for i in 0..n {
-        before[i * n..][..n].copy_from_slice(block.before(i));
-        tie[i * n..][..n].copy_from_slice(block.tie(i));
+        if !budget.spend(n) {
+            return Ok(0);
+        }
+        before.extend_from_slice(block.before(i));
+        tie.extend_from_slice(block.tie(i));
     }
     let mut bound = 0;
     for (i, k) in (0..n).flat_map(|i| (0..n).map(move |k| (i, k))) {
