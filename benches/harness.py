@@ -34,9 +34,9 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def best_time(work: Callable[[], Any]) -> float:
-    """The least of up to 20 runs, repeated for about two seconds."""
+    """The least of up to 2,000 runs, repeated for about two seconds."""
     times = [timed(work)[1]]
-    while len(times) < 20 and sum(times) < 2:
+    while len(times) < 2000 and sum(times) < 2:
         times.append(timed(work)[1])
     return min(times)
 

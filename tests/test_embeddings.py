@@ -22,7 +22,7 @@ every_embedding = pytest.mark.parametrize(("embedding", "formula"), CASES)
 
 
 @every_embedding
-@pytest.mark.parametrize("k", [2, 7, 64, 65])
+@pytest.mark.parametrize("k", [2, 7, 64, 65, 150])
 def test_full_rankings_follow_the_formula_and_round_trip(rng, embedding, formula, k):
     Y = oracles.random_rankings(rng, 5, k)
     embedded = embedding.transform(Y)

@@ -87,7 +87,7 @@ def test_any_floats_are_sorted_exactly(values):
     assert_array_equal(fill_unranked([values])[0], rankdata(values, "dense"))
 
 
-@pytest.mark.parametrize("k", [30, 5000])
+@pytest.mark.parametrize("k", [30, 5000, 1_100_000])
 def test_every_sorting_path(rng, k):
     rows = [
         rng.integers(-5, k, k),

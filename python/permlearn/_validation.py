@@ -106,7 +106,7 @@ def check_rankings(
     unread = Rankings(array, label, names, index)
     if like is not None:
         unread = _aligned(unread, like)
-    return replace(unread, values=_to_numbers(unread))
+    return Rankings(_to_numbers(unread), label, unread.names, index)
 
 
 def _aligned(rankings: Rankings, like: Items) -> Rankings:
@@ -171,7 +171,9 @@ def _to_numbers(unread: Rankings) -> Array:
     if array.dtype == np.uint64 and array.max() >= 2**63:
         array = (array ^ np.uint64(2**63)).view(np.int64)
     dtype = np.float64 if array.dtype.kind == "f" else np.int64
-    values: Array = np.require(array, dtype, ["C", "A", "E"])
+    values = np.ascontiguousarray(array, dtype)
+    if not values.flags.aligned:
+        values = values.copy()
     if dtype is np.float64:
         extremes = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
         if np.isinf(extremes).any():

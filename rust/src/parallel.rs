@@ -120,6 +120,21 @@ impl<'a> Runner<'a> {
                 }
             }
         };
+        if threads > 1 {
+            self.on_threads(threads, &work)
+        } else {
+            work()
+        }
+        let failure = lock(&failure).take();
+        // A failure stops only this call's threads, and leaves the runner fit for another.
+        if failure.as_ref().is_some_and(|error| *error != Error::Interrupted) {
+            self.stopped.store(false, Relaxed);
+        }
+        failure.map_or_else(|| self.check(), Err)
+    }
+
+    /// Runs `work` on this thread and on new ones, and polls for interruption until all end.
+    fn on_threads(&self, threads: usize, work: &(dyn Fn() + Sync)) {
         thread::scope(|scope| {
             let (alive, all_ended) = channel::<()>();
             for _ in 1..threads {
@@ -136,12 +151,6 @@ impl<'a> Runner<'a> {
                 let _ = self.check();
             }
         });
-        let failure = lock(&failure).take();
-        // A failure stops only this call's threads, and leaves the runner fit for another.
-        if failure.as_ref().is_some_and(|error| *error != Error::Interrupted) {
-            self.stopped.store(false, Relaxed);
-        }
-        failure.map_or_else(|| self.check(), Err)
     }
 
     /// Fills each `width`-long row of `out`, given its index; a row takes about `row_nanos`.

@@ -1,6 +1,7 @@
 """What makes a function of two rankings a scikit-learn kernel."""
 
 import inspect
+import math
 from abc import abstractmethod
 from typing import Any
 
@@ -91,7 +92,7 @@ class SummedKernel(RankingKernel):
         return self._divisor_from(own[0])
 
     def _divisor_from(self, own_value: float) -> float:
-        if not np.isfinite(own_value):
+        if not math.isfinite(own_value):
             raise ValueError(f"The weights of {type(self).__name__} overflow; scale them down.")
         if not check_flag(self.normalize, "normalize"):
             return 1.0

@@ -3,7 +3,10 @@
 use std::sync::OnceLock;
 
 use numpy::ndarray::Dimension;
-use numpy::{Element, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray, PyUntypedArrayMethods};
+use numpy::{
+    Element, PyArray2, PyArrayMethods, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray,
+    PyUntypedArrayMethods,
+};
 use permlearn::{Batch, Error, Runner, Values};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
@@ -53,10 +56,21 @@ pub fn write<'a, T: Element, D: Dimension>(
     Ok(array.as_slice_mut()?)
 }
 
-#[derive(FromPyObject)]
 pub enum Rankings<'py> {
     Real(PyReadonlyArray2<'py, f64>),
     Whole(PyReadonlyArray2<'py, i64>),
+}
+
+/// Not derived, which would format an error message for each variant that does not match.
+impl<'py> FromPyObject<'_, 'py> for Rankings<'py> {
+    type Error = PyErr;
+
+    fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(match array.cast::<PyArray2<i64>>() {
+            Ok(whole) => Self::Whole(whole.try_readonly()?),
+            Err(_) => Self::Real(array.cast::<PyArray2<f64>>()?.try_readonly()?),
+        })
+    }
 }
 
 impl Rankings<'_> {

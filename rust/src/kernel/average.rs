@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::cells::{Bucketed, Cell, CellSweep};
 use super::gram::{Tile, TileKernel};
 use crate::inversions::wide_fenwick::WideFenwick;
+use crate::memory::gather;
 use crate::{Ranking, Result, Runner};
 
 pub(super) struct Average {
@@ -29,19 +30,25 @@ impl Average {
     #[inline(always)]
     fn sum_full(
         &self,
-        x: &Bucketed,
-        y: &Bucketed,
-        tree: &mut WideFenwick,
+        y_positions: &[u32],
+        scratch: &mut WideFenwick,
         runner: &Runner,
     ) -> Result<f64> {
+        // As a local, the tree's own fields can stay in registers.
+        let mut tree = std::mem::take(scratch);
         tree.reset(self.k)?;
         let mut total = 0.0;
-        for (p, &item) in x.order.iter().enumerate() {
-            runner.check_at(p)?;
-            let q = y.bucket_of[item as usize];
-            let cut_offs = (self.k - p.max(q as usize)) as i64;
-            total += (cut_offs * i64::from(tree.insert(q))) as f64;
+        for positions in runner.strides(self.k) {
+            let positions = positions?;
+            // The sum over one stride fits 64 bits, though the whole may not.
+            let mut sum = 0u64;
+            for (p, &q) in positions.clone().zip(&y_positions[positions]) {
+                let cut_offs = self.k - p.max(q as usize);
+                sum += cut_offs as u64 * u64::from(tree.insert(q));
+            }
+            total += sum as f64;
         }
+        *scratch = tree;
         Ok(total)
     }
 
@@ -102,13 +109,17 @@ impl TileKernel for Average {
     fn fill(&self, tile: Tile<Bucketed>) -> Result<()> {
         let (backend, runner) = (tile.options.backend, tile.runner);
         let (mut cells, mut tree) = (CellSweep::default(), WideFenwick::default());
+        let mut y_positions = Vec::new();
         tile.fill_pairs(|x, y| {
             let value =
                 |c: &Cell| self.cell_value(c, x.positions(c.x_bucket), y.positions(c.y_bucket));
             let total = backend.vectorize(
                 #[inline(always)]
                 || match x.is_full() && y.is_full() {
-                    true => self.sum_full(x, y, &mut tree, runner),
+                    true => {
+                        gather(&mut y_positions, &y.bucket_of, &x.order, runner)?;
+                        self.sum_full(&y_positions, &mut tree, runner)
+                    }
                     false => cells.sum(x, y, |_, _| (0.0, 0.0), value, runner),
                 },
             )?;

@@ -51,7 +51,10 @@ impl SparseRow {
 pub(super) struct RowWriter<'a> {
     pub runner: &'a Runner<'a>,
     row: SparseRow,
-    chunk: [f64; CHUNK],
+    offsets: [u8; CHUNK],
+    values: [f64; CHUNK],
+    /// How many features of the present chunk it has kept, and how many it has seen.
+    kept: u8,
     filled: usize,
 }
 
@@ -61,9 +64,14 @@ impl RowWriter<'_> {
     pub(super) fn gather(&mut self, line: &[f64], mut places: &[u32]) -> Result<()> {
         while !places.is_empty() {
             let (fitting, rest) = places.split_at(places.len().min(CHUNK - self.filled));
-            for (slot, &place) in self.chunk[self.filled..].iter_mut().zip(fitting) {
-                *slot = line[place as usize];
+            // Zeros fall at random, so they are squeezed out without a branch.
+            let mut kept = self.kept;
+            for (offset, &place) in (self.filled as u8..).zip(fitting) {
+                let value = line[place as usize];
+                (self.offsets[usize::from(kept)], self.values[usize::from(kept)]) = (offset, value);
+                kept += u8::from(value.to_bits() != 0);
             }
+            self.kept = kept;
             (self.filled, places) = (self.filled + fitting.len(), rest);
             if self.filled == CHUNK {
                 self.end_chunk()?;
@@ -73,15 +81,10 @@ impl RowWriter<'_> {
     }
 
     fn end_chunk(&mut self) -> Result<()> {
-        // Zeros fall at random, so they are squeezed out without a branch.
-        let (mut offsets, mut kept) = ([0; CHUNK], 0);
-        for offset in 0..std::mem::take(&mut self.filled) {
-            let value = self.chunk[offset];
-            (offsets[kept], self.chunk[kept]) = (offset as u8, value);
-            kept += usize::from(value != 0.0);
-        }
-        self.row.offsets.extend(&offsets[..kept]);
-        self.row.values.extend(&self.chunk[..kept]);
+        let kept = usize::from(self.kept);
+        (self.filled, self.kept) = (0, 0);
+        self.row.offsets.extend(&self.offsets[..kept]);
+        self.row.values.extend(&self.values[..kept]);
         self.row.starts.push(self.row.values.len());
         if self.row.starts.len().is_multiple_of(1024) { self.runner.check() } else { Ok(()) }
     }
@@ -99,8 +102,10 @@ impl<F: Features> Explicit<F> {
         let divisor = self.0.divisor() * tile.options.divisor;
         let mut panel = [Lanes([0.0; LANES]); CHUNK];
         let mut sums = filled(tile.x.len(), Lanes([0.0; LANES]))?;
-        for (number, ys) in tile.y.chunks(LANES).enumerate() {
-            let left = number * LANES;
+        let mut left = tile.y.len();
+        // The short panel goes leftmost, where a triangle has the fewest rows.
+        for ys in tile.y.rchunks(LANES) {
+            left -= ys.len();
             let xs = match tile.upper {
                 true => &tile.x[..left + ys.len()],
                 false => tile.x,
@@ -125,10 +130,11 @@ impl<F: Features> Explicit<F> {
                     }
                     if chunk + 1 < n_chunks {
                         *stored = sum;
-                    } else if let Some(slots) = row[left..].first_chunk_mut() {
+                    } else if let Some(slots) = row[left..][..ys.len()].first_chunk_mut() {
                         *slots = sum.map(|sum| sum / divisor);
                     } else {
-                        row[left..].copy_from_slice(&sum.map(|sum| sum / divisor)[..ys.len()]);
+                        row[left..][..ys.len()]
+                            .copy_from_slice(&sum.map(|sum| sum / divisor)[..ys.len()]);
                     }
                 }
             }
@@ -149,11 +155,19 @@ impl<F: Features> TileKernel for Explicit<F> {
     }
 
     fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<SparseRow> {
-        let mut row = SparseRow { starts: vec![0], ..SparseRow::default() };
+        let mut row = SparseRow::default();
         reserve(&mut row.offsets, self.0.len())?;
         reserve(&mut row.values, self.0.len())?;
-        reserve(&mut row.starts, self.0.len() / CHUNK + 1)?;
-        let mut writer = RowWriter { runner, row, chunk: [0.0; CHUNK], filled: 0 };
+        reserve(&mut row.starts, self.0.len() / CHUNK + 2)?;
+        row.starts.push(0);
+        let mut writer = RowWriter {
+            runner,
+            row,
+            offsets: [0; CHUNK],
+            values: [0.0; CHUNK],
+            kept: 0,
+            filled: 0,
+        };
         self.0.embed(ranking, &mut writer)?;
         writer.end_chunk()?;
         Ok(writer.row)
