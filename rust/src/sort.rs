@@ -1,6 +1,6 @@
 //! Sorts the items of one row by value.
 
-use crate::memory::{refill, reserve};
+use crate::memory::{filled, refill, reserve};
 use crate::ranking::UNRANKED;
 use crate::simd::lesser;
 use crate::{Result, Runner};
@@ -88,19 +88,6 @@ fn ranked<T: Value>(values: &[T]) -> impl Iterator<Item = (usize, T)> + Clone {
     items.filter(|(_, value)| value.is_ranked())
 }
 
-fn visit_ranked<T: Value>(
-    values: &[T],
-    runner: &Runner,
-    mut visit: impl FnMut(usize, T),
-) -> Result<()> {
-    for items in runner.strides(values.len()) {
-        let items = items?;
-        ranked(&values[items.clone()])
-            .for_each(|(offset, value)| visit(items.start + offset, value));
-    }
-    Ok(())
-}
-
 fn small_integer_range<T: Value>(values: &[T]) -> Option<(i64, usize)> {
     let (mut least, mut most) = (i64::MAX, i64::MIN);
     for (_, value) in ranked(values) {
@@ -111,16 +98,22 @@ fn small_integer_range<T: Value>(values: &[T]) -> Option<(i64, usize)> {
     (span < 2 * values.len() as u64).then(|| (least, span as usize + 1))
 }
 
-/// Where each of `n_bins` bins starts, once `bins` is sorted.
-fn bin_starts<T: Value>(
+/// Puts each ranked item's bin in `bins`, and returns where each bin starts once they are sorted.
+fn assign_bins<T: Value>(
     values: &[T],
-    bin: impl Fn(T) -> usize,
+    bin: impl Fn(T) -> u32,
     n_bins: usize,
+    bins: &mut [u32],
     runner: &Runner,
 ) -> Result<Vec<u32>> {
-    let mut starts = Vec::new();
-    refill(&mut starts, n_bins, 0)?;
-    visit_ranked(values, runner, |_, value| starts[bin(value)] += 1)?;
+    // In a pass of its own, so that no scattered store waits for this arithmetic.
+    ranked(values).for_each(|(item, value)| bins[item] = bin(value));
+    let mut starts = filled(n_bins, 0)?;
+    for items in runner.strides(bins.len()) {
+        for &bin in bins[items?].iter().filter(|&&bin| bin != UNRANKED) {
+            starts[bin as usize] += 1;
+        }
+    }
     let mut total = 0;
     for start in &mut starts {
         total += std::mem::replace(start, total);
@@ -135,22 +128,27 @@ fn count_places<T: Value>(
     places: &mut [u32],
     runner: &Runner,
 ) -> Result<()> {
-    let bin = |value: T| (value.whole().unwrap_or(least) - least) as usize;
-    let starts = bin_starts(values, bin, span, runner)?;
-    visit_ranked(values, runner, |item, value| places[item] = starts[bin(value)])
+    let bin = |value: T| (value.whole().unwrap_or(least) - least) as u32;
+    let starts = assign_bins(values, bin, span, places, runner)?;
+    for items in runner.strides(places.len()) {
+        for bin in places[items?].iter_mut().filter(|bin| **bin != UNRANKED) {
+            *bin = starts[*bin as usize];
+        }
+    }
+    Ok(())
 }
 
 fn sort_places<T: Value>(values: &[T], places: &mut [u32], runner: &Runner) -> Result<()> {
     // One word holds the key's high bits and the item, and sorts twice as fast as a pair.
     let item_mask = values.len().next_power_of_two() as u64 - 1;
     let item = |word: u64| (word & item_mask) as usize;
-    let high_word = |item, value: T| value.key() & !item_mask | item as u64;
-    let mut words = sorted_words(values, high_word, runner)?;
+    let high_word = move |item, value: T| value.key() & !item_mask | item as u64;
+    let mut words = sorted_words(values, high_word, places, runner)?;
     let same_bits = |a: &u64, b: &u64| a ^ b <= item_mask;
     let mut start = 0;
     for run in words.chunk_by_mut(same_bits) {
-        runner.check_over(&(start..start + run.len()))?;
         if let [word] = run {
+            runner.check_at(start)?;
             places[item(*word)] = start as u32;
             start += 1;
             continue;
@@ -174,6 +172,7 @@ fn sort_places<T: Value>(values: &[T], places: &mut [u32], runner: &Runner) -> R
 fn sorted_words<T: Value>(
     values: &[T],
     word: impl Fn(usize, T) -> u64,
+    bins: &mut [u32],
     runner: &Runner,
 ) -> Result<Vec<u64>> {
     let mut words = Vec::new();
@@ -188,14 +187,16 @@ fn sorted_words<T: Value>(
     let (least, most) = reals.fold((f64::MAX, f64::MIN), widen);
     let n_bins = values.len() / 256;
     let scale = n_bins as f64 / (most - least);
-    let bin = |value: T| (((value.real() - least) * scale) as u32 as usize).min(n_bins - 1);
-    let mut ends = bin_starts(values, bin, n_bins, runner)?;
+    let bin = move |value: T| (((value.real() - least) * scale) as u32).min(n_bins as u32 - 1);
+    let mut ends = assign_bins(values, bin, n_bins, bins, runner)?;
     words.resize(ranked(values).count(), 0);
-    visit_ranked(values, runner, |item, value| {
-        let end = &mut ends[bin(value)];
-        words[*end as usize] = word(item, value);
-        *end += 1;
-    })?;
+    for items in runner.strides(values.len()) {
+        for item in items?.filter(|&item| bins[item] != UNRANKED) {
+            let end = &mut ends[bins[item] as usize];
+            let slot = std::mem::replace(end, *end + 1);
+            words[slot as usize] = word(item, values[item]);
+        }
+    }
     let mut start = 0;
     for end in ends {
         runner.check_over(&(start..end as usize))?;
