@@ -33,12 +33,18 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - start
 
 
-def best_time(work: Callable[[], Any]) -> float:
-    """The least of up to 2,000 runs, repeated for about two seconds."""
-    times = [timed(work)[1]]
-    while len(times) < 2000 and sum(times) < 2:
-        times.append(timed(work)[1])
-    return min(times)
+def best_time(work: Callable[[], Any], seconds: float = 2) -> float:
+    """The least time of the runs that fit in about `seconds`, or of one."""
+    end, best = time.perf_counter() + seconds, timed(work)[1]
+    while time.perf_counter() < end:
+        best = min(best, timed(work)[1])
+    return best
+
+
+def best_times(*works: Callable[[], Any]) -> list[float]:
+    """Each one's best time. They take five turns each, so that a slow spell falls on all."""
+    turns = [[best_time(work, 0.5) for work in works] for _ in range(5)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def peak_bytes() -> int:

@@ -7,6 +7,7 @@ import lap
 import numpy as np
 from harness import (
     best_time,
+    best_times,
     in_fresh_process,
     load,
     peak_bytes,
@@ -55,18 +56,18 @@ def gram() -> None:
     ]:
         X = permutations(n, k)
         assert_allclose(kernel(X), peer(X), atol=1e-5)
-        times = best_time(partial(kernel, X)), best_time(partial(peer, X))
+        times = best_times(partial(kernel, X), partial(peer, X))
         report_ratio(f"Gram {n} × {k}, {_native.simd_backend()}, against {name}", *times, target)
 
     X = permutations(5000, 10)
     assert_allclose(kernel(X), numpy_gram(X), atol=1e-5)
-    times = best_time(lambda: kernel(X)), best_time(lambda: np.ones((5000, 5000)))
+    times = best_times(lambda: kernel(X), lambda: np.ones((5000, 5000)))
     report_ratio("Gram 5000 × 10, against numpy.ones", *times, 0.5)
 
     scores = np.random.default_rng(0).normal(size=(2, 10**6))
     for name, (x, y) in [("ranks", permutations(2, 10**6)), ("real scores", scores)]:
         assert_allclose(kendall_tau_score(x, y), kendalltau(x, y).statistic, atol=1e-12)
-        times = best_time(partial(kendall_tau_score, x, y)), best_time(partial(kendalltau, x, y))
+        times = best_times(partial(kendall_tau_score, x, y), partial(kendalltau, x, y))
         report_ratio(f"One pair of 10^6 {name}, against SciPy", *times, 4)
 
 
@@ -89,7 +90,7 @@ def kemeny() -> None:
 
     decoded = embedding.transform(embedding.inverse_transform(outputs))
     assert_allclose(np.maximum(-decoded * outputs, 0).sum(axis=1), peer(), atol=1e-7)
-    times = best_time(lambda: embedding.inverse_transform(outputs)), best_time(peer)
+    times = best_times(lambda: embedding.inverse_transform(outputs), peer)
     report_ratio("Kemeny decoding on wisconsin, against igraph", *times, 30)
 
 
@@ -111,7 +112,7 @@ def tuning() -> None:
     ours, targets = KernelRidgeLabelRankerCV(alphas, gammas), KemenyEmbedding().transform(Y)
     folds, grid = KFold(5, shuffle=True, random_state=0), {"alpha": alphas, "gamma": gammas}
     peer = GridSearchCV(KernelRidge(kernel="rbf"), grid, cv=folds, scoring="neg_mean_squared_error")
-    times = best_time(lambda: ours.fit(X, Y)), best_time(lambda: peer.fit(X, targets))
+    times = best_times(lambda: ours.fit(X, Y), lambda: peer.fit(X, targets))
     chosen = peer.cv_results_["params"].index({"alpha": ours.alpha_, "gamma": ours.gamma_})
     assert peer.cv_results_["mean_test_score"][chosen] >= 1.1 * peer.best_score_
     report_ratio("Tuning ridge 12 × 12 on vowel, against GridSearchCV", *times, 8)
@@ -143,9 +144,8 @@ def threads() -> None:
     jobs["Hungarian 1000 × K=200"] = lambda jobs: solve_assignment(costs, n_jobs=jobs)
     for name, job in jobs.items():
         assert (job(1) == job(2)).all()
-        report_ratio(
-            f"{name}, two threads against one", *(best_time(partial(job, n)) for n in (2, 1)), 1.7
-        )
+        times = best_times(partial(job, 2), partial(job, 1))
+        report_ratio(f"{name}, two threads against one", *times, 1.7)
 
 
 def extra_bytes(n: int, k: int) -> int:

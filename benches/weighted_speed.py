@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from harness import (
     best_time,
+    best_times,
     in_fresh_process,
     peak_bytes,
     permutations,
@@ -64,11 +65,12 @@ def long_rankings() -> None:
         assert_allclose(kernel(X)[3, 7], literal(U, X[3], X[7]))
         if U is not None:
             assert_allclose(kernel(lists[:4]), kernels.WeightedKendallKernel(U)(lists[:4]))
-        ours = best_time(partial(kernel, X))
+        ours, on_longer, on_lists = best_times(
+            partial(kernel, X), partial(longer_kernel, longer), partial(kernel, lists)
+        )
         report_ratio(f"{name}, 100 × 1000, against weightedtau", ours, peer, 50)
-        growth = best_time(partial(longer_kernel, longer)) / ours
+        growth, share = on_longer / ours, on_lists / ours
         report(f"{name}, K from 1,000 to 10,000", f"{growth:.1f}× the time", growth <= 18)
-        share = best_time(partial(kernel, lists)) / ours
         report(f"{name}, top-10 lists", f"{share:.2f}× the time", share <= 3)
 
 
@@ -77,7 +79,7 @@ def short_rankings() -> None:
         X = permutations(n, 10)
         for name, kernel, U in fast_kernels(10):
             assert_allclose(kernel(X), explicit_gram(U, X), atol=1e-12)
-            times = best_time(partial(kernel, X)), best_time(partial(explicit_gram, U, X))
+            times = best_times(partial(kernel, X), partial(explicit_gram, U, X))
             report_ratio(f"{name}, {n} × 10, against NumPy", *times, 1)
 
 
