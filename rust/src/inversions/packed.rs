@@ -36,7 +36,8 @@ pub(crate) struct Packed {
     x: Vec<Places>,
     /// `None` if it is `x`, in which case only the upper triangle is counted.
     y: Option<Vec<Places>>,
-    n_x: usize,
+    /// The [`padding`] of `x` and `y`.
+    paddings: [usize; 2],
     n_items: usize,
 }
 
@@ -44,13 +45,16 @@ pub(crate) struct Packed {
 pub(crate) struct Counts {
     panels: Vec<Words>,
     panels_per_row: usize,
+    paddings: [usize; 2],
 }
 
 impl Counts {
-    /// The counts of one ranking of `x`, with padding after them.
+    /// The counts of one ranking of `x`.
     #[inline(always)]
     pub(crate) fn row(&self, row: usize) -> &[u32] {
-        self.panels[row * self.panels_per_row..][..self.panels_per_row].as_flattened()
+        let [above, left] = self.paddings;
+        &self.panels[(above + row) * self.panels_per_row..][..self.panels_per_row].as_flattened()
+            [left..]
     }
 }
 
@@ -59,7 +63,7 @@ impl Packed {
         Ok(Self {
             x: to_panels(x)?,
             y: y.map(to_panels).transpose()?,
-            n_x: x.len(),
+            paddings: [padding(x), padding(y.unwrap_or(x))],
             n_items: x[0].n_items(),
         })
     }
@@ -74,8 +78,9 @@ impl Packed {
     ) -> Result<Counts> {
         let panels_per_row = self.y.as_ref().unwrap_or(&self.x).len() / self.n_items;
         let mut counts = Counts {
-            panels: filled(self.n_x.next_multiple_of(2) * panels_per_row, [0; PANEL])?,
+            panels: filled(self.x.len() / self.n_items * PANEL * panels_per_row, [0; PANEL])?,
             panels_per_row,
+            paddings: self.paddings,
         };
         for &relation in relations {
             backend.run(Pass { packed: self, relation, counts: &mut counts, runner })?;
@@ -84,11 +89,16 @@ impl Packed {
     }
 }
 
+/// The empty lanes. They come first, where a triangle has the fewest rows.
+fn padding(rankings: &[Ranking]) -> usize {
+    rankings.len().next_multiple_of(PANEL) - rankings.len()
+}
+
 fn to_panels(rankings: &[Ranking]) -> Result<Vec<Places>> {
     let n_items = rankings[0].n_items();
     let mut panels = filled(rankings.len().div_ceil(PANEL) * n_items, [0; PANEL])?;
-    for (panel, rankings) in panels.chunks_mut(n_items).zip(rankings.chunks(PANEL)) {
-        for (lane, ranking) in rankings.iter().enumerate() {
+    for (panel, rankings) in panels.rchunks_mut(n_items).zip(rankings.rchunks(PANEL)) {
+        for (lane, ranking) in (padding(rankings)..PANEL).zip(rankings) {
             for (places, &place) in panel.iter_mut().zip(&ranking.places) {
                 places[lane] = place as i16;
             }
@@ -147,7 +157,7 @@ impl PopcountTask for Pass<'_> {
 impl Pass<'_> {
     #[inline(always)]
     fn count<P: Popcount>(self, cpu: P) -> Result<()> {
-        let Packed { x, y, n_x, n_items } = self.packed;
+        let Packed { x, y, paddings: [x_padding, _], n_items } = self.packed;
         let halves_per_word = if P::NIBBLES { 1 } else { 2 };
         let mut all_runs = runs(*n_items).peekable();
         let (mut chunk, mut x_words, mut y_words) = (Vec::new(), Vec::new(), Vec::new());
@@ -176,7 +186,8 @@ impl Pass<'_> {
             for (x_panel, xs) in x_words.chunks(depth).enumerate() {
                 let skipped = if y.is_some() { 0 } else { x_panel };
                 for (y_panel, ys) in others.chunks(depth).enumerate().skip(skipped) {
-                    for row in (x_panel * PANEL..*n_x).take(PANEL).step_by(2) {
+                    let top = (x_panel * PANEL).max(x_padding & !1);
+                    for row in (top..(x_panel + 1) * PANEL).step_by(2) {
                         let lane = (row % PANEL) & !1;
                         let (mut upper, mut lower) = (cpu.zero(), cpu.zero());
                         for (Aligned(x), Aligned(y)) in xs.iter().zip(ys) {
