@@ -171,7 +171,7 @@ def _to_numbers(unread: Rankings) -> Array:
     if array.dtype == np.uint64 and array.max() >= 2**63:
         array = (array ^ np.uint64(2**63)).view(np.int64)
     dtype = np.float64 if array.dtype.kind == "f" else np.int64
-    values = np.ascontiguousarray(array, dtype)
+    values = np.ascontiguousarray(array, dtype)  # np.require would slow small calls.
     if not values.flags.aligned:
         values = values.copy()
     if dtype is np.float64:

@@ -44,7 +44,7 @@ pub(crate) fn finite_rows(values: &[f64], width: usize, runner: &Runner) -> Resu
     ensure!(width > 0, "a problem needs at least one value");
     ensure_shape(values, values.len() / width, width)?;
     for (row, problem) in values.chunks(width).enumerate() {
-        runner.check_over(&(row * width..(row + 1) * width))?;
+        runner.check_row(row, width)?;
         ensure!(all_finite(problem), "problem {row} holds NaN or infinity");
     }
     Ok(values.len() / width)

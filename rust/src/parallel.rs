@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Work shorter than this, in nanoseconds, is not worth a thread or a task of its own.
 const GRAIN: usize = 200_000;
-/// Steps between checks in a pass over a ranking or a table: some 20 ms if every step misses the cache.
+/// Steps between checks in a long loop: some 20 ms if every step misses the cache.
 const STRIDE: usize = 1 << 15;
 const PAIR_TILE: usize = 64;
 
@@ -73,6 +73,12 @@ impl<'a> Runner<'a> {
     #[inline(always)]
     pub(crate) fn check_over(&self, steps: &Range<usize>) -> Result<()> {
         if steps.start / STRIDE < steps.end / STRIDE { self.check() } else { Ok(()) }
+    }
+
+    /// The same for a loop over rows of `width` steps each.
+    #[inline(always)]
+    pub(crate) fn check_row(&self, row: usize, width: usize) -> Result<()> {
+        self.check_over(&(row * width..(row + 1) * width))
     }
 
     /// The steps below `len` in stretches, with checks between: for loops too tight for a branch.

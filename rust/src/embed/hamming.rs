@@ -1,6 +1,5 @@
 //! The Hamming embedding: each item's distribution over the positions.
 
-use super::check_at_item;
 use crate::memory::refill;
 use crate::ranking::UNRANKED;
 use crate::{Ranking, Result, Runner};
@@ -13,7 +12,7 @@ pub(super) fn embed(
 ) -> Result<()> {
     let (k, ranked) = (ranking.n_items(), ranking.order.len());
     for (item, line) in out.chunks_mut(k).enumerate() {
-        check_at_item(item, runner)?;
+        runner.check_row(item, k)?;
         line.fill(f64::from(ranking.places[item] == UNRANKED) / k as f64);
     }
     if ranked < k && log_factorials.len() != k + 1 {
@@ -29,7 +28,7 @@ pub(super) fn embed(
         let share = 1.0 / bucket.len() as f64;
         let first = ranking.order[bucket.start] as usize * k;
         for r in bucket.clone() {
-            check_at_item(r, runner)?;
+            runner.check_row(r, k)?;
             if ranked == k {
                 out[first + r] = share;
                 continue;

@@ -52,11 +52,3 @@ impl Embedding {
         })
     }
 }
-
-/// Lets one long row of a quadratic embedding be interrupted, at no cost to short ones.
-fn check_at_item(item: usize, runner: &Runner) -> Result<()> {
-    if item % 128 == 127 {
-        runner.check()?;
-    }
-    Ok(())
-}

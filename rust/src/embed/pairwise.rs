@@ -1,6 +1,5 @@
 //! Embeddings with a value for each pair of items.
 
-use super::check_at_item;
 use crate::error::{ensure, ensure_shape};
 use crate::ranking::UNRANKED;
 use crate::simd::Backend;
@@ -19,7 +18,7 @@ pub(super) fn kemeny(
     }
     let mut slots = out.iter_mut();
     for (i, &a) in ranking.places.iter().enumerate() {
-        check_at_item(i, runner)?;
+        runner.check_row(i, ranking.n_items())?;
         for ((j, &b), slot) in (i + 1..).zip(&ranking.places[i + 1..]).zip(&mut slots) {
             *slot = match a != UNRANKED && b != UNRANKED {
                 true => f64::from(b.cmp(&a) as i8),
@@ -34,7 +33,7 @@ pub(super) fn kemeny(
 pub(super) fn weak_order(ranking: &Ranking, out: &mut [f64], runner: &Runner) -> Result<()> {
     let places = &ranking.places;
     for (i, line) in out.chunks_mut(places.len() - 1).enumerate() {
-        check_at_item(i, runner)?;
+        runner.check_row(i, places.len())?;
         let a = places[i];
         for (slot, &b) in line.iter_mut().zip(places[..i].iter().chain(&places[i + 1..])) {
             let known = i8::from(a != UNRANKED && b != UNRANKED);
@@ -67,7 +66,7 @@ pub fn pairwise_preferences(
         }
         batch.load(row, &mut ranking, runner)?;
         for (position, &i) in ranking.order.iter().enumerate() {
-            check_at_item(position, runner)?;
+            runner.check_row(position, k)?;
             let losing = ranking.places[i as usize] + u32::from(!or_tied)..UNRANKED;
             let line = out[i as usize * k..].iter_mut().zip(&ranking.places);
             backend.vectorize(

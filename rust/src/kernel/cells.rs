@@ -31,8 +31,8 @@ impl Bucketed {
             return Ok(Self { order: ranking.order, bucket_of: ranking.places, ends });
         }
         let mut ends = Vec::new();
+        reserve(&mut ends, ranking.n_items())?;
         for bucket in ranking.buckets(runner) {
-            reserve(&mut ends, 1)?;
             ends.push(bucket?.end as u32);
         }
         let mut numbered = Self { order: ranking.order, bucket_of: ranking.places, ends };

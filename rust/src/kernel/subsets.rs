@@ -54,7 +54,7 @@ impl TileKernel for Subsets {
                     [*count] = tree.add(y.places[item as usize] as usize, [*count]);
                     runner.check_at(p)?;
                 }
-                runner.check_over(&(pass * self.k..(pass + 1) * self.k))?;
+                runner.check_row(pass, self.k)?;
             }
             Ok(ending_here.iter().sum())
         })

@@ -86,7 +86,7 @@ fn canonical_ranks(block: &Block, order: &[u32], runner: &Runner) -> Result<Vec<
     })?;
     let mut rank = 0;
     while let Some(next) = waiting_for.iter().position(|&count| count == 0) {
-        runner.check_over(&(rank * n..(rank + 1) * n))?;
+        runner.check_row(rank, n)?;
         (ranks[next], rank) = (rank as u32, rank + 1);
         // Placed items go below zero, and stay there.
         waiting_for[next] = -1;
