@@ -8,9 +8,10 @@ export PYO3_PYTHON := $(BIN)/python
 demo: build
 	$(BIN)/permlearn evaluate
 
-test: $(VENV)/dev-tools build
+test: $(VENV)/dev-tools $(VENV)/stored-versions build
 	cargo test --locked
 	$(BIN)/pytest -q
+	PYTHONPATH=$(VENV)/stored-versions $(BIN)/pytest -q tests/promises/test_pickles.py
 
 lint: $(VENV)/dev-tools build
 	cargo fmt --all --check
@@ -33,3 +34,7 @@ $(VENV)/build-tools:
 $(VENV)/dev-tools: $(VENV)/build-tools pyproject.toml
 	$(BIN)/pip install --quiet --group dev
 	touch $@
+
+$(VENV)/stored-versions: $(VENV)/build-tools tests/promises/versions.txt
+	rm -rf $@
+	$(BIN)/pip install --quiet --no-deps --target $@ -r tests/promises/versions.txt

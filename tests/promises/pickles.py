@@ -1,0 +1,123 @@
+"""Objects to store, and what each must give when it is opened again.
+
+Run as a script, with a name, it stores the installed release's in `stored/`.
+"""
+
+import dataclasses
+import io
+import lzma
+import pickle
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import sklearn
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
+
+import permlearn
+from permlearn import embeddings, kernels
+
+FOLDER = Path(__file__).parent / "stored"
+METHODS = ["predict", "predict_pairwise", "decision_function", "transform"]
+
+
+def results(model, X, methods=METHODS):
+    """Each of the methods that the object has, and its result."""
+    if dataclasses.is_dataclass(model):
+        return {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+    if isinstance(model, Exception):
+        return {"args": model.args}
+    if callable(model):
+        return {"__call__": model(X)}
+    return {name: np.asarray(getattr(model, name)(X)) for name in methods if hasattr(model, name)}
+
+
+def automatic_rankers():
+    """Between them, these keep every kind of member and of feature."""
+    rng = np.random.default_rng(0)
+    X, Y = permlearn.datasets.make_label_ranking(40, 3, 3, noise=0.5, random_state=0)
+    Y = pd.DataFrame(np.where(X[:, :1] * X[:, 1:2] > 0, Y, -Y), columns=list("abc"))
+    table = pd.DataFrame(X, columns=list("uvw")).assign(
+        town=rng.choice(["north", "south", None], 40),
+        age=[*map(str, range(20, 59)), "prefer not to say"],
+        joined=pd.date_range("2020-01-01", periods=40),
+        day=pd.date_range("2020-01-01", periods=40).date,
+    )
+    yield permlearn.AutoLabelRanker(random_state=0).fit(table, Y.mask(X > 1.2)), table[:8]
+    X, Y = permlearn.datasets.make_label_ranking(30, 2, 3, noise=0.3, random_state=0)
+    wide = np.tile(X, 40)
+    yield permlearn.AutoLabelRanker(embedding="hamming", random_state=0).fit(wide, Y), wide[:8]
+
+
+def label_rankers():
+    X, Y = permlearn.datasets.make_label_ranking(2000, 2, 3, random_state=0)
+    X = X.round(1)
+    yield permlearn.KNeighborsLabelRanker(weights="distance").fit(X, Y), X[:5]
+    X, Y = permlearn.datasets.make_label_ranking(15, 3, 3, random_state=0)
+    named, gaps = pd.DataFrame(Y, columns=list("abc")), np.where(X > 1, np.nan, Y)
+    for ranker in [
+        permlearn.LabelRanker(),
+        permlearn.LabelRanker(SVR(), embedding=embeddings.KemenyEmbedding("average")),
+        permlearn.KNeighborsLabelRanker(3, metric="manhattan"),
+        permlearn.KNeighborsLabelRankerCV(embedding="lehmer"),
+        permlearn.KernelRidgeLabelRanker(kernel="poly", embedding="hamming"),
+        permlearn.KernelRidgeLabelRanker(kernel=kernels.MallowsKernel(), embedding="weak_order"),
+        permlearn.KernelRidgeLabelRankerCV(n_components=5, random_state=0),
+        make_pipeline(StandardScaler(), permlearn.KernelRidgeLabelRankerCV()),
+    ]:
+        yield ranker.fit(X + 3, named), X + 3.1
+    yield permlearn.KernelRidgeLabelRankerCV().fit(X, gaps, np.arange(15)), X
+    yield permlearn.KernelRidgeLabelRanker(kernel="precomputed").fit(X @ X.T, Y), X[:4] @ X.T
+    scoring, grid = permlearn.metrics.get_scorer("tau_x"), {"n_neighbors": [1, 3]}
+    yield GridSearchCV(permlearn.KNeighborsLabelRanker(), grid, scoring=scoring).fit(X, Y), X
+
+
+def models_of_rankings():
+    Y = permlearn.datasets.make_mallows(20, 3, dispersion=1, random_state=0)
+    for learner in [permlearn.LearnedWeightsClassifier(), permlearn.LearnedWeightsRegressor()]:
+        yield learner.fit(Y, Y[:, 0] > 1), Y
+    yield permlearn.LearnedWeightsClassifier(order=1, solver="svd").fit(Y, Y[:, 0]), Y
+    yield SVC(kernel=kernels.KendallKernel()).fit(Y, Y[:, 0] > 1), Y
+    yield GaussianProcessRegressor(2 * kernels.MallowsKernel(), alpha=0.1).fit(Y, Y[:, 0]), Y
+    named = pd.DataFrame(Y, columns=list("abc"))
+    for name in embeddings.__all__:
+        yield getattr(embeddings, name)().fit(named), named[["c", "a", "b"]]
+    required = {
+        "TopKKendallKernel": [2],
+        "WeightedKendallKernel": [Y[:3]],
+        "HighOrderKernel": [Y[0]],
+    }
+    for name in kernels.__all__:
+        yield getattr(kernels, name)(*required.get(name, [])), Y
+
+
+def outcomes():
+    Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
+    yield permlearn.consensus(Y), None
+    yield permlearn.solvers.solve_kemeny(Y), None
+    yield permlearn.stats.two_sample_test(Y, Y[:2]), None
+    yield permlearn.io.read_rankings(io.StringIO("age,ranking\n3,a>b\n4,b>a\n")), None
+    yield partial(permlearn.rankings.top_k, k=1), Y
+    try:
+        embeddings.HammingEmbedding().transform([range(5_000_000)])
+    except MemoryError as error:
+        yield error, None
+
+
+def store(name):
+    kinds = automatic_rankers, label_rankers, models_of_rankings, outcomes
+    entries = [(pickle.dumps(m), X, results(m, X)) for kind in kinds for m, X in kind()]
+    functions = permlearn.consensus, permlearn.io.read_rankings, permlearn.stats.two_sample_test
+    entries += [(pickle.dumps(function), None, {}) for function in functions]
+    with (FOLDER / f"{name}.pickle.xz").open("xb") as file:
+        file.write(lzma.compress(pickle.dumps((sklearn.__version__, entries))))
+
+
+if __name__ == "__main__":
+    store(sys.argv[1])

@@ -1,0 +1,53 @@
+"""What a release stored still opens, and gives the same results.
+
+These tests need the library versions in `versions.txt`, and fail without them: `make test` installs
+those apart, and a plain `pytest` leaves this file out.
+"""
+
+import lzma
+import pickle
+import pickletools
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_equal
+from pickles import FOLDER, results
+from sklearn.base import clone
+
+
+def read(path):
+    version, entries = pickle.loads(lzma.decompress(path.read_bytes()))
+    assert version == sklearn.__version__
+    return entries
+
+
+ENTRIES = [
+    pytest.param(*entry, id=f"{path.name}-{number}")
+    for path in sorted(FOLDER.iterdir())
+    for number, entry in enumerate(read(path))
+]
+
+
+@pytest.mark.parametrize(("stored", "X", "expected"), ENTRIES)
+def test_stored_objects_give_their_stored_results(stored, X, expected):
+    opened = pickle.loads(stored)
+    for model in (opened, pickle.loads(pickle.dumps(opened))):
+        found = results(model, X) if expected else {}
+        # The oldest file lists its results without their names.
+        named = expected if isinstance(expected, dict) else dict(zip(found, expected, strict=False))
+        for name, values in named.items():
+            if isinstance(values, pd.DataFrame):
+                pd.testing.assert_frame_equal(found[name], values)
+            elif isinstance(values, np.ndarray):
+                assert_allclose(1.0 * found[name], 1.0 * values, atol=1e-9)
+            else:
+                assert_equal(found[name], values)
+    if hasattr(opened, "get_params"):
+        assert repr(clone(opened)) == repr(opened)
+
+
+def test_the_stored_files_hold_the_private_classes_too():
+    words = {word for entry in ENTRIES for _, word, _ in pickletools.genops(entry.values[0])}
+    assert words >= {"FeatureEncoder", "ForestMember", "LogisticMember", "RidgeMember", "TreeIndex"}
