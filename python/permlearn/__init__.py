@@ -1,42 +1,23 @@
 """Machine learning on rankings: label ranking, kernels on rankings, and exact consensus."""
 
-from importlib import import_module as _import_module
-from importlib.metadata import version as _version
-from types import ModuleType as _ModuleType
+import lazy_loader as _lazy_loader
 
-from permlearn import datasets, embeddings, io, kernels, metrics, rankings, solvers, stats
-from permlearn._consensus import consensus
-from permlearn._label_ranking.auto.ranker import AutoLabelRanker
-from permlearn._label_ranking.generic import LabelRanker
-from permlearn._label_ranking.neighbors import KNeighborsLabelRanker, KNeighborsLabelRankerCV
-from permlearn._label_ranking.ridge import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV
-from permlearn._learned.estimators import LearnedWeightsClassifier, LearnedWeightsRegressor
+from permlearn import _moved
 
-__version__ = _version("permlearn")
-
-__all__ = [
-    "AutoLabelRanker",
-    "KNeighborsLabelRanker",
-    "KNeighborsLabelRankerCV",
-    "KernelRidgeLabelRanker",
-    "KernelRidgeLabelRankerCV",
-    "LabelRanker",
-    "LearnedWeightsClassifier",
-    "LearnedWeightsRegressor",
-    "consensus",
-    "datasets",
-    "embeddings",
-    "io",
-    "kernels",
-    "metrics",
-    "rankings",
-    "solvers",
-    "stats",
-]
+_moved.register_gone_modules()
+# Each name in __init__.pyi loads on first use, so that the command starts at once.
+_load, _, _names = _lazy_loader.attach_stub(__name__, __file__)
+# These two need an extra, which `import *` and `help` must not.
+__all__ = [name for name in _names if name not in ("distributed", "plot")]
 
 
-def __getattr__(name: str) -> _ModuleType:
-    # These need an extra, so they load on first use.
-    if name in ("distributed", "plot"):
-        return _import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("permlearn")
+    return _load(name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from permlearn import _orderings
-from permlearn._counting import count_pairs, count_preferences
-from permlearn._embedding_base import Embedding
-from permlearn._memory import row_chunks
-from permlearn._params import check_option, check_sample_weight, n_threads
-from permlearn._typing import Floats, Ints
-from permlearn._validation import Rankings, check_rankings, positions, with_names
-from permlearn.embeddings import _BY_NAME
+from permlearn._core import solver
+from permlearn._core.batch import Rankings, positions, with_names
+from permlearn._core.checks import check_rankings
+from permlearn._core.counting import count_pairs, count_preferences
+from permlearn._moved import renamed_in
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.params import check_option, check_sample_weight, n_threads
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats, Ints
+from permlearn.embeddings._base import Embedding
+from permlearn.embeddings._by_name import BY_NAME
 from permlearn.rankings import to_orderings
 
 METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland")
@@ -21,8 +24,34 @@ METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland")
 _ROUNDING = 1e-13
 
 
+__getattr__ = renamed_in(__name__)
+
+
+@public("permlearn")
 @dataclass(frozen=True, eq=False)
-class _ConsensusResult:
+class ConsensusResult:
+    """What `consensus` returns.
+
+    Attributes
+    ----------
+    ranks : ndarray of shape (n_items,)
+        Each item's position, from 1.
+    order : list
+        The items, best first. A tuple is a tie.
+    cost : float
+        The weight of the preferences that it goes against, or for "weak_order" the summed Kendall
+        distance.
+    lower_bound : float or None
+        No ranking costs less. None for the methods that prove nothing about that cost.
+    optimal : bool or None
+        Whether the cost is proved to be the least; None likewise.
+
+    Examples
+    --------
+    >>> consensus([[2, 1, 3]]).order
+    [1, 0, 2]
+    """
+
     ranks: Ints
     order: list[Any]
     cost: float
@@ -30,6 +59,7 @@ class _ConsensusResult:
     optimal: bool | None
 
 
+@public("permlearn")
 def consensus(
     Y: Any,
     *,
@@ -38,7 +68,7 @@ def consensus(
     max_work: float | None = 1.0,
     time_limit: float | None = None,
     n_jobs: int | None = None,
-) -> _ConsensusResult:
+) -> ConsensusResult:
     """Find the ranking that best sums up a set of rankings.
 
     Parameters
@@ -60,10 +90,8 @@ def consensus(
 
     Returns
     -------
-    result
-        With ``ranks``; ``order``, the items best first; ``cost``, the weight of the preferences
-        that it goes against, or for "weak_order" the summed Kendall distance; and ``lower_bound``
-        and ``optimal``, which are None for the methods that prove nothing about that cost.
+    ConsensusResult
+        The ranking, its cost, and whether that is proved to be the least.
 
     Examples
     --------
@@ -73,8 +101,8 @@ def consensus(
     >>> result.order, result.cost, result.optimal
     (['a', 'b', 'c'], 4.0, True)
     """
-    deadline = time.monotonic() + _orderings.check_limit(time_limit, "time_limit")
-    work = _orderings.WORK_PER_PROBLEM * _orderings.check_limit(max_work, "max_work")
+    deadline = time.monotonic() + solver.check_limit(time_limit, "time_limit")
+    work = solver.WORK_PER_PROBLEM * solver.check_limit(max_work, "max_work")
     check_option(method, "method", METHODS)
     n_threads(n_jobs)
     rankings = check_rankings(Y)
@@ -83,7 +111,7 @@ def consensus(
     bound = optimal = None
     if method in ("kemeny", "weak_order"):
         found = _search(rankings, weights, method == "weak_order", work, deadline)
-        _orderings.warn_unproved(found.gaps(), 1, "max_work or time_limit")
+        solver.warn_unproved(found.gaps(), 1, "max_work or time_limit")
         ranks, cost, bound, optimal = found.only()
     else:
         if method == "borda":
@@ -91,23 +119,23 @@ def consensus(
         elif method == "copeland":
             ranks = _copeland(rankings, weights)
         else:
-            embedding = _BY_NAME[method]().set_params(n_jobs=n_jobs)
+            embedding = BY_NAME[method]().set_params(n_jobs=n_jobs)
             ranks = embedding.inverse_transform([mean_embedding(embedding, rankings, weights)])[0]
         cost = _weight_against(ranks, rankings, weights)
     order = to_orderings(with_names(ranks[np.newaxis], rankings.names, None))[0]
-    return _ConsensusResult(ranks, order, cost, bound, optimal)
+    return ConsensusResult(ranks, order, cost, bound, optimal)
 
 
 def _search(
     rankings: Rankings, weights: Floats, ties: bool, work: float, deadline: float
-) -> _orderings.Solutions:
-    _orderings.check_solvable(rankings.n_items)
+) -> solver.Solutions:
+    solver.check_solvable(rankings.n_items)
     preferences, all_tied = count_preferences(rankings, weights), 0.0
     if ties:
         # Costs are measured from the ranking that ties everything, which pays ½ a strict pair.
         all_tied = preferences.sum() / 2
         preferences = (count_preferences(rankings, weights, or_tied=True) - preferences.T) / 2
-    found = _orderings.solve_orderings(
+    found = solver.solve_orderings(
         preferences.reshape(1, -1),
         rankings.n_items,
         "matrix",

@@ -1,6 +1,6 @@
 from typing import final
 
-from permlearn._typing import Array, Floats, Ints, Mask
+from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 __all__ = [
     "MAX_ITEMS",

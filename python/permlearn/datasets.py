@@ -8,10 +8,11 @@ from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import check_random_state
 
-from permlearn._memory import require_memory
-from permlearn._params import check_integer, check_number
-from permlearn._typing import Floats, Ints, Seed
-from permlearn._validation import check_rankings, dense_ranks
+from permlearn._core.batch import dense_ranks
+from permlearn._core.checks import check_rankings
+from permlearn._utils.memory import require_memory
+from permlearn._utils.params import check_integer, check_number
+from permlearn._utils.typing import Floats, Ints, Seed
 from permlearn.embeddings import LehmerEmbedding
 
 __all__ = ["load_example", "make_label_ranking", "make_mallows"]

@@ -11,10 +11,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from permlearn import rankings
+from permlearn._core.batch import Items, positions, with_names
+from permlearn._core.checks import check_rankings
 from permlearn._label_ranking.base import as_indexable, count_rows
-from permlearn._params import check_integer, check_sample_weight
-from permlearn._typing import Array
-from permlearn._validation import Items, check_rankings, positions, with_names
+from permlearn._utils.params import check_integer, check_sample_weight
+from permlearn._utils.typing import Array
 
 try:
     import dask.array as da

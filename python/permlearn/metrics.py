@@ -13,11 +13,13 @@ import numpy as np
 from sklearn.metrics import make_scorer
 
 from permlearn import _native
-from permlearn._counting import count_pairs, gram
-from permlearn._memory import row_chunks
-from permlearn._params import check_flag, check_option, check_sample_weight
-from permlearn._typing import Array, Floats
-from permlearn._validation import check_rankings, check_sides, has_unranked, positions
+from permlearn._core.batch import has_unranked, positions
+from permlearn._core.checks import check_rankings, check_sides
+from permlearn._core.counting import count_pairs
+from permlearn._core.gram import gram
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.params import check_flag, check_option, check_sample_weight
+from permlearn._utils.typing import Array, Floats
 
 __all__ = [
     "get_scorer",

@@ -8,10 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from permlearn._consensus import consensus, mean_embedding
-from permlearn._counting import count_preferences
-from permlearn._params import check_sample_weight
-from permlearn._typing import Array, Floats
-from permlearn._validation import Rankings, check_rankings
+from permlearn._core.batch import Rankings
+from permlearn._core.checks import check_rankings
+from permlearn._core.counting import count_preferences
+from permlearn._utils.params import check_sample_weight
+from permlearn._utils.typing import Array, Floats
 from permlearn.embeddings import HammingEmbedding
 
 try:

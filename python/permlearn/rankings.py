@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from permlearn._counting import count_preferences
-from permlearn._memory import require_memory
-from permlearn._names import natural_key
-from permlearn._params import check_integer, check_sample_weight
-from permlearn._typing import Floats, Seed
-from permlearn._validation import as_names, check_rankings, dense_ranks, positions
+from permlearn._core.batch import as_names, dense_ranks, positions
+from permlearn._core.checks import check_rankings
+from permlearn._core.counting import count_preferences
+from permlearn._utils.memory import require_memory
+from permlearn._utils.names import natural_key
+from permlearn._utils.params import check_integer, check_sample_weight
+from permlearn._utils.typing import Floats, Seed
 
 __all__ = [
     "break_ties",

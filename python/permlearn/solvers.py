@@ -6,15 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permlearn import _native, _orderings
-from permlearn._params import as_floats, check_finite, n_threads
-from permlearn._typing import Floats, Ints
+from permlearn import _native
+from permlearn._core import solver
+from permlearn._moved import renamed_in
+from permlearn._utils.params import as_floats, check_finite, n_threads
+from permlearn._utils.typing import Floats, Ints
 
-__all__ = ["solve_assignment", "solve_kemeny"]
+__all__ = ["KemenyResult", "solve_assignment", "solve_kemeny"]
+__getattr__ = renamed_in(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class _KemenyResult:
+class KemenyResult:
+    """What `solve_kemeny` returns. For a stack, each field has a first axis over the problems.
+
+    Attributes
+    ----------
+    ranks : ndarray
+        Each item's position, from 1.
+    cost : float or ndarray
+        The weight of the preferences that the ranking goes against.
+    lower_bound : float or ndarray
+        No ranking costs less.
+    optimal : bool or ndarray
+        Whether the cost is proved to be the least.
+
+    Examples
+    --------
+    >>> solve_kemeny([[0, 1], [4, 0]])
+    KemenyResult(ranks=array([2, 1]), cost=1.0, lower_bound=1.0, optimal=True)
+    """
+
     ranks: Ints
     cost: Any
     lower_bound: Any
@@ -37,7 +59,7 @@ def solve_kemeny(
     max_work: float | None = 1.0,
     time_limit: float | None = None,
     n_jobs: int | None = None,
-) -> _KemenyResult:
+) -> KemenyResult:
     """Find the ranking that goes against the least weight of preferences.
 
     It minimises ``cost``, the sum of ``preferences[j, i]`` over the pairs with i placed before j.
@@ -57,10 +79,9 @@ def solve_kemeny(
 
     Returns
     -------
-    result
-        With ``ranks`` (positions from 1), ``cost``, ``lower_bound`` and ``optimal``, which are
-        arrays for a stack. If a limit ends the search, ``optimal`` is False, the bound is still
-        true, and a ``ConvergenceWarning`` is issued.
+    KemenyResult
+        If a limit ends the search, ``optimal`` is False, the bound is still true, and a
+        ``ConvergenceWarning`` is issued.
 
     Examples
     --------
@@ -75,17 +96,17 @@ def solve_kemeny(
     if not np.isfinite(matrices).all():
         # The diagonal is ignored, so it alone may be NaN or infinite.
         matrices = check_finite(np.where(np.eye(k, dtype=bool), 0, matrices), "preferences")
-    found = _orderings.solve_orderings(
+    found = solver.solve_orderings(
         matrices.reshape(-1, k * k),
         k,
         "matrix",
         ties=False,
-        work=_orderings.WORK_PER_PROBLEM * _orderings.check_limit(max_work, "max_work"),
-        time_limit=_orderings.check_limit(time_limit, "time_limit"),
+        work=solver.WORK_PER_PROBLEM * solver.check_limit(max_work, "max_work"),
+        time_limit=solver.check_limit(time_limit, "time_limit"),
         n_jobs=n_jobs,
     )
-    _orderings.warn_unproved(found.gaps(), len(found.cost), "max_work or time_limit")
-    return _KemenyResult(*(found if matrices.ndim == 3 else found.only()))
+    solver.warn_unproved(found.gaps(), len(found.cost), "max_work or time_limit")
+    return KemenyResult(*(found if matrices.ndim == 3 else found.only()))
 
 
 def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:

@@ -1,5 +1,3 @@
-use crate::Runner;
-
 /// Everything that can go wrong in this crate.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -23,29 +21,3 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
-
-/// Checks that a buffer holds exactly `rows` rows of `width` values.
-pub(crate) fn ensure_shape<T>(buffer: &[T], rows: usize, width: usize) -> Result<()> {
-    ensure!(
-        rows.checked_mul(width) == Some(buffer.len()),
-        "expected {rows} rows of {width} values, got {} values",
-        buffer.len()
-    );
-    Ok(())
-}
-
-#[inline(always)]
-pub(crate) fn all_finite(values: &[f64]) -> bool {
-    values.iter().fold(true, |all, value| all & value.is_finite())
-}
-
-/// The number of rows of `width` finite values in a decoder's input.
-pub(crate) fn finite_rows(values: &[f64], width: usize, runner: &Runner) -> Result<usize> {
-    ensure!(width > 0, "a problem needs at least one value");
-    ensure_shape(values, values.len() / width, width)?;
-    for (row, problem) in values.chunks(width).enumerate() {
-        runner.check_row(row, width)?;
-        ensure!(all_finite(problem), "problem {row} holds NaN or infinity");
-    }
-    Ok(values.len() / width)
-}

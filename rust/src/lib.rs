@@ -5,6 +5,7 @@
 
 #![deny(unsafe_code)]
 
+mod checks;
 pub mod decode;
 pub mod embed;
 mod error;

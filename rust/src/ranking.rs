@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use crate::error::{ensure, ensure_shape};
+use crate::checks::ensure_shape;
+use crate::error::ensure;
 use crate::memory::{filled, refill, tabulate};
+pub(crate) use crate::sort::UNRANKED;
 use crate::sort::find_places;
 use crate::{Error, Result, Runner};
 
 /// The most items in a ranking. A pass over them in order is then too short to need a check.
 pub const MAX_ITEMS: usize = 10_000_000;
-pub(crate) const UNRANKED: u32 = u32::MAX;
 
 /// Ranks, row by row: smaller is preferred, equal is tied and NaN is unranked.
 #[derive(Clone, Copy)]

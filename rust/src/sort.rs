@@ -1,10 +1,11 @@
 //! Sorts the items of one row by value.
 
 use crate::memory::{filled, refill, reserve};
-use crate::ranking::UNRANKED;
 use crate::simd::lesser;
 use crate::{Result, Runner};
 
+/// The place of an item that a row does not rank.
+pub(crate) const UNRANKED: u32 = u32::MAX;
 /// Rows up to this long are ranked by comparing all pairs, which has no branches.
 const SHORT_ROW: usize = 24;
 /// Rows from this long are spread into bins before they are sorted.

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from permlearn import __version__
 from permlearn._cli import consensus, evaluate, predict
 from permlearn._consensus import METHODS
-from permlearn.embeddings import _BY_NAME
+from permlearn.embeddings._by_name import BY_NAME
 from permlearn.io._read import CHOICES
 
 
@@ -84,7 +84,7 @@ def build_parser() -> ArgumentParser:
     command.add_argument("--new-sheet", help="the sheet of NEW, if several have the features")
     command.add_argument(
         "--embedding",
-        choices=list(_BY_NAME),
+        choices=list(BY_NAME),
         default="kemeny",
         help="weak_order can predict ties (default: kemeny)",
     )

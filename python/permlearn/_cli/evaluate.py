@@ -13,13 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from permlearn._cli.files import read_training_data
 from permlearn._cli.terminal import print_json, print_table, progress_bar
-from permlearn._feature_encoder import FeatureEncoder
+from permlearn._label_ranking.auto.features import FeatureEncoder
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.generic import LabelRanker
 from permlearn._label_ranking.neighbors import KNeighborsLabelRankerCV
 from permlearn._label_ranking.ridge import KernelRidgeLabelRankerCV
-from permlearn._params import check_integer
-from permlearn._typing import Array
+from permlearn._utils.params import check_integer
+from permlearn._utils.typing import Array
 from permlearn.datasets import load_example
 from permlearn.io._read import RankingData
 from permlearn.metrics import hamming_distance, kendall_tau_score

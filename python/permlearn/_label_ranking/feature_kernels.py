@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.preprocessing import StandardScaler
 
-from permlearn._params import check_finite, check_option
-from permlearn._typing import Array, Floats
+from permlearn._utils.params import check_finite, check_option
+from permlearn._utils.typing import Array, Floats
 from permlearn.kernels import MallowsKernel
 from permlearn.kernels._base import RankingKernel
 

@@ -11,12 +11,15 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
-from permlearn._fitting import all_or_nothing
-from permlearn._label_ranking.base import BaseRanker, as_indexable, count_rows
-from permlearn._typing import Floats
+from permlearn._label_ranking.base import as_indexable, count_rows
+from permlearn._label_ranking.embedded import EmbeddingRanker
+from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats
 
 
-class LabelRanker(BaseRanker):
+@public("permlearn")
+class LabelRanker(EmbeddingRanker):
     """Predict rankings with any scikit-learn regressor: embed, regress, decode.
 
     As in Korba et al. (2018), the embedding is regressed as it is, with zeros for unranked pairs.

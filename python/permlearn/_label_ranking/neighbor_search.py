@@ -7,8 +7,8 @@ from scipy.sparse import issparse
 from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
-from permlearn._params import n_threads
-from permlearn._typing import Array, Floats
+from permlearn._utils.params import n_threads
+from permlearn._utils.typing import Array, Floats
 
 _LEAST_TREE_ROWS = 2000
 _MOST_TREE_FEATURES = 32

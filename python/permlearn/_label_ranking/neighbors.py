@@ -6,18 +6,19 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from permlearn._fitting import all_or_nothing
-from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.neighbor_search import build_index
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
-from permlearn._memory import row_chunks
-from permlearn._params import check_candidates, check_finite, check_integer, check_option
-from permlearn._typing import Array, Floats
+from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.params import check_candidates, check_finite, check_integer, check_option
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Array, Floats
 
 _DEFAULT_CANDIDATES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 
 
-class _BaseNeighborsRanker(BaseRanker):
+class _BaseNeighborsRanker(EmbeddingRanker):
     weights: Any
     metric: Any
     n_neighbors_: int
@@ -90,6 +91,7 @@ class _BaseNeighborsRanker(BaseRanker):
         return np.asarray(1 / np.maximum(distances / np.where(farthest > 0, farthest, 1), 1e-100))
 
 
+@public("permlearn")
 class KNeighborsLabelRanker(_BaseNeighborsRanker):
     """Predict the ranking nearest to the mean embedding of the nearest neighbours.
 
@@ -143,6 +145,7 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
         return self
 
 
+@public("permlearn")
 class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
     """`KNeighborsLabelRanker` that picks the number of neighbours from one neighbour search.
 

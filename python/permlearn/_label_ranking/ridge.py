@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
-from permlearn._fitting import all_or_nothing
+from permlearn._core.batch import Items, stored_names
+from permlearn._core.checks import check_rankings
 from permlearn._label_ranking import feature_kernels
-from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.ridge_solvers import (
     ExactRidge,
     NystroemRidge,
@@ -17,9 +18,10 @@ from permlearn._label_ranking.ridge_solvers import (
     tuning_groups,
 )
 from permlearn._label_ranking.targets import Targets
-from permlearn._params import check_candidates, check_integer, check_number, check_option
-from permlearn._typing import Array, Floats, Seed
-from permlearn._validation import Items, check_rankings, stored_names
+from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.params import check_candidates, check_integer, check_number, check_option
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Array, Floats, Seed
 from permlearn.kernels._base import RankingKernel
 
 _AUTO_COMPONENTS = 1000
@@ -31,7 +33,7 @@ _TUNING_ROWS = 50_000
 _TUNING_SIZE = 1500
 
 
-class _BaseRidgeRanker(BaseRanker):
+class _BaseRidgeRanker(EmbeddingRanker):
     kernel: Any
     n_components: Any
     random_state: Seed
@@ -109,6 +111,7 @@ class _BaseRidgeRanker(BaseRanker):
         return np.asarray(similarities @ self._coefficients + self._mean)
 
 
+@public("permlearn")
 class KernelRidgeLabelRanker(_BaseRidgeRanker):
     """Predict rankings by kernel ridge regression of their centred embedding.
 
@@ -177,6 +180,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         return self
 
 
+@public("permlearn")
 class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
     """`KernelRidgeLabelRanker` that picks `alpha` and `gamma` by closed-form leave-one-out.
 

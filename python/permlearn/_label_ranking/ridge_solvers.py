@@ -12,8 +12,8 @@ import numpy as np
 from scipy import linalg
 
 from permlearn._label_ranking.targets import Targets, ratio
-from permlearn._memory import require_memory, row_chunks
-from permlearn._typing import Array, Floats
+from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.typing import Array, Floats
 
 # The kernel between two lists of training rows.
 TrainingKernel = Callable[[Array, Array], Floats]

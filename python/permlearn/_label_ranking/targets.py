@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from permlearn._embedding_base import Embedding
-from permlearn._memory import row_chunks
-from permlearn._typing import Array, Floats, Mask
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.typing import Array, Floats, Mask
+from permlearn.embeddings._base import Embedding
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from permlearn._memory import row_chunks
-from permlearn._typing import Array, Floats
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.typing import Array, Floats
 
 _LANCZOS_STEPS = 200
 

@@ -15,16 +15,18 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from permlearn._fitting import all_or_nothing
+from permlearn._core.batch import Items, Rankings, dense_ranks, stored_names
+from permlearn._core.checks import check_rankings
 from permlearn._learned.embedding import embed, kendall_weights, singular_weights
-from permlearn._memory import require_memory, row_chunks
-from permlearn._params import check_finite, check_integer, check_number, check_option
-from permlearn._typing import Array, Floats, Seed
-from permlearn._validation import Items, Rankings, check_rankings, dense_ranks, stored_names
+from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.params import check_finite, check_integer, check_number, check_option
+from permlearn._utils.storing import Stored, public
+from permlearn._utils.typing import Array, Floats, Seed
 from permlearn.kernels import HighOrderKernel
 
 
-class _BaseLearnedWeights(BaseEstimator, ABC):
+class _BaseLearnedWeights(Stored, BaseEstimator, ABC):
     def __init__(
         self,
         estimator: Any = None,
@@ -163,6 +165,7 @@ def _estimator_has(method: str) -> Any:
     return available_if(lambda self: hasattr(self._base_estimator(), method))
 
 
+@public("permlearn")
 class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
     """Classify rankings, learning which positions matter.
 
@@ -254,6 +257,7 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
         return features, is_first
 
 
+@public("permlearn")
 class LearnedWeightsRegressor(RegressorMixin, _BaseLearnedWeights):
     """Predict a number from a ranking, learning which positions matter.
 

@@ -7,7 +7,7 @@ from math import nan
 
 import numpy as np
 
-from permlearn._typing import Floats, Mask
+from permlearn._utils.typing import Floats, Mask
 
 # Missing only where a number is expected: elsewhere "NA" is a name.
 MISSING_NUMBERS = ("", "NA", "N/A", "n/a", "?", "NaN", "nan", "NULL", "None", "<NA>", "-", "–", ".")

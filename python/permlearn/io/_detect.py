@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from permlearn._typing import Array, Floats
+from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import is_number, is_ordering, name_key, named_items, place, show
 from permlearn.io._header import UNNAMED, is_display_order
 from permlearn.io._table import Column, Table, find_columns, show_names

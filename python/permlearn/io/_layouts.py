@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from permlearn._typing import Array, Floats
+from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import is_number, name_key, show_all
 from permlearn.io._detect import Reading, place_of
 from permlearn.io._mentions import (

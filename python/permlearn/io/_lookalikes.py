@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from permlearn._typing import Floats
+from permlearn._utils.typing import Floats
 from permlearn.io._cells import is_number, name_key, number, show
 from permlearn.io._detect import Reading, place_of
 from permlearn.io._table import Table

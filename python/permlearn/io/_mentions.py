@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from permlearn._memory import require_memory
-from permlearn._names import natural_key
-from permlearn._typing import Array, Floats
+from permlearn._utils.memory import require_memory
+from permlearn._utils.names import natural_key
+from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import name_key, show, show_all, tidy
 from permlearn.io._table import blocks
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from permlearn._typing import Array, Mask
+from permlearn._utils.typing import Array, Mask
 from permlearn.io._cells import name_key
 from permlearn.io._mentions import Blame, Mentions
 

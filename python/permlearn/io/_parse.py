@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permlearn._typing import Array
+from permlearn._utils.typing import Array
 from permlearn.io import _cells
 from permlearn.io._table import (
     LARGEST_EXACT_INTEGER,

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from permlearn._typing import Floats
+from permlearn._utils.typing import Floats
 from permlearn.io._cells import show, tidy
 from permlearn.io._mentions import match_declared, place_matrix, require_room
 from permlearn.io._orderings import split_orderings

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from permlearn._typing import Floats
-from permlearn._validation import dense_ranks
+from permlearn._core.batch import dense_ranks
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats
 from permlearn.io import _lookalikes
 from permlearn.io._cells import show_all
 from permlearn.io._detect import Reading, choose_reading
@@ -29,6 +30,7 @@ _FIRST_LINES = {
 }
 
 
+@public("permlearn.io")
 @dataclass(frozen=True, eq=False)
 class RankingData:
     """What a file holds, with one row for each ranking.
@@ -41,6 +43,12 @@ class RankingData:
         The file's other columns, if any.
     weights : ndarray
         How many people gave each ranking: PrefLib's counts, and otherwise 1.
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> read_rankings(StringIO("ranking\\nb>a\\n")).weights
+    array([1.])
     """
 
     rankings: pd.DataFrame
@@ -48,6 +56,7 @@ class RankingData:
     weights: Floats
 
 
+@public("permlearn.io")
 def read_rankings(
     path: Source,
     *,

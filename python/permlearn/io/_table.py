@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from permlearn._typing import Array, Floats, Mask
+from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.io import _cells
 
 Record: TypeAlias = tuple[int, list[str]]  # The line on which a row starts, and its cells.

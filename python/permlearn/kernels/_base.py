@@ -9,13 +9,15 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from permlearn import _native
-from permlearn._counting import gram
-from permlearn._params import check_finite, check_flag, n_threads
-from permlearn._typing import Floats
-from permlearn._validation import Rankings, check_sides
+from permlearn._core.batch import Rankings
+from permlearn._core.checks import check_sides
+from permlearn._core.gram import gram
+from permlearn._utils.params import check_finite, check_flag, n_threads
+from permlearn._utils.storing import Stored
+from permlearn._utils.typing import Floats
 
 
-class RankingKernel(Kernel):
+class RankingKernel(Stored, Kernel):
     n_jobs: int | None
 
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from permlearn import _native
-from permlearn._params import check_integer
-from permlearn._validation import Rankings
+from permlearn._core.batch import Rankings
+from permlearn._utils.params import check_integer
+from permlearn._utils.storing import public
 from permlearn.kernels._base import SummedKernel
 
 
@@ -13,6 +14,7 @@ class _TupleKernel(SummedKernel):
         rankings.require_full(type(self).__name__)
 
 
+@public("permlearn.kernels")
 class HighOrderKernel(_TupleKernel):
     """G_U: the sum of U[σ(i₁), …, σ(i_d)] · U[σ′(i₁), …, σ′(i_d)] over all tuples of items.
 
@@ -42,6 +44,7 @@ class HighOrderKernel(_TupleKernel):
         return _native.Kernel.tensor(self._check_weights(self.weights, "weights", n_items, None))
 
 
+@public("permlearn.kernels")
 class HighOrderKendallKernel(_TupleKernel):
     """The subsets of `order` items that both rankings order alike, in O(order · K log K).
 

@@ -1,10 +1,12 @@
 """The unweighted kernels, which take ties and unranked items."""
 
 from permlearn import _native
-from permlearn._params import check_flag, check_number, check_option
+from permlearn._utils.params import check_flag, check_number, check_option
+from permlearn._utils.storing import public
 from permlearn.kernels._base import RankingKernel
 
 
+@public("permlearn.kernels")
 class KendallKernel(RankingKernel):
     """Kendall's τ as a kernel: ⟨φ, φ′⟩ / P, for the Kemeny embedding φ and P pairs of items.
 
@@ -34,6 +36,7 @@ class KendallKernel(RankingKernel):
         return _native.Kernel.kendall(check_flag(self.normalize, "normalize"), missing == "average")
 
 
+@public("permlearn.kernels")
 class MallowsKernel(RankingKernel):
     """exp(−gamma · d), where d = ½‖φ − φ′‖₁ is the Kendall distance of the Kemeny embeddings.
 

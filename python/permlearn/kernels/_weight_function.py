@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from permlearn._memory import require_memory, row_chunks
-from permlearn._params import as_floats
-from permlearn._typing import Array, Floats
-from permlearn._validation import dense_ranks
+from permlearn._core.batch import dense_ranks
+from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.params import as_floats
+from permlearn._utils.typing import Array, Floats
 
 WeightFunction = Callable[[Array, Array, Array, Array], Array]
 _FLOATS_PER_PAIR = 8

@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from permlearn import _native
-from permlearn._counting import empty_gram
-from permlearn._params import check_integer, check_option
-from permlearn._typing import Floats
-from permlearn._validation import Rankings
+from permlearn._core.batch import Rankings
+from permlearn._core.gram import empty_gram
+from permlearn._utils.params import check_integer, check_option
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats
 from permlearn.kernels._base import SummedKernel
 from permlearn.kernels._weight_function import fill_sums, own_sum
 
 
+@public("permlearn.kernels")
 class TopKKendallKernel(SummedKernel):
     """The concordant pairs among the items that both rankings put in their top `k`.
 
@@ -39,6 +41,7 @@ class TopKKendallKernel(SummedKernel):
         return _native.Kernel.multiplicative(in_top.astype(np.float64))
 
 
+@public("permlearn.kernels")
 class AverageKendallKernel(SummedKernel):
     """The mean of the top-k sums over every k, which favours the top without a parameter.
 
@@ -79,6 +82,7 @@ class _DiscountedKernel(SummedKernel):
         return np.asarray(1 / (np.log2(after) if is_log else after))
 
 
+@public("permlearn.kernels")
 class AdditiveKendallKernel(_DiscountedKernel):
     """K_U with U[a, b] = u(a) + u(b): a pair matters if either item is near the top.
 
@@ -99,6 +103,7 @@ class AdditiveKendallKernel(_DiscountedKernel):
         return _native.Kernel.additive(self._discounts(n_items))
 
 
+@public("permlearn.kernels")
 class MultiplicativeKendallKernel(_DiscountedKernel):
     """K_U with U[a, b] = u(a) · u(b): a pair matters if both items are near the top.
 
@@ -119,6 +124,7 @@ class MultiplicativeKendallKernel(_DiscountedKernel):
         return _native.Kernel.multiplicative(self._discounts(n_items))
 
 
+@public("permlearn.kernels")
 class WeightedKendallKernel(SummedKernel):
     """K_U for any matrix U, or K_W for a function W, in O(K²) a pair.
 

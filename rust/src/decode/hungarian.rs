@@ -5,7 +5,8 @@
 //! vectorises.
 
 use super::overflow_guard;
-use crate::error::{all_finite, ensure, ensure_shape};
+use crate::checks::{all_finite, ensure_shape};
+use crate::error::ensure;
 use crate::memory::{collected, refill};
 use crate::simd::{Backend, lesser};
 use crate::{Result, Runner};

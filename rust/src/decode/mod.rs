@@ -6,11 +6,13 @@ mod hungarian;
 mod kemeny;
 mod ordering;
 mod problem;
+mod settings;
 mod split;
 mod weak_order;
 
 pub use hungarian::solve_assignments;
-pub use ordering::{Engine, Layout, MAX_ORDERING_ITEMS, Settings, Solution, solve_orderings};
+pub use ordering::{MAX_ORDERING_ITEMS, solve_orderings};
+pub use settings::{Engine, Layout, Settings, Solution};
 
 /// A power of two that keeps sums and differences of these values finite.
 #[inline(always)]

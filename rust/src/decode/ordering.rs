@@ -2,59 +2,19 @@
 //!
 //! Both minimise the sum of `preferences[j, i]` over the pairs with i strictly before j.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::budget::{Budget, has_passed, share_of_time};
 use super::problem::Solver;
-use crate::error::{ensure, ensure_shape, finite_rows};
+use super::settings::{Layout, Settings, Solution};
+use crate::checks::{ensure_shape, finite_rows};
+use crate::error::ensure;
 use crate::memory::collected;
 use crate::ranking::n_pairs;
-use crate::simd::Backend;
 use crate::{Result, Runner};
 
 /// The solvers keep several K × K tables, and their last resort must still be quick.
 pub const MAX_ORDERING_ITEMS: usize = 5000;
-
-/// How one problem is stored.
-#[derive(Clone, Copy, Debug)]
-pub enum Layout {
-    /// K × K preferences; the diagonal is ignored, if finite.
-    Matrix,
-    /// The margin of i over j, for i < j: the Kemeny embedding.
-    Margins,
-    /// The matrix without its diagonal: the weak-order embedding.
-    OffDiagonal,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Engine {
-    /// The best mix of the Kemeny engines.
-    Kemeny,
-    /// Kemeny by dynamic programming over subsets alone, up to 24 items.
-    SubsetProgram,
-    /// Kemeny by branch and bound alone.
-    BranchAndBound,
-    /// The best ranking with ties.
-    WeakOrder,
-}
-
-#[derive(Clone, Copy)]
-pub struct Settings {
-    pub layout: Layout,
-    pub engine: Engine,
-    /// Work for each problem, in units of about a nanosecond.
-    pub work: u64,
-    /// For the whole batch.
-    pub time_limit: Option<Duration>,
-    pub backend: Backend,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Solution {
-    pub cost: f64,
-    pub lower_bound: f64,
-    pub optimal: bool,
-}
 
 /// Solves each problem of `k` items, and writes its dense positions, from 1, to `ranks`.
 pub fn solve_orderings(

@@ -2,7 +2,7 @@
 
 use super::block::{Block, Outcome, TOLERANCE};
 use super::budget::Budget;
-use super::ordering::{Engine, Layout, Settings, Solution};
+use super::settings::{Engine, Layout, Settings, Solution};
 use super::split::Splitter;
 use super::{kemeny, overflow_guard, weak_order};
 use crate::memory::{refill, tabulate, tabulated};

@@ -2,7 +2,8 @@
 //!
 //! Up to 64 items, a set of positions is one machine word. Beyond that it is a Fenwick tree.
 
-use crate::error::{ensure, ensure_shape, finite_rows};
+use crate::checks::{ensure_shape, finite_rows};
+use crate::error::ensure;
 use crate::inversions::fenwick::Fenwick;
 use crate::memory::filled;
 use crate::ranking::UNRANKED;

@@ -1,6 +1,7 @@
 //! Embeddings with a value for each pair of items.
 
-use crate::error::{ensure, ensure_shape};
+use crate::checks::ensure_shape;
+use crate::error::ensure;
 use crate::ranking::UNRANKED;
 use crate::simd::Backend;
 use crate::{Batch, Ranking, Result, Runner};

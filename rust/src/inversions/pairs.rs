@@ -1,7 +1,8 @@
 //! Classifies the pairs of items of two rankings, with ties and unranked items.
 
 use super::wide_fenwick::WideFenwick;
-use crate::error::{ensure, ensure_shape};
+use crate::checks::ensure_shape;
+use crate::error::ensure;
 use crate::memory::{gather, refill};
 use crate::ranking::{UNRANKED, n_pairs};
 use crate::simd::Backend;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Options, Pairs};
-use crate::error::ensure_shape;
+use crate::checks::ensure_shape;
 use crate::memory::collected;
 use crate::parallel::spans;
 use crate::{Batch, Ranking, Result, Runner};

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
-from permlearn._memory import row_chunks
-from permlearn._typing import Array, Floats
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.typing import Array, Floats
 
 _COMPONENTS = 12
 # The overall mean counts as this share of the trees, which settles pairs that few leaves rank.

@@ -9,8 +9,8 @@ from scipy.special import expit
 from sklearn.decomposition import PCA
 
 from permlearn._label_ranking.targets import Targets
-from permlearn._memory import row_chunks
-from permlearn._typing import Floats, Mask
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.typing import Floats, Mask
 
 _PENALTIES = np.geomspace(1e3, 1e-3, 11)
 _MAX_FEATURES = 150

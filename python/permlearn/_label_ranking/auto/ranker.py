@@ -11,15 +11,16 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
-from permlearn._feature_encoder import FeatureEncoder, as_table
-from permlearn._fitting import all_or_nothing
+from permlearn._label_ranking.auto.features import FeatureEncoder, as_table
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.logistic import LogisticMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
-from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.targets import Targets
-from permlearn._memory import require_memory
-from permlearn._typing import Floats, Seed
+from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.memory import require_memory
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats, Seed
 
 # The blend is fitted on about this many entries of the embedding, and at most this many rows.
 _JUDGED_ENTRIES = 2_000_000
@@ -33,7 +34,8 @@ class _Member(Protocol):
     def predict(self, X: Floats) -> Floats: ...
 
 
-class AutoLabelRanker(BaseRanker):
+@public("permlearn")
+class AutoLabelRanker(EmbeddingRanker):
     """Predict rankings with a tuned blend of regressors, without any settings.
 
     Kernel ridge, forest and logistic models of the embedding each tune themselves. They are blended

@@ -10,7 +10,7 @@ from permlearn._label_ranking.ridge_solvers import (
     tuning_groups,
 )
 from permlearn._label_ranking.targets import Targets
-from permlearn._typing import Array, Floats
+from permlearn._utils.typing import Array, Floats
 
 _ALPHAS = np.geomspace(1e-4, 100, 13)
 _GAMMAS = np.geomspace(0.01, 30, 8)

@@ -12,7 +12,7 @@ mod subsets;
 
 use super::block::{Block, Outcome};
 use super::budget::Budget;
-use super::ordering::Engine;
+use super::settings::Engine;
 use crate::error::ensure;
 use crate::simd::Backend;
 use crate::{Result, Runner};

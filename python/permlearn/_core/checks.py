@@ -1,6 +1,6 @@
 """The one place where users' arrays, frames and lists become rankings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,65 +8,9 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from permlearn import _native
-from permlearn._memory import require_memory
-from permlearn._typing import Array, Floats, Mask
-
-
-@dataclass(frozen=True)
-class Items:
-    """The items that some rankings, or a fitted estimator, have."""
-
-    count: int
-    names: Any
-    owner: str
-
-
-@dataclass(frozen=True)
-class Rankings:
-    """Checked rankings: C-ordered int64, or float64 with NaN for unranked items."""
-
-    values: Array
-    label: str
-    """What the caller called them, for messages."""
-    names: pd.Index | None = None
-    index: pd.Index | None = None
-
-    @property
-    def n_items(self) -> int:
-        return int(self.values.shape[1])
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def item(self, column: int) -> str:
-        return f"column {column}" if self.names is None else f"item {_show(self.names[column])}"
-
-    @property
-    def items(self) -> Items:
-        return Items(self.n_items, self.names, self.label)
-
-    def require_complete(self, user: str) -> None:
-        if has_unranked(self.values):
-            row, column = _first(np.isnan(self.values))
-            raise ValueError(
-                f"{self.label} has an unranked item (NaN) in row {row}, {self.item(column)}, which "
-                f"{user} does not take. permlearn.rankings.fill_unranked ties such items last."
-            )
-
-    def require_full(self, user: str) -> None:
-        self.require_complete(user)
-        tied = positions(self.values).max(axis=1) < self.n_items
-        if tied.any():
-            row = tied.argmax()
-            distinct, counts = np.unique(self.values[row], return_counts=True)
-            raise ValueError(
-                f"{self.label} has a tie in row {row}, at the value {distinct[counts.argmax()]}, "
-                f"and {user} takes no ties. permlearn.rankings.break_ties breaks them at random."
-            )
-
-    def wrap(self, values: Array) -> Any:
-        """Other values for the same rows and items, in a frame if these came in one."""
-        return with_names(values, self.names, self.index)
+from permlearn._core.batch import Items, Rankings, as_names, first_place, show
+from permlearn._utils.memory import require_memory
+from permlearn._utils.typing import Array, Mask
 
 
 def check_rankings(
@@ -101,7 +45,7 @@ def check_rankings(
     if len(array) == 0:
         raise ValueError(f"{label} holds no rankings (shape={array.shape}).")
     if names is not None and names.has_duplicates:
-        raise ValueError(f"{label} names the item {_show(names[names.duplicated()][0])} twice.")
+        raise ValueError(f"{label} names the item {show(names[names.duplicated()][0])} twice.")
     require_memory(8 * array.size, f"{label}, of shape {array.shape},", "Pass fewer rows at once.")
     unread = Rankings(array, label, names, index)
     if like is not None:
@@ -183,52 +127,12 @@ def _to_numbers(unread: Rankings) -> Array:
 
 def _refuse_any(bad: Mask, unread: Rankings) -> None:
     if bad.any():
-        row, column = _first(bad)
+        row, column = first_place(bad)
         raise ValueError(
-            f"{unread.label} holds {_show(unread.values[row, column])} in row {row}, "
+            f"{unread.label} holds {show(unread.values[row, column])} in row {row}, "
             f"{unread.item(column)}. A rank must be a finite number, or NaN if unranked; "
             "permlearn.rankings.from_orderings reads lists of items."
         )
-
-
-def _first(mask: Mask) -> tuple[int, int]:
-    return divmod(int(mask.argmax()), int(mask.shape[1]))
-
-
-def _show(value: Any) -> str:
-    return repr(value.item() if isinstance(value, np.generic) else value)
-
-
-def as_names(names: Any) -> pd.Index:
-    if isinstance(names, pd.Index) and not isinstance(names, pd.MultiIndex):
-        return names
-    return pd.Index(list(names), tupleize_cols=False)
-
-
-def stored_names(rankings: Rankings) -> Array | None:
-    """Item names as fitted state: a plain array, whose pickles do not depend on pandas."""
-    return None if rankings.names is None else np.array(rankings.names, dtype=object)
-
-
-def with_names(values: Array, names: Any, index: pd.Index | None) -> Any:
-    return values if names is None else pd.DataFrame(values, index, as_names(names), copy=False)
-
-
-def has_unranked(values: Array) -> bool:
-    return values.dtype.kind == "f" and bool(np.isnan(values.max()))
-
-
-def positions(values: Array, *, dense: bool = True) -> Floats:
-    """Positions from 1, with ties either dense or at their mid-rank."""
-    out = np.empty(values.shape)
-    _native.positions(np.ascontiguousarray(values), dense, out)
-    return out
-
-
-def dense_ranks(values: Array) -> Array:
-    """Rankings as the package returns them: int64, or float64 where they hold NaN."""
-    ranks = positions(values)
-    return ranks if ranks.size and has_unranked(ranks) else ranks.astype(np.int64)
 
 
 def check_sides(X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:

@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import permlearn
-from permlearn import LabelRanker, _memory
+from permlearn import LabelRanker
+from permlearn._utils import memory
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
 
@@ -48,7 +49,7 @@ def test_rows_without_weight_change_nothing(ranker):
 
 def test_chunks_change_nothing(ranker, monkeypatch):
     expected = ranker.fit(X, Y).predict_pairwise(X)
-    monkeypatch.setattr(_memory, "CHUNK_BYTES", 4000)
+    monkeypatch.setattr(memory, "CHUNK_BYTES", 4000)
     assert_allclose(clone(ranker).fit(X, Y).predict_pairwise(X), expected, atol=1e-6)
 
 
@@ -92,7 +93,7 @@ def test_a_failed_fit_leaves_the_ranker_unfitted():
 def test_unproved_predictions_warn_once_over_all_chunks(rng, monkeypatch):
     ranker = permlearn.KNeighborsLabelRanker(3, embedding=KemenyEmbedding(max_work=0))
     ranker.fit(X, oracles.random_rankings(rng, 90, 40))
-    monkeypatch.setattr(_memory, "CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(memory, "CHUNK_BYTES", 50_000)
     with pytest.warns(ConvergenceWarning, match="of 90") as caught:
         ranker.predict(X)
     assert len(caught) == 1

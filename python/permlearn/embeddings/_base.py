@@ -10,14 +10,17 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from permlearn import _native, _orderings
-from permlearn._memory import require_memory
-from permlearn._params import check_finite, n_threads
-from permlearn._typing import Array, Floats, Ints, Mask
-from permlearn._validation import Items, check_rankings, has_unranked, stored_names
+from permlearn import _native
+from permlearn._core import solver
+from permlearn._core.batch import Items, stored_names
+from permlearn._core.checks import check_rankings
+from permlearn._utils.memory import require_memory
+from permlearn._utils.params import check_finite, n_threads
+from permlearn._utils.storing import Stored
+from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 
-class Embedding(TransformerMixin, BaseEstimator, ABC):
+class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
     n_jobs: int | None
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -46,7 +49,7 @@ class Embedding(TransformerMixin, BaseEstimator, ABC):
         if vectors.ndim != 2:
             raise ValueError(f"X must have one vector a row; got shape {vectors.shape}.")
         ranks, gaps = self._decode(vectors, self._n_items_of(vectors.shape[1]))
-        _orderings.warn_unproved(gaps, len(ranks), "max_work")
+        solver.warn_unproved(gaps, len(ranks), "max_work")
         return ranks
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -116,66 +119,3 @@ class Embedding(TransformerMixin, BaseEstimator, ABC):
     @abstractmethod
     def _decode(self, vectors: Floats, n_items: int) -> tuple[Ints, Floats]:
         """The rankings, and the gaps of those that were not proved nearest."""
-
-
-class PairwiseEmbedding(Embedding):
-    """An embedding with a column for each pair of items, decoded by a budgeted search."""
-
-    max_work: float | None
-    _predicts_ties: bool
-
-    @abstractmethod
-    def _pairs(self, n_items: int) -> tuple[Array, ...]:
-        """The first and the second item of each column."""
-
-    def _preferences(self, vectors: Floats, n_items: int) -> Floats:
-        """For each vector, the K × K chances that i is preferred to j, a tie counting half."""
-        leads = np.zeros((len(vectors), n_items, n_items))
-        first, second = self._pairs(n_items)
-        leads[:, first, second] = np.clip(vectors, -1, 1)
-        return 0.5 + (leads - leads.transpose(0, 2, 1)) / (4 if self._predicts_ties else 2)
-
-    def _has_unknowns(self, values: Array) -> bool:
-        return has_unranked(values)
-
-    def _known(self, values: Array, columns: Array | slice = slice(None)) -> Mask | None:
-        if not self._has_unknowns(values):
-            return None
-        ranked, (first, second) = ~np.isnan(values), self._pairs(values.shape[1])
-        return np.asarray(ranked[:, first[columns]] & ranked[:, second[columns]])
-
-    def _groups(self, values: Array) -> list[Array]:
-        if not self._has_unknowns(values):
-            return super()._groups(values)
-        kinds: dict[bytes, int] = {}
-        patterns = np.packbits(np.isnan(values), axis=0).T
-        kind = np.array([kinds.setdefault(pattern.tobytes(), len(kinds)) for pattern in patterns])
-        first, second = (kind[items] for items in self._pairs(len(kind)))
-        keys = np.minimum(first, second) * len(kinds) + np.maximum(first, second)
-        order = np.argsort(keys, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-
-    def _column_names(self, items: list[str]) -> list[str]:
-        sign = ">=" if self._predicts_ties else ">"
-        return [
-            f"{items[i]}{sign}{items[j]}" for i, j in zip(*self._pairs(len(items)), strict=True)
-        ]
-
-    def _check_decodable(self, n_items: int) -> None:
-        super()._check_decodable(n_items)
-        _orderings.check_solvable(n_items)
-
-    def _check_params(self) -> None:
-        super()._check_params()
-        _orderings.check_limit(self.max_work, "max_work")
-
-    def _decode(self, vectors: Floats, n_items: int) -> tuple[Ints, Floats]:
-        found = _orderings.solve_orderings(
-            vectors,
-            n_items,
-            "off_diagonal" if self._predicts_ties else "margins",
-            ties=self._predicts_ties,
-            work=_orderings.WORK_PER_ROW * _orderings.check_limit(self.max_work, "max_work"),
-            n_jobs=self.n_jobs,
-        )
-        return found.ranks, found.gaps()

@@ -1,4 +1,4 @@
-"""Hypothesis tests on rankings."""
+"""Whether two groups rank alike."""
 
 import itertools
 import math
@@ -9,25 +9,44 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from permlearn._memory import row_chunks
-from permlearn._params import check_finite, check_integer
-from permlearn._typing import Array, Floats, Seed
-from permlearn._validation import check_rankings, positions
+from permlearn._core.batch import positions
+from permlearn._core.checks import check_rankings
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.params import check_finite, check_integer
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Array, Floats, Seed
 from permlearn.kernels import MallowsKernel
 from permlearn.kernels._base import RankingKernel
 
-__all__ = ["two_sample_test"]
 
-
+@public("permlearn.stats")
 @dataclass(frozen=True)
-class _TestResult:
+class TestResult:
+    """The outcome of a hypothesis test.
+
+    Attributes
+    ----------
+    statistic : float
+        As the test defines it.
+    pvalue : float
+        The chance, under the null hypothesis, of a statistic at least this large.
+
+    Examples
+    --------
+    >>> two_sample_test([[1, 2]], [[1, 2]])
+    TestResult(statistic=0.0, pvalue=1.0)
+    """
+
+    __test__ = False  # pytest would otherwise collect it wherever it is imported.
+
     statistic: float
     pvalue: float
 
 
+@public("permlearn.stats")
 def two_sample_test(
     X: Any, Y: Any, *, kernel: Any = None, n_resamples: int = 9999, random_state: Seed = None
-) -> _TestResult:
+) -> TestResult:
     """Test whether two groups draw their rankings from the same distribution.
 
     This is the permutation test of the kernel maximum mean discrepancy (MMD). Its memory is
@@ -47,7 +66,7 @@ def two_sample_test(
 
     Returns
     -------
-    result
+    TestResult
         With ``statistic``, the biased MMD², and ``pvalue``.
 
     Examples
@@ -87,7 +106,7 @@ def two_sample_test(
     for rows in row_chunks(n_splits, 4 * len(pooled)):
         members = np.array(list(itertools.islice(splits, rows.stop - rows.start)))
         as_extreme += int((statistics(members) >= threshold).sum())
-    return _TestResult(observed, as_extreme / n_splits)
+    return TestResult(observed, as_extreme / n_splits)
 
 
 def _splits(n: int, size: int, n_resamples: int, random_state: Seed) -> tuple[int, Iterator[Any]]:

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from permlearn import _native
-from permlearn._memory import require_memory
-from permlearn._params import check_number, n_threads
-from permlearn._typing import Floats, Ints, Mask
+from permlearn._utils.memory import require_memory
+from permlearn._utils.params import check_number, n_threads
+from permlearn._utils.typing import Floats, Ints, Mask
 
 # What max_work=1.0 is worth, in native units of about a nanosecond.
 WORK_PER_PROBLEM = 1e10

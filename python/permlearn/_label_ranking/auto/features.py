@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import check_array
 
-from permlearn._typing import Array, Floats
+from permlearn._utils.typing import Array, Floats
 
 _MAX_CATEGORIES = 50
 # Text with no more different numbers than this works as well as categories.

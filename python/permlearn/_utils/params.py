@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
-from permlearn._typing import Floats
+from permlearn._utils.typing import Floats
 
 _MAX_THREADS = 1024
 _MAX_WEIGHT = 1e280

@@ -11,7 +11,7 @@ from permlearn import kernels
 from permlearn.rankings import fill_unranked
 
 # Outputs of Jiao and Vert's R package, kernrank 1.1.0.
-REFERENCE = json.loads((Path(__file__).parent / "data" / "kernel_values.json").read_text())
+REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "kernel_values.json").read_text())
 
 
 def weighted_cases(k):

@@ -1,0 +1,22 @@
+from . import datasets as datasets
+from . import distributed as distributed
+from . import embeddings as embeddings
+from . import io as io
+from . import kernels as kernels
+from . import metrics as metrics
+from . import plot as plot
+from . import rankings as rankings
+from . import solvers as solvers
+from . import stats as stats
+from ._consensus import ConsensusResult as ConsensusResult
+from ._consensus import consensus as consensus
+from ._label_ranking.auto.ranker import AutoLabelRanker as AutoLabelRanker
+from ._label_ranking.generic import LabelRanker as LabelRanker
+from ._label_ranking.neighbors import KNeighborsLabelRanker as KNeighborsLabelRanker
+from ._label_ranking.neighbors import KNeighborsLabelRankerCV as KNeighborsLabelRankerCV
+from ._label_ranking.ridge import KernelRidgeLabelRanker as KernelRidgeLabelRanker
+from ._label_ranking.ridge import KernelRidgeLabelRankerCV as KernelRidgeLabelRankerCV
+from ._learned.estimators import LearnedWeightsClassifier as LearnedWeightsClassifier
+from ._learned.estimators import LearnedWeightsRegressor as LearnedWeightsRegressor
+
+__version__: str

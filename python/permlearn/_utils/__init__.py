@@ -1,0 +1,1 @@
+"""Parameters, memory and types. Nothing here knows of rankings."""

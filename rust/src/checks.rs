@@ -1,0 +1,30 @@
+//! Checks of the buffers that callers pass.
+
+use crate::error::ensure;
+use crate::{Result, Runner};
+
+/// Checks that a buffer holds exactly `rows` rows of `width` values.
+pub(crate) fn ensure_shape<T>(buffer: &[T], rows: usize, width: usize) -> Result<()> {
+    ensure!(
+        rows.checked_mul(width) == Some(buffer.len()),
+        "expected {rows} rows of {width} values, got {} values",
+        buffer.len()
+    );
+    Ok(())
+}
+
+#[inline(always)]
+pub(crate) fn all_finite(values: &[f64]) -> bool {
+    values.iter().fold(true, |all, value| all & value.is_finite())
+}
+
+/// The number of rows of `width` finite values in a decoder's input.
+pub(crate) fn finite_rows(values: &[f64], width: usize, runner: &Runner) -> Result<usize> {
+    ensure!(width > 0, "a problem needs at least one value");
+    ensure_shape(values, values.len() / width, width)?;
+    for (row, problem) in values.chunks(width).enumerate() {
+        runner.check_row(row, width)?;
+        ensure!(all_finite(problem), "problem {row} holds NaN or infinity");
+    }
+    Ok(values.len() / width)
+}
