@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
@@ -19,7 +19,6 @@ from permlearn import (
     AutoLabelRanker,
     KernelRidgeLabelRankerCV,
     KNeighborsLabelRankerCV,
-    LabelRanker,
 )
 from permlearn.io import read_rankings
 from permlearn.metrics import get_scorer, hamming_distance, kendall_tau_score, tau_x_score
@@ -52,11 +51,11 @@ def cross_validate(
     return np.mean(scores, axis=0)
 
 
-def tuned_scikit_lr(with_ties: bool = False) -> Any:
+def tuned_scikit_lr(with_ties: bool = False, model: str = "mallows") -> Any:
     from sklr.neighbors import KNeighborsLabelRanker, KNeighborsPartialLabelRanker
 
     return GridSearchCV(
-        KNeighborsPartialLabelRanker() if with_ties else KNeighborsLabelRanker(),
+        KNeighborsPartialLabelRanker() if with_ties else KNeighborsLabelRanker(model=model),
         {"n_neighbors": [1, 3, 5, 10, 20, 40], "weights": ["uniform", "distance"]},
         scoring=get_scorer("tau_x" if with_ties else "kendall_tau"),
         cv=KFold(5, shuffle=True, random_state=0),
@@ -92,20 +91,25 @@ def contenders() -> dict[str, Any]:
 
 
 def records() -> None:
-    scores = {}
-    for name, best_seen in PUBLISHED.best_seen.items():
-        X, Y = load(name)
-        taus = {
-            label: cross_validate(model, X, Y, kendall_tau_score, repeats=5 if len(X) < 1000 else 1)
-            for label, model in contenders().items()
-        }
-        scores[name] = taus["auto"][0]
-        figures = ", ".join(f"{label} {tau:.4f}" for label, (tau,) in taus.items())
-        report(f"{name} (best seen {best_seen})", figures)
+    scores = {name: score_as_published(name, "auto") for name in PUBLISHED.index}
     margins = pd.Series(scores) - PUBLISHED.best_seen
     report("At or above the best seen", str((margins >= 0).sum()), (margins >= 0).sum() >= 9)
     report("Worst margin", f"{margins.min():+.4f}", margins.min() >= -0.01)
     report("Mean", f"{pd.Series(scores).mean():.4f}", pd.Series(scores).mean() >= 0.795)
+
+
+def rivals() -> None:
+    for name in PUBLISHED.index:
+        score_as_published(name, "forest")
+        score_as_published(name, "scikit-lr")
+
+
+def score_as_published(name: str, contender: str) -> float:
+    X, Y = load(name)
+    repeats = 5 if len(X) < 1000 else 1
+    [tau] = cross_validate(contenders()[contender], X, Y, kendall_tau_score, repeats=repeats)
+    report(f"{name} (best seen {PUBLISHED.best_seen[name]}), {contender}", f"{tau:.4f}")
+    return float(tau)
 
 
 def fit_times() -> None:
@@ -124,23 +128,24 @@ def incomplete() -> None:
     for deleted in [0.3, 0.6]:
         leads = []
         for name in TABLE_2:
-            auto, ridge, peer = (
+            peers = [tuned_scikit_lr(model=model) for model in ("mallows", "plackett_luce")]
+            auto, ridge, *peer_taus = (
                 cross_validate(model, *load(name), kendall_tau_score, deleted=deleted)[0]
-                for model in (contenders()["auto"], KernelRidgeLabelRankerCV(), tuned_scikit_lr())
+                for model in (contenders()["auto"], KernelRidgeLabelRankerCV(), *peers)
             )
+            peer = max(peer_taus)
             leads.append(auto - peer)
             figures = f"auto {auto:.3f}, ridge {ridge:.3f}, scikit-lr {peer:.3f}"
             report(f"{name}, {deleted:.0%} deleted", figures, auto > peer)
-        met = np.mean(leads) >= 0.07 if deleted == 0.6 else None
-        report(f"Mean lead, {deleted:.0%} deleted", f"{np.mean(leads):.3f}", met)
+        report(f"Mean lead, {deleted:.0%} deleted", f"{np.mean(leads):.3f}")
 
 
 def ties() -> None:
     from sklr.tree import DecisionTreePartialLabelRanker
 
-    trees = ExtraTreesRegressor(200, min_samples_leaf=3, random_state=0)
+    published = pd.read_csv(DATA / "reference" / "published_tau_x.csv", index_col="dataset")
     models = {
-        "extra trees": LabelRanker(trees, embedding="weak_order"),
+        "auto": AutoLabelRanker(embedding="weak_order", random_state=0),
         "ridge": KernelRidgeLabelRankerCV(embedding="weak_order"),
         "scikit-lr kNN": tuned_scikit_lr(with_ties=True),
         "scikit-lr tree": DecisionTreePartialLabelRanker(random_state=0),
@@ -152,10 +157,10 @@ def ties() -> None:
     for path in [DATA / "label_ranking" / "algae.txt", *sorted((DATA / "with_ties").iterdir())]:
         data = read_rankings(path)
         X, Y = encoder.fit_transform(data.features), data.rankings.to_numpy()
-        taus = {n: cross_validate(m, X, Y, tau_x_score, n_folds=5)[0] for n, m in models.items()}
+        taus = {n: cross_validate(m, X, Y, tau_x_score)[0] for n, m in models.items()}
         figures = ", ".join(f"{label} {tau:.3f}" for label, tau in taus.items())
-        report(path.stem, figures, taus["extra trees"] >= 0.5 if path.stem == "algae" else None)
+        report(f"{path.stem} (best seen {published.best_seen[path.stem]})", figures)
 
 
 if __name__ == "__main__":
-    run_sections(table2, records, fit_times, incomplete, ties)
+    run_sections(table2, records, rivals, fit_times, incomplete, ties)

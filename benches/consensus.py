@@ -10,6 +10,7 @@ import pandas as pd
 from harness import (
     DATA,
     best_time,
+    best_times,
     in_fresh_process,
     peak_bytes,
     report,
@@ -76,13 +77,14 @@ def preflib() -> None:
 def capped(
     peer: Callable[..., float], matrix: np.ndarray, cap: float
 ) -> tuple[float, float] | None:
-    """The peer's cost and time, or None if it takes longer than `cap`."""
+    """The peer's cost and best time of three or more, or None if one run takes over `cap`."""
     with multiprocessing.get_context("fork").Pool(1) as pool:
         pool.apply(peer, [synthetic("Gaussian", 6, 0)])  # loads the peer's code
         try:
-            return pool.apply_async(timed, [partial(peer, matrix)]).get(cap + 0.05)
+            cost, first = pool.apply_async(timed, [partial(peer, matrix)]).get(cap + 0.05)
         except multiprocessing.TimeoutError:
             return None
+        return cost, min(first, *pool.map(best_time, [partial(peer, matrix)] * 2))
 
 
 def peers() -> None:
@@ -101,9 +103,9 @@ def peers() -> None:
         for matrix in matrices:
             result, fastest = solve_kemeny(matrix), PEER_CAP
             assert result.optimal
-            # Only the fastest peer counts, so each is capped at the best time so far.
+            # Only the fastest peer counts, so each is capped at twice the best time so far.
             for peer in PEERS.values():
-                if answer := capped(peer, matrix, fastest):
+                if answer := capped(peer, matrix, min(2 * fastest, PEER_CAP)):
                     assert_allclose(answer[0], result.cost, rtol=1e-7)
                     fastest = min(fastest, answer[1])
             unchecked += fastest == PEER_CAP
@@ -159,6 +161,15 @@ def limits() -> None:
             report(f"Gaussian {shape} in {limit} s", f"{seconds:.3f} s", met)
 
 
+def work() -> None:
+    """A unit of `max_work` should take about as long at any size."""
+    problems = {k: np.random.default_rng(0).integers(0, 4, (k, k)) for k in (100, 300, 1000, 2372)}
+    times = best_times(*(partial(solve_kemeny, p, max_work=0.1) for p in problems.values()))
+    for k, seconds in zip(problems, times, strict=True):
+        figures = f"{seconds:.2f} s, {seconds / times[0]:.2f}× the time at K=100"
+        report(f"max_work=0.1, K={k}", figures, seconds <= 2 * times[0])
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(lolib, preflib, peers, reach, anytime, limits)
+        run_sections(lolib, preflib, peers, reach, anytime, limits, work)

@@ -21,6 +21,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import kendalltau
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, train_test_split
 from threadpoolctl import threadpool_limits
 
@@ -116,6 +118,19 @@ def tuning() -> None:
     chosen = peer.cv_results_["params"].index({"alpha": ours.alpha_, "gamma": ours.gamma_})
     assert peer.cv_results_["mean_test_score"][chosen] >= 1.1 * peer.best_score_
     report_ratio("Tuning ridge 12 × 12 on vowel, against GridSearchCV", *times, 8)
+
+    def on_factors() -> tuple[float, float]:
+        """Ridge on a Cholesky factor is kernel ridge, and RidgeCV leaves out in closed form."""
+        fits = []
+        for gamma in gammas:
+            factor = np.linalg.cholesky(rbf_kernel(X, gamma=gamma) + 1e-10 * np.eye(len(X)))
+            fit = RidgeCV(alphas, fit_intercept=False).fit(factor, targets - targets.mean(axis=0))
+            fits.append((fit.best_score_, fit.alpha_, gamma))
+        return max(fits)[1:]
+
+    assert_allclose(on_factors(), (ours.alpha_, ours.gamma_))
+    times = best_times(lambda: ours.fit(X, Y), on_factors)
+    report_ratio("The same, against RidgeCV on Cholesky factors", *times, None)
 
 
 def neighbors() -> None:

@@ -128,3 +128,12 @@ def kernel_ridge(train_gram, targets, weights, alpha, test_gram):
 def kemeny_with_gaps(rankings):
     """The Kemeny embedding with NaN, not 0, for the pairs that a row does not rank."""
     return np.array([[np.sign(s[j] - s[i]) for i, j in pairs(len(s))] for s in rankings])
+
+
+def as_chances(estimates):
+    """Kemeny estimates as `predict_pairwise` gives them."""
+    return np.clip((1 + np.asarray(estimates)) / 2, 0.001, 0.999)
+
+
+def without_blanks(rankings, weights):
+    return weights * ((~np.isnan(rankings)).sum(axis=1) > 1)

@@ -88,3 +88,26 @@ def test_known_costs_of_real_ballots(data_dir):
         data = read_rankings(data_dir / "preflib" / name)
         result = consensus(data.rankings, sample_weight=data.weights)
         assert (result.cost, result.optimal) == (cost, True)
+
+
+@pytest.mark.parametrize(
+    "method", ["kemeny", "weak_order", "borda", "copeland", "hamming", "lehmer"]
+)
+@pytest.mark.parametrize("weights", [[1e13, 1], [1, 1e-14], [1e13, 0.3]])
+def test_huge_weights_do_not_blur_small_ones(method, weights):
+    expected = [1, 2, 2] if method == "weak_order" else [1, 3, 2]
+    result = consensus([[1, 2, 2], [1, 3, 2]], sample_weight=weights, method=method)
+    assert result.ranks.tolist() == expected
+    assert result.cost == (weights[1] / 2 if method == "weak_order" else 0)
+
+
+@pytest.mark.parametrize("method", ["borda", "copeland"])
+@pytest.mark.parametrize("huge", [1e14, 1e30])
+def test_huge_weights_that_cancel_leave_the_small_ones_to_decide(method, huge):
+    result = consensus([[1, 2], [2, 1], [2, 1]], sample_weight=[huge, huge, 1], method=method)
+    assert result.order == [1, 0]
+
+
+def test_blank_rows_do_not_pull_the_lehmer_mean():
+    Y = [[1, 2, 3, 4, 5]] + [[None] * 5] * 3 + [[1] * 5] * 3
+    assert consensus(Y, method="lehmer").ranks.tolist() == [1, 2, 3, 4, 5]

@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from permlearn import KernelRidgeLabelRanker, distributed, kernels
+from permlearn import KernelRidgeLabelRanker, LabelRanker, distributed, kernels
 from permlearn.datasets import make_label_ranking
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -92,3 +92,10 @@ def test_a_worker_killed_mid_job_changes_nothing(rng, tmp_path):
     lazy = distributed.gram(kernel, X, chunks=30).map_blocks(die_once, dtype=float)
     assert_array_equal(lazy.compute(), kernel(X))
     assert os.path.exists(marker)
+
+
+def test_a_lazy_prediction_ignores_later_edits():
+    ranker, X = LabelRanker().fit([[0], [1]], [[1, 2], [2, 1]]), np.zeros((1, 1))
+    lazy = distributed.predict(ranker, X)
+    X[:] = 1
+    assert lazy.compute(scheduler="sync").tolist() == [[1, 2]]

@@ -46,3 +46,20 @@ def test_weights_need_a_fitted_learner():
         plot.plot_weights(LearnedWeightsRegressor())
     with pytest.raises(ValueError, match="got LabelRanker"):
         plot.plot_weights(LabelRanker().fit([[0]], [[1, 2]]))
+
+
+def test_blank_rows_have_no_share():
+    image = plot.plot_positions([[1, 2], [None, None]]).images[0]
+    assert image.get_array().tolist() == [[1, 0], [0, 1]]
+
+
+def test_different_names_get_different_labels():
+    names = [
+        f"How much do you like {drink} as a drink with breakfast?" for drink in ("tea", "coffee")
+    ]
+    names += ["a b", "a  b", "a b (1)", *(f"{'x' * 50}{n}{'y' * 50}" for n in range(12))]
+    ax = plot.plot_positions(pd.DataFrame([range(len(names))], columns=names))
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert len(set(labels)) == len(names)
+    assert "tea" in labels[0]
+    assert "coffee" in labels[1]

@@ -102,3 +102,32 @@ def test_an_empty_stack():
 def test_a_frame_s_rows_are_matched_to_its_columns():
     frame = pd.DataFrame([[5, 0], [0, 2]], index=["b", "a"], columns=["a", "b"])
     assert_array_equal(solve_kemeny(frame).ranks, [2, 1])
+
+
+def constrained(k, huge, seed):
+    matrix = np.random.default_rng(seed).integers(0, 4, (k, k)).astype(float)
+    matrix[[0, 1, 2], [1, 2, 3]] += huge
+    return matrix
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("huge", [1e13, 1e15])
+def test_hard_constraints_give_no_false_bound(huge):
+    stack = [constrained(12, huge, seed) for seed in range(40)]
+    optima = solve_kemeny([constrained(12, 1000, seed) for seed in range(40)]).cost
+    assert optima[2] == 82
+    assert (solve_kemeny(stack, time_limit=0).lower_bound <= optima).all()
+
+
+@pytest.mark.parametrize("huge", [1e9, 1e12, [1e7, 3.3e11, 1e30]])
+def test_hard_constraints_do_not_defeat_the_proof(huge):
+    result = solve_kemeny(constrained(30, huge, 0), max_work=0.2)
+    assert (result.cost, result.lower_bound, result.optimal) == (555, 555, True)
+
+
+def test_conflicting_hard_constraints_do_not_blur_the_rest():
+    for seed in range(10):
+        mild, hard = (constrained(14, huge, seed) for huge in (1000, 1e15))
+        mild[3, 0] += 1000
+        hard[3, 0] += 1e15
+        assert solve_kemeny(hard).cost - 1e15 == solve_kemeny(mild).cost - 1000

@@ -1,17 +1,18 @@
 """One ranking that sums up many."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from permlearn._core import solver
-from permlearn._core.batch import Rankings, positions, with_names
+from permlearn._core.batch import Rankings, positions, weigh_only, with_names
 from permlearn._core.checks import check_rankings
 from permlearn._core.counting import count_pairs, count_preferences
 from permlearn._moved import renamed_in
-from permlearn._utils.memory import row_chunks
+from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_option, check_sample_weight, n_threads
 from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats, Ints
@@ -111,7 +112,7 @@ def consensus(
     bound = optimal = None
     if method in ("kemeny", "weak_order"):
         found = _search(rankings, weights, method == "weak_order", work, deadline)
-        solver.warn_unproved(found.gaps(), 1, "max_work or time_limit")
+        solver.warn_unproved(found.gaps(), 1)
         ranks, cost, bound, optimal = found.only()
     else:
         if method == "borda":
@@ -120,7 +121,8 @@ def consensus(
             ranks = _copeland(rankings, weights)
         else:
             embedding = BY_NAME[method]().set_params(n_jobs=n_jobs)
-            ranks = embedding.inverse_transform([mean_embedding(embedding, rankings, weights)])[0]
+            answers = weigh_only(weights, embedding._informs(rankings.values))
+            ranks = embedding.inverse_transform([mean_embedding(embedding, rankings, answers)])[0]
         cost = _weight_against(ranks, rankings, weights)
     order = to_orderings(with_names(ranks[np.newaxis], rankings.names, None))[0]
     return ConsensusResult(ranks, order, cost, bound, optimal)
@@ -144,46 +146,77 @@ def _search(
         time_limit=max(deadline - time.monotonic(), 0),
         n_jobs=1,
     )
-    return found._replace(
-        cost=np.maximum(found.cost + all_tied, 0),
-        lower_bound=np.maximum(found.lower_bound + all_tied, 0),
-    )
+    cost, bound = found.cost, found.lower_bound
+    if ties:
+        # Adding `all_tied` back cancels under huge weights, so the cost is counted afresh.
+        cost = np.array([_weight_against(found.ranks[0], rankings, weights, ties=True)])
+        is_tight = found.optimal & (bound == found.cost)
+        bound = np.where(is_tight, cost, bound + all_tied * (1 - _ROUNDING))
+    if _ROUNDING * cost[0] > weights[weights > 0].min():
+        # The table itself may have lost the smallest weights.
+        bound = bound * (1 - _ROUNDING)
+    return found._replace(cost=cost, lower_bound=np.clip(bound, 0, cost))
+
+
+def _tiers(weights: Floats, most_per_row: int) -> Iterator[tuple[Floats, float]]:
+    """Weights, and the rounding of their sums: first all, then those small enough to hide in it."""
+    while weights.any():
+        largest_sum = weights.sum() * most_per_row
+        is_exact = largest_sum < 2**53 and (weights == weights.round()).all()
+        rounding = 0 if is_exact else _ROUNDING * largest_sum
+        yield weights, rounding
+        weights = np.where(weights < min(4 * rounding, weights.max()), weights, 0)
 
 
 def _borda(rankings: Rankings, weights: Floats) -> Ints:
-    # An item's margins in one row sum to k + 1 − 2·(its mid-rank among the k ranked items).
-    scores = np.zeros(rankings.n_items)
-    for rows in row_chunks(*rankings.values.shape):
-        mid_ranks = positions(rankings.values[rows], dense=False)
-        n_ranked = (~np.isnan(mid_ranks)).sum(axis=1, keepdims=True)
-        scores += weights[rows] @ np.nan_to_num(n_ranked + 1 - 2 * mid_ranks)
-    return _ranks_by_score(scores, _ROUNDING * weights.sum() * rankings.n_items)
+    levels = np.zeros(rankings.n_items, dtype=np.int64)
+    for tier, rounding in _tiers(weights, rankings.n_items):
+        # An item's margins in one row sum to k + 1 − 2·(its mid-rank among the k ranked items).
+        scores = np.zeros(rankings.n_items)
+        for rows in row_chunks(len(rankings), 4 * rankings.n_items):
+            mid_ranks = positions(rankings.values[rows], dense=False)
+            n_ranked = (~np.isnan(mid_ranks)).sum(axis=1, keepdims=True)
+            scores += tier[rows] @ np.nan_to_num(n_ranked + 1 - 2 * mid_ranks)
+        levels = _split_levels(levels, scores, rounding)
+    return _ranks_by_level(levels)
 
 
 def _copeland(rankings: Rankings, weights: Floats) -> Ints:
-    preferences = count_preferences(rankings, weights)
-    beats = preferences > preferences.T * (1 + _ROUNDING)
-    return _ranks_by_score(beats.sum(axis=1) - beats.sum(axis=0), 0)
+    k = rankings.n_items
+    require_memory(20 * k * k, f"Copeland's method on {k:,} items", "Borda's needs no table.")
+    beats = np.zeros((k, k), dtype=bool)
+    for tier, rounding in _tiers(weights, 1):
+        preferences = count_preferences(rankings, tier)
+        slack = 1 + _ROUNDING * (rounding > 0)
+        beats |= (preferences > preferences.T * slack) & ~beats.T
+    return _ranks_by_level(beats.sum(axis=0) - beats.sum(axis=1))
 
 
-def _ranks_by_score(scores: Floats, tolerance: float) -> Ints:
-    descending = np.argsort(-scores)
-    level = np.zeros(len(scores), dtype=np.int64)
-    level[descending[1:]] = np.cumsum(-np.diff(scores[descending]) > tolerance)
-    return np.argsort(np.argsort(level, kind="stable")).astype(np.int64) + 1
+def _split_levels(levels: Ints, scores: Floats, tolerance: float) -> Ints:
+    """Part the items that share a level by their scores, the highest first."""
+    order = np.lexsort((-scores, levels))
+    parts = (np.diff(levels[order]) > 0) | (-np.diff(scores[order]) > tolerance)
+    split = np.zeros_like(levels)
+    split[order[1:]] = np.cumsum(parts)
+    return split
+
+
+def _ranks_by_level(levels: Ints) -> Ints:
+    return np.argsort(np.argsort(levels, kind="stable")).astype(np.int64) + 1
 
 
 def mean_embedding(embedding: Embedding, rankings: Rankings, weights: Floats) -> Floats:
+    embedding._require_room(4, rankings.n_items)
     chunks = row_chunks(len(rankings), embedding._width(rankings.n_items))
     total = sum(weights[rows] @ embedding._embed(rankings.values[rows]) for rows in chunks)
     return np.asarray(total / weights.sum())
 
 
-def _weight_against(ranks: Ints, rankings: Rankings, weights: Floats) -> float:
-    """The Kemeny cost, counted row by row so that it needs no K × K table."""
+def _weight_against(ranks: Ints, rankings: Rankings, weights: Floats, ties: bool = False) -> float:
+    """The Kemeny cost, or with `ties` the Kendall distance, counted without a K × K table."""
     cost = 0.0
     for rows in row_chunks(*rankings.values.shape):
         values = rankings.values[rows]
         counts = count_pairs(values, np.tile(ranks, (len(values), 1)))
-        cost += float(weights[rows] @ counts.discordant)
+        cost += float(weights[rows] @ (counts.distance if ties else counts.discordant))
     return cost

@@ -15,6 +15,7 @@ from permlearn._core.batch import Items, positions, with_names
 from permlearn._core.checks import check_rankings
 from permlearn._label_ranking.base import as_indexable, count_rows
 from permlearn._utils.params import check_integer, check_sample_weight
+from permlearn._utils.tables import take_rows
 from permlearn._utils.typing import Array
 
 try:
@@ -163,7 +164,8 @@ def _row_blocks(X: Any) -> list[tuple[Any, int]]:
     else:
         X = as_indexable(X)
         starts = range(0, count_rows(X), _ROWS_PER_TASK)
-        pieces = [getattr(X, "iloc", X)[start : start + _ROWS_PER_TASK] for start in starts]
+        # Copies, so that editing X does not change a result that is still lazy.
+        pieces = [copy.deepcopy(take_rows(X, slice(at, at + _ROWS_PER_TASK))) for at in starts]
         blocks = [(delayed(piece, traverse=False), count_rows(piece)) for piece in pieces]
     if not any(length for _, length in blocks):
         raise ValueError("X has no rows to rank.")

@@ -8,9 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from permlearn._consensus import consensus, mean_embedding
-from permlearn._core.batch import Rankings
+from permlearn._core.batch import Rankings, compares_items, weigh_only
 from permlearn._core.checks import check_rankings
 from permlearn._core.counting import count_preferences
+from permlearn._utils.names import short_labels
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.typing import Array, Floats
 from permlearn.embeddings import HammingEmbedding
@@ -66,7 +67,8 @@ def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = Non
 def plot_positions(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None) -> Axes:
     """Map each item's distribution over the positions, with the items in consensus order.
 
-    Tied and unranked items are spread over the positions that they could take.
+    Tied and unranked items are spread over the positions that they could take. Rows that
+    rank fewer than two items are left out.
 
     Parameters
     ----------
@@ -84,6 +86,7 @@ def plot_positions(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None)
     'position (1 is best)'
     """
     rankings, weights, order = _in_consensus_order(Y, sample_weight)
+    weights = weigh_only(weights, compares_items(rankings.values))
     shares = mean_embedding(HammingEmbedding(), rankings, weights).reshape(len(order), -1)
     ax = _axes(ax, len(order), label_inches=(2.4, 0.5))
     _heat_map(ax, shares[order], "share of rankings", "Blues", 0, shares.max())
@@ -187,14 +190,8 @@ def _heat_map(ax: Axes, values: Floats, label: str, colours: str, low: float, hi
 def _name_items(axis: Axis, rankings: Rankings, order: Array, **style: Any) -> None:
     shown = np.arange(len(order))[:: -(-len(order) // _MOST_LABELS)]
     names = order[shown] if rankings.names is None else rankings.names[order[shown]]
-    labels = [_shortened(str(name)) for name in names]
+    labels = short_labels(names, _LONGEST_LABEL)
     axis.set_ticks(shown + 1, labels, parse_math=False, usetex=False, size=9, **style)
-
-
-def _shortened(name: str) -> str:
-    """Names often differ only at one end, so a long one loses its middle."""
-    name, half = " ".join(name.split()), _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
 
 
 def _number_positions(axis: Axis, label: str, n_positions: int) -> None:

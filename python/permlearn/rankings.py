@@ -5,19 +5,21 @@ values are tied, and NaN is unranked. An *ordering* is a list of items, best fir
 """
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from permlearn._core.batch import as_names, dense_ranks, positions
+from permlearn._core.batch import as_names, dense_ranks, map_to_ranks, positions
 from permlearn._core.checks import check_rankings
 from permlearn._core.counting import count_preferences
-from permlearn._utils.memory import require_memory
+from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.names import natural_key
 from permlearn._utils.params import check_integer, check_sample_weight
-from permlearn._utils.typing import Floats, Seed
+from permlearn._utils.tables import as_pandas
+from permlearn._utils.typing import Array, Floats, Seed
 
 __all__ = [
     "break_ties",
@@ -52,6 +54,9 @@ def from_orderings(orderings: Any, items: Iterable[Hashable] | None = None) -> p
     1  1.0  NaN  1.0
     """
     index = orderings.index if isinstance(orderings, pd.DataFrame | pd.Series) else None
+    orderings = as_pandas(orderings, exact=True)
+    if isinstance(orderings, pd.DataFrame):
+        orderings = orderings.astype(object)
     if hasattr(orderings, "to_numpy"):
         orderings = orderings.to_numpy()
     rows = [_places(ordering, row) for row, ordering in enumerate(orderings)]
@@ -74,7 +79,7 @@ def from_orderings(orderings: Any, items: Iterable[Hashable] | None = None) -> p
             if item not in column_of:
                 raise ValueError(f"Ordering in row {row} names {item!r}, which is not in items.")
             ranks[row, column_of[item]] = place
-    return pd.DataFrame(dense_ranks(ranks), index, names)
+    return pd.DataFrame(dense_ranks(ranks), index, names, copy=False)
 
 
 def _places(ordering: Any, row: int) -> dict[Hashable, int]:
@@ -84,8 +89,10 @@ def _places(ordering: Any, row: int) -> dict[Hashable, int]:
         )
     places = {}
     for place, entry in enumerate(ordering):
-        is_tie = isinstance(entry, list | tuple | set | frozenset | np.ndarray)
+        is_tie = isinstance(entry, list | tuple | set | frozenset) or getattr(entry, "ndim", 0) > 0
         for member in entry if is_tie else [entry]:
+            if member is np.ma.masked:
+                continue
             item = member.item() if isinstance(member, np.generic) else member
             if not isinstance(item, Hashable):
                 raise ValueError(f"Ordering in row {row} holds {item!r}, which cannot be an item.")
@@ -115,8 +122,13 @@ def to_orderings(Y: Any) -> list[list[Any]]:
     """
     rankings = check_rankings(Y)
     names = list(range(rankings.n_items) if rankings.names is None else rankings.names)
+    what = f"Listing {len(rankings):,} rankings of {rankings.n_items:,} items"
+    require_memory(len(rankings) * (80 + 10 * rankings.n_items), what, "Pass fewer rows at once.")
     orderings = []
-    for ranks in np.nan_to_num(positions(rankings.values)).astype(np.int64).tolist():
+    chunks = (rankings.values[rows] for rows in row_chunks(len(rankings), 8 * rankings.n_items))
+    for ranks in chain.from_iterable(
+        np.nan_to_num(positions(c)).astype(int).tolist() for c in chunks
+    ):
         buckets: list[list[Any]] = [[] for _ in range(max(ranks) + 1)]
         for name, rank in zip(names, ranks, strict=True):
             buckets[rank].append(name)
@@ -141,8 +153,10 @@ def fill_unranked(Y: Any) -> Any:
     array([[2, 3, 1, 3]])
     """
     rankings = check_rankings(Y)
-    filled = np.nan_to_num(positions(rankings.values), nan=rankings.n_items + 1)
-    return rankings.wrap(dense_ranks(filled))
+    last = rankings.n_items + 1
+    return rankings.wrap(
+        map_to_ranks(rankings.values, lambda chunk: np.nan_to_num(positions(chunk), nan=last))
+    )
 
 
 def top_k(Y: Any, k: int) -> Any:
@@ -165,9 +179,13 @@ def top_k(Y: Any, k: int) -> Any:
     """
     rankings = check_rankings(Y)
     k = min(check_integer(k, "k", 1), rankings.n_items)
-    ranks = positions(rankings.values)
-    last_kept = np.partition(ranks, k - 1, axis=1)[:, [k - 1]]
-    return rankings.wrap(dense_ranks(np.where(ranks > last_kept, last_kept + 1, ranks)))
+
+    def cut(chunk: Array) -> Array:
+        ranks = positions(chunk)
+        last_kept = np.partition(ranks, k - 1, axis=1)[:, [k - 1]]
+        return np.where(ranks > last_kept, last_kept + 1, ranks)
+
+    return rankings.wrap(map_to_ranks(rankings.values, cut))
 
 
 def break_ties(Y: Any, random_state: Seed = None) -> Any:
@@ -189,8 +207,13 @@ def break_ties(Y: Any, random_state: Seed = None) -> Any:
     [1, 2, 3]
     """
     rankings = check_rankings(Y)
-    lots = check_random_state(random_state).random_sample(rankings.values.shape).argsort(axis=1)
-    return rankings.wrap(dense_ranks(positions(rankings.values) * rankings.n_items + lots))
+    rng = check_random_state(random_state)
+
+    def draw_lots(chunk: Array) -> Array:
+        lots = rng.random_sample(chunk.shape).argsort(axis=1)
+        return np.asarray(positions(chunk) * rankings.n_items + lots)
+
+    return rankings.wrap(map_to_ranks(rankings.values, draw_lots))
 
 
 def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Floats:

@@ -105,7 +105,7 @@ def solve_kemeny(
         time_limit=solver.check_limit(time_limit, "time_limit"),
         n_jobs=n_jobs,
     )
-    solver.warn_unproved(found.gaps(), len(found.cost), "max_work or time_limit")
+    solver.warn_unproved(found.gaps(), len(found.cost))
     return KemenyResult(*(found if matrices.ndim == 3 else found.only()))
 
 

@@ -1,6 +1,8 @@
 //! Sorts the items of one row by value.
 
-use crate::memory::{filled, refill, reserve};
+use std::hint::black_box;
+
+use crate::memory::{filled, refill, reserve, tabulated};
 use crate::simd::lesser;
 use crate::{Result, Runner};
 
@@ -60,15 +62,21 @@ pub(crate) fn find_places<T: Value>(
     runner: &Runner,
 ) -> Result<()> {
     refill(places, values.len(), UNRANKED)?;
+    // Each method reads the row more than once, and another thread may be changing the caller's
+    // array, so they work on a copy. `black_box` keeps the compiler from seeing through it.
     if values.len() <= SHORT_ROW {
+        let mut copy = [values[0]; SHORT_ROW];
+        copy[..values.len()].copy_from_slice(values);
+        let values = &black_box(&copy)[..values.len()];
         for (item, value) in ranked(values) {
             places[item] = values.iter().map(|&other| u32::from(other < value)).sum();
         }
-        Ok(())
-    } else if let Some((least, span)) = small_integer_range(values) {
-        count_places(values, least, span, places, runner)
-    } else {
-        sort_places(values, places, runner)
+        return Ok(());
+    }
+    let copy = black_box(tabulated(values.len(), |item| values[item], runner)?);
+    match small_integer_range(&copy) {
+        Some((least, span)) => count_places(&copy, least, span, places, runner),
+        None => sort_places(&copy, places, runner),
     }
 }
 

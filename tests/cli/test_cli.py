@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from permlearn._cli import main
+from permlearn._cli import arguments, main
+from permlearn._consensus import METHODS
+from permlearn.embeddings._by_name import BY_NAME
 from permlearn.io import read_rankings
+from permlearn.io._read import CHOICES
 
 
 @pytest.fixture(autouse=True)
@@ -159,3 +162,44 @@ def test_the_advice_on_an_ambiguous_file_can_be_followed(run, capsys):
     assert "--columns 'Rank, please [a]' 'Rank, please [b]'" in run("consensus q.csv", 1).err
     assert main(["consensus", "q.csv", "--json", "--columns", "Rank, please"]) == 0
     assert json.loads(capsys.readouterr().out)["order"] == ["b", "a"]
+
+
+def test_messages_leave_users_text_as_typed(run):
+    Path("f.csv").write_text("a,b\n1,2\n2,sheet=3\n")
+    assert "'sheet=3'" in run("consensus f.csv --layout ranks --columns a b", 1).err
+    assert "error: layout=1.csv: " in run("consensus layout=1.csv", 1).err
+
+
+def test_names_cannot_run_in_a_spreadsheet_or_a_terminal(run, capsys):
+    rows = "1,＝a>\x1b[31mb>café\u202e\n2,café\u202e>＝a>\x1b[31mb\n"
+    Path("train.csv").write_text(f"age,ranking\n{rows}", encoding="utf-8")
+    assert (
+        "café\u202e"
+        in json.loads(run("predict train.csv new.csv -o o.csv --json").out)["orderings"][0]
+    )
+    plain = Path("o.csv").read_bytes()
+    assert plain.decode().startswith('"\\x1b[31mb","café\\u202e","\'＝a"\n')
+    run("predict train.csv new.csv -o o.csv --bom")
+    assert Path("o.csv").read_bytes() == b"\xef\xbb\xbf" + plain
+    assert "café\\u202e" in run("consensus train.csv").out
+    with pytest.raises(SystemExit):
+        main(["consensus", "train.csv", "\x1b[2J"])
+    assert "\\x1b[2J" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_while_the_libraries_load():
+    code = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda e, a: e == "import" and a[0] == "numpy" and os.kill(os.getpid(), 2))
+from permlearn._cli import main
+main(["evaluate"])
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (result.returncode, result.stderr) == (130, b"")
+
+
+def test_the_choices_are_the_library_s():
+    assert (METHODS, tuple(BY_NAME)) == (arguments.METHODS, arguments.EMBEDDINGS)
+    assert CHOICES["layout"][1:] == arguments.LAYOUTS

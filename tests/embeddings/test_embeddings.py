@@ -119,3 +119,9 @@ def test_decoding_matches_columns_by_name():
     frame = pd.DataFrame([[2, 4, 3, 1]], columns=list("abcd"))
     embedding = KemenyEmbedding().set_output(transform="pandas").fit(frame)
     assert_array_equal(embedding.inverse_transform(embedding.transform(frame).iloc[:, ::-1]), frame)
+
+
+def test_feature_names_in():
+    embedding = KemenyEmbedding().fit(pd.DataFrame([[1, 2, 3]], columns=list("abc")))
+    assert embedding.feature_names_in_.tolist() == ["a", "b", "c"]
+    assert not hasattr(embedding.fit([[1, 2]]), "feature_names_in_")

@@ -176,7 +176,7 @@ def test_malformed_orderings(cell):
 
 
 def test_a_table_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("permlearn._utils.memory.memory_limit", lambda: 10**8)
+    monkeypatch.setattr("permlearn._utils.memory.available_memory", lambda: 10**8)
     text = "r\n" + "".join(f"a{i}>b{i}\n" for i in range(3000))
     with pytest.raises(ValueError, match=r"3,000 rankings of 6,000 items needs 0\.4 GB"):
         read(text)

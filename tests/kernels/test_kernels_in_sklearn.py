@@ -14,6 +14,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR
 
 from permlearn import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV, kernels
+from permlearn.datasets import make_mallows
+from permlearn.kernels import MallowsKernel
 
 ESTIMATORS = [
     (SVC(), "decision_function"),
@@ -67,3 +69,17 @@ def test_a_ridge_ranker_matches_ranking_features_by_name_and_tunes_mallows(rng):
     ranker = KernelRidgeLabelRankerCV(gammas=[0.3, 500], kernel=kernels.MallowsKernel()).fit(X, y)
     assert ranker.gamma_ == 0.3
     assert ranker.predict(X[list("dcba")]).equals(ranker.predict(X))
+
+
+@pytest.mark.parametrize("gamma", [5.0, None])
+def test_a_gaussian_process_tunes_gamma(gamma):
+    X = make_mallows(300, 5, dispersion=1, random_state=0)
+    y, kernel = X[:, 0] < X[:, 1], MallowsKernel(gamma, gamma_bounds=(1e-3, 1e2))
+    assert (
+        GaussianProcessRegressor(kernel, alpha=0.01).fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
+    )
+    higher, lower = (kernel.clone_with_theta(kernel.theta + step)(X[:9]) for step in (1e-6, -1e-6))
+    assert_allclose(
+        kernel(X[:9], eval_gradient=True)[1][..., 0], (higher - lower) / 2e-6, atol=1e-8
+    )
+    assert MallowsKernel(gamma).theta.size == 0

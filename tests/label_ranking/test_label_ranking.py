@@ -103,10 +103,14 @@ def test_unproved_predictions_warn_once_over_all_chunks(rng, monkeypatch):
 def test_label_ranker_regresses_the_embedding_as_it_is(rng, regressor):
     rankings, weights = oracles.random_rankings(rng, 90, 3, missing=True), rng.random(90)
     last = regressor[-1] if hasattr(regressor, "steps") else regressor
-    columns = np.transpose([oracles.kemeny(row) for row in rankings])
-    expected = np.transpose([clone(last).fit(X, column, weights).predict(X) for column in columns])
-    found = LabelRanker(regressor).fit(X, rankings, weights).predict_pairwise(X)
-    assert_allclose(found[:, *np.triu_indices(3, 1)], (1 + expected.clip(-1, 1)) / 2)
+    rows = oracles.without_blanks(rankings, weights) > 0
+    columns, kept = oracles.kemeny_with_gaps(rankings[rows]).T, weights[rows]
+    fits = (clone(last).fit(X[rows], np.nan_to_num(column), kept) for column in columns)
+    estimates = np.transpose([fit.predict(X) for fit in fits])
+    ranker = LabelRanker(regressor).fit(X, rankings, weights)
+    assert_array_equal(ranker.predict(X), KemenyEmbedding().inverse_transform(estimates))
+    expected = oracles.as_chances(estimates / (~np.isnan(columns) @ kept / kept.sum()))
+    assert_allclose(ranker.predict_pairwise(X)[:, *np.triu_indices(3, 1)], expected)
 
 
 def test_label_ranker_hands_a_frame_to_its_regressor():

@@ -14,7 +14,10 @@ def neighbour_mean(distances, targets, weights, count, by_distance):
     nearest = np.argsort(distances)[:count]
     votes = weights[nearest] / (distances[nearest] if by_distance else 1)
     totals = votes @ ~np.isnan(targets[nearest])
-    return votes @ np.nan_to_num(targets[nearest]) / np.where(totals > 0, totals, 1)
+    others = weights * np.isfinite(distances)
+    overall = others @ np.nan_to_num(targets) / (others @ ~np.isnan(targets))
+    means = votes @ np.nan_to_num(targets[nearest]) / np.where(totals > 0, totals, 1)
+    return np.where(totals > 0, means, overall)
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", np.reciprocal])
@@ -22,18 +25,19 @@ def neighbour_mean(distances, targets, weights, count, by_distance):
 def test_each_pair_is_averaged_over_the_neighbours_that_rank_it(rng, weights, metric):
     X, new = rng.normal(size=(50, 3)), rng.normal(size=(20, 3))
     Y, w = oracles.random_rankings(rng, 50, 4, ties=True, missing=True), rng.integers(0, 4, 50)
-    targets, distances = oracles.kemeny_with_gaps(Y), np.where(w > 0, cdist(new, X), np.inf)
+    targets = oracles.kemeny_with_gaps(Y)
+    distances = np.where(oracles.without_blanks(Y, w) > 0, cdist(new, X), np.inf)
     expected = [neighbour_mean(row, targets, w, 3, weights != "uniform") for row in distances]
     if metric == "precomputed":
         X, new = cdist(X, X), cdist(new, X)
     ranker = KNeighborsLabelRanker(3, weights=weights, metric=metric).fit(X, Y, w)
-    found = 2 * ranker.predict_pairwise(new)[:, *np.triu_indices(4, 1)] - 1
-    assert_allclose(found, expected, atol=1e-9)
+    found = ranker.predict_pairwise(new)[:, *np.triu_indices(4, 1)]
+    assert_allclose(found, oracles.as_chances(expected), atol=1e-9)
 
 
 def test_an_exact_match_decides_only_the_pairs_that_it_ranks():
     ranker = KNeighborsLabelRanker(2, weights="distance").fit([[0], [1]], [[1, 2, None], [3, 2, 1]])
-    assert_allclose(ranker.predict_pairwise([[0]])[0, 0], [0.5, 1, 0])
+    assert_allclose(ranker.predict_pairwise([[0]])[0, 0], [0.5, 0.999, 0.001])
 
 
 @pytest.mark.parametrize("noise", [0, 0.5, 2])
@@ -42,10 +46,13 @@ def test_cv_equals_leaving_each_row_out(rng, noise, weights):
     X, Y = make_label_ranking(60, 2, 4, noise=noise, random_state=1)
     Y, w = np.where(rng.random(Y.shape) < 0.1, np.nan, Y), rng.uniform(0.5, 2, 60)
     targets, distances = oracles.kemeny_with_gaps(Y), cdist(X, X) + np.diag([np.inf] * 60)
+    distances[:, oracles.without_blanks(Y, w) == 0] = np.inf
 
     def error(count):
         means = [neighbour_mean(d, targets, w, count, weights == "distance") for d in distances]
-        return w @ np.nansum((targets - means) ** 2, axis=1)
+        means = np.where(np.isnan(targets), 0, means)
+        factor = max(w @ np.nansum(targets * means, axis=1) / (w @ (means**2).sum(axis=1)), 0)
+        return w @ np.nansum((targets - factor * means) ** 2, axis=1)
 
     ranker = KNeighborsLabelRankerCV([*range(1, 30), 500], weights=weights).fit(X, Y, w)
     assert ranker.n_neighbors_ == min(range(1, 30), key=error)
@@ -70,3 +77,14 @@ def test_the_tree_finds_the_same_neighbours_and_pickles():
     assert type(by_tree._index) is not type(by_peer._index)
     restored = pickle.loads(pickle.dumps(by_tree))
     assert_allclose(restored.predict_pairwise(X[:100]), by_peer.predict_pairwise(X[:100]))
+
+
+def test_a_pair_that_no_neighbour_ranks_takes_its_training_mean():
+    ranker = KNeighborsLabelRanker(1).fit([[0], [1]], [[2, 1, None], [3, 2, 1]])
+    assert ranker.predict([[0]]).tolist() == [[3, 2, 1]]
+
+
+def test_tuning_does_not_prefer_knowing_nothing():
+    X, Y = make_label_ranking(1200, 2, 20, noise=1, random_state=0)
+    seen = np.where(np.random.default_rng(0).random(Y.shape).argsort(1) < 3, Y, np.nan)
+    assert KNeighborsLabelRankerCV().fit(X[:1000], seen[:1000]).score(X[1000:], Y[1000:]) > 0.2

@@ -1,9 +1,11 @@
 import itertools
+import re
 
 import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.gaussian_process.kernels import RBF
 from sklearn.metrics.pairwise import rbf_kernel
 
 from permlearn import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV
@@ -11,6 +13,7 @@ from permlearn._label_ranking.ridge_solvers import ExactRidge, NystroemRidge
 from permlearn._label_ranking.targets import Targets
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
+from permlearn.kernels import MallowsKernel
 
 
 @pytest.fixture(params=[0, 0.1, 0.5], ids=["complete", "few_gaps", "many_gaps"])
@@ -33,10 +36,10 @@ def test_each_pair_is_fitted_on_the_rows_that_rank_it(rng, data, n_components):
     (X, Y, weights), new = data, rng.normal(size=(15, 3))
     grams = rbf_kernel(X, gamma=0.4), rbf_kernel(new, X, gamma=0.4)
     expected = oracles.kernel_ridge(grams[0], oracles.kemeny_with_gaps(Y), weights, 0.7, grams[1])
-    for kernel, (train, test) in [("rbf", (X, new)), ("precomputed", grams)]:
-        ranker = KernelRidgeLabelRanker(0.7, kernel=kernel, gamma=0.4, n_components=n_components)
+    for kernel, gamma, (train, test) in [("rbf", 0.4, (X, new)), ("precomputed", None, grams)]:
+        ranker = KernelRidgeLabelRanker(0.7, kernel=kernel, gamma=gamma, n_components=n_components)
         found = ranker.fit(train, Y, weights).predict_pairwise(test)[:, *np.triu_indices(4, 1)]
-        assert_allclose(2 * found - 1, expected.clip(-1, 1), atol=1e-7)
+        assert_allclose(found, oracles.as_chances(expected), atol=1e-7)
 
 
 @pytest.mark.parametrize("n_landmarks", [None, 8])
@@ -103,3 +106,12 @@ def test_a_singular_or_indefinite_kernel_still_fits():
 def test_bad_parameters(ranker):
     with pytest.raises(ValueError, match="must be"):
         ranker.fit(*make_label_ranking(random_state=0))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "precomputed", 1.0 * MallowsKernel(), RBF()], ids=str)
+def test_a_gamma_without_effect_warns(kernel):
+    X, Y = make_label_ranking(6, 6, 3, random_state=0)
+    with pytest.warns(UserWarning, match=f"gammas has no effect.*{re.escape(str(kernel))}"):
+        KernelRidgeLabelRankerCV(gammas=[0.1, 1], kernel=kernel).fit(X @ X.T, Y)
+    with pytest.warns(UserWarning, match="gamma has no effect"):
+        KernelRidgeLabelRanker(gamma=1, kernel=kernel).fit(X @ X.T, Y)

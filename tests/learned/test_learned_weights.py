@@ -7,10 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from permlearn import LearnedWeightsClassifier, LearnedWeightsRegressor
+from permlearn.datasets import make_mallows
 from permlearn.kernels import KendallKernel
 
 every_order = pytest.mark.parametrize("order", [1, 2, 3])
@@ -123,3 +125,20 @@ def test_unfinished_alternation_warns(rng):
 def test_refusals(options, row, message):
     with pytest.raises(ValueError, match=message):
         LearnedWeightsRegressor(**options).fit([[3, 2, 1], row], [0, 1])
+
+
+@pytest.mark.parametrize("labels", [[1, 2, 3], [0, 1, 2], ["x", "y", "z"]])
+def test_class_weights_follow_their_class_whatever_its_label(labels):
+    X = make_mallows(300, 5, dispersion=1, random_state=0)
+
+    def weights(labels):
+        model = LogisticRegression(class_weight=dict(zip(labels, [5, 1, 1], strict=True)))
+        y = np.take(labels, np.minimum(X[:, 0], 3) - 1)
+        return LearnedWeightsClassifier(model, order=1).fit(X, y).weights_
+
+    assert_allclose(weights(labels), weights([7, 8, 9]))
+
+
+def test_the_parameters_of_the_default_estimator_can_be_set():
+    model = LearnedWeightsClassifier().set_params(estimator__C=2).estimator
+    assert (model.C, model.max_iter, LearnedWeightsClassifier().estimator) == (2, 1000, None)

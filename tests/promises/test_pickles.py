@@ -38,6 +38,9 @@ def test_stored_objects_give_their_stored_results(stored, X, expected):
         # The oldest file lists its results without their names.
         named = expected if isinstance(expected, dict) else dict(zip(found, expected, strict=False))
         for name, values in named.items():
+            if name == "predict_pairwise":
+                # 0.1.0 gave chances of exactly 0 and 1, which was a fault.
+                values = values.clip(0.001, 0.999)
             if isinstance(values, pd.DataFrame):
                 pd.testing.assert_frame_equal(found[name], values)
             elif isinstance(values, np.ndarray):

@@ -11,6 +11,7 @@ from permlearn.stats import two_sample_test
 
 def test_the_exact_test_equals_enumeration(rng):
     pooled = oracles.random_rankings(rng, 9, 4, ties=True, missing=True)
+    pooled[:, :2] = np.nan_to_num(pooled[:, :2], nan=2)
     signs = np.array([oracles.kemeny(row) for row in pooled])
     gram = np.exp(-abs(signs[:, np.newaxis] - signs).sum(axis=2) / 12)
 
@@ -37,3 +38,11 @@ def test_it_holds_its_level_and_finds_a_difference():
 def test_a_kernel_s_refusal_names_the_caller_s_row():
     with pytest.raises(ValueError, match=r"Y has an unranked item .* row 1"):
         two_sample_test([[1, 2]] * 3, [[1, 2], [None, 1]], kernel=AverageKendallKernel())
+
+
+@pytest.mark.parametrize("blank", [[None, None, None], [1, None, None]])
+def test_blank_rows_are_no_answers(blank):
+    answers = [[1, 2, 3]] * 10
+    assert two_sample_test(answers, answers + [blank] * 10, random_state=0).pvalue == 1
+    with pytest.raises(ValueError, match="No row of Y ranks two items"):
+        two_sample_test(answers, [blank] * 10)

@@ -39,7 +39,6 @@ def ranker_failures(ranker):
         )
     elif isinstance(ranker, permlearn.AutoLabelRanker):
         reason = "Bootstrap samples and inner folds draw rows, not units of weight."
-        return {"check_sample_weight_equivalence_on_dense_data": reason}
     else:
         return failures
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]

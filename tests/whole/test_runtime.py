@@ -5,7 +5,9 @@ import pickle
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import oracles
@@ -137,6 +139,8 @@ def test_oversized_work_is_refused_under_a_memory_cap():
             lambda: permlearn.KernelRidgeLabelRanker(n_components=None).fit(*[long[:2].T] * 2),
             lambda: permlearn.LearnedWeightsRegressor(order=3).fit(long[:, :900], long[:, 0]),
             lambda: permlearn.io.read_rankings(boastful),
+            lambda: embeddings.KemenyEmbedding().fit([range(8000)]).get_feature_names_out(),
+            lambda: permlearn.LabelRanker().fit(long[:1, :2000].T, rng.random((2000, 350))),
         ]:
             try:
                 call()
@@ -155,11 +159,11 @@ def test_oversized_work_is_refused_under_a_memory_cap():
         """,
         OPENBLAS_NUM_THREADS="1",
     )
-    assert len(lines) == 11
+    assert len(lines) == 13
     assert all("Lehmer" in line for line in lines[:4])
     assert "160.0 GB" in lines[0]
-    assert all(" GB " in line for line in lines[4:9])
-    assert lines[9:] == ["MemoryError"] * 2
+    assert all(" GB " in line for line in lines[4:11])
+    assert lines[11:] == ["MemoryError"] * 2
 
 
 def test_importing_loads_no_extra():
@@ -288,3 +292,30 @@ def test_fitted_learners_survive_pickling(rng, name):
     X = oracles.random_rankings(rng, 30, 4)
     model = getattr(permlearn, name)().fit(X, X[:, 0] > 2)
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("k", [20, 200, 100_000])
+def test_another_thread_may_change_the_input(k):
+    X, done = np.tile(np.arange(k, dtype=float), (min(k, 2_000_000 // k), 1)), threading.Event()
+    calls = [
+        kernels.KendallKernel(),
+        embeddings.LehmerEmbedding().transform,
+        rankings.fill_unranked,
+    ]
+    calls += [embeddings.LehmerEmbedding().inverse_transform]
+    if k < 1000:
+        calls += [kernels.AverageKendallKernel(), solvers.solve_assignment, solvers.solve_kemeny]
+
+    def meddle():
+        while not done.is_set():
+            np.negative(X, out=X)
+            X[::2, 1], X[::2, 1] = np.nan, 1
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(meddle)
+        try:
+            for call in calls * 5:
+                with suppress(ValueError):
+                    assert call(X) is not None
+        finally:
+            done.set()

@@ -1,24 +1,32 @@
-"""The `permlearn` command."""
+"""The `permlearn` command. Nothing slow is imported before `main` can catch Ctrl-C."""
 
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 
-from permlearn._cli.arguments import build_parser
-from permlearn._cli.terminal import complain
+from permlearn._cli.messages import complain
+from permlearn._utils.spelling import as_flags
+
+_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    options = build_parser().parse_args(arguments)
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with _leaving_at_once_on_ctrl_c():
+            options = import_module("permlearn._cli.arguments").build_parser().parse_args(arguments)
+            command = import_module(f"permlearn._cli.{options.command}")
+        with warnings.catch_warnings(record=True) as caught, as_flags():
             warnings.simplefilter("default", UserWarning)
-            options.run(options)
+            command.run(options)
             sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. This keeps the final flush quiet.
@@ -28,7 +36,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain("error", str(error) or "out of memory")
         return 1
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         complain("warning", message)
     return 0
+
+
+@contextmanager
+def _leaving_at_once_on_ctrl_c() -> Iterator[None]:
+    """Libraries that are loading may swallow a KeyboardInterrupt, or turn it into another error."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

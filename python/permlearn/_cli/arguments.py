@@ -1,12 +1,20 @@
 """The commands' arguments and help."""
 
 from argparse import ArgumentParser
+from importlib.metadata import version
+from typing import NoReturn
 
-from permlearn import __version__
-from permlearn._cli import consensus, evaluate, predict
-from permlearn._consensus import METHODS
-from permlearn.embeddings._by_name import BY_NAME
-from permlearn.io._read import CHOICES
+from permlearn._cli.messages import printable
+
+# Repeated from the library, which is too slow to import for --help. A test keeps them equal.
+LAYOUTS = ("order", "ranks", "positions", "long", "preflib", "arff")
+EMBEDDINGS = ("kemeny", "hamming", "lehmer", "weak_order")
+METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland")
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
 
 
 def _shared_options() -> ArgumentParser:
@@ -15,7 +23,7 @@ def _shared_options() -> ArgumentParser:
     group = parser.add_argument_group("reading rankings (CSV, TSV, xlsx, ARFF or PrefLib)")
     group.add_argument(
         "--layout",
-        choices=CHOICES["layout"][1:],
+        choices=LAYOUTS,
         help="order: one cell such as b>a>c; ranks: a column for each item; positions: a column "
         "for each place; long: a row for each ranker, item and rank (default: detected)",
     )
@@ -27,13 +35,13 @@ def _shared_options() -> ArgumentParser:
     )
     group.add_argument(
         "--unranked",
-        choices=CHOICES["unranked"],
+        choices=("unknown", "last"),
         default="unknown",
         help="whether items left out of a ranking are unknown (the default) or tied last",
     )
     group.add_argument(
         "--duplicates",
-        choices=CHOICES["duplicates"],
+        choices=("raise", "first"),
         default="raise",
         help="whether an item named twice is an error (the default) or keeps its first place",
     )
@@ -49,9 +57,11 @@ def _fitting_options() -> ArgumentParser:
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="permlearn", description="Machine learning on rankings.")
-    parser.add_argument("--version", action="version", version=f"permlearn {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parser: ArgumentParser = _Parser(prog="permlearn", description="Machine learning on rankings.")
+    parser.add_argument("--version", action="version", version=f"permlearn {version('permlearn')}")
+    commands = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
     shared, fitting = _shared_options(), _fitting_options()
 
     command = commands.add_parser(
@@ -64,7 +74,6 @@ def build_parser() -> ArgumentParser:
     )
     command.add_argument("file", nargs="?", metavar="FILE", help="default: a built-in example")
     command.add_argument("--folds", type=int, default=5, help="shuffled folds (default: 5)")
-    command.set_defaults(run=evaluate.run)
 
     command = commands.add_parser(
         "predict",
@@ -81,14 +90,18 @@ def build_parser() -> ArgumentParser:
         metavar="OUT",
         help="write ranks as CSV, a column for each item; or orderings, if OUT ends in .json",
     )
+    command.add_argument(
+        "--bom",
+        action="store_true",
+        help="start CSV output with the mark that Excel needs for UTF-8",
+    )
     command.add_argument("--new-sheet", help="the sheet of NEW, if several have the features")
     command.add_argument(
         "--embedding",
-        choices=list(BY_NAME),
+        choices=EMBEDDINGS,
         default="kemeny",
         help="weak_order can predict ties (default: kemeny)",
     )
-    command.set_defaults(run=predict.run)
 
     command = commands.add_parser(
         "consensus",
@@ -112,5 +125,4 @@ def build_parser() -> ArgumentParser:
         type=float,
         help="a repeatable budget, in which 1 is about 10 s (default: 1, without --time-limit)",
     )
-    command.set_defaults(run=consensus.run)
     return parser

@@ -1,11 +1,7 @@
 """What the commands print. Users' text is never markup, and never a terminal control code."""
 
 import json
-import re
-import shlex
 import sys
-import unicodedata
-from ast import literal_eval
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,13 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
-_KEYWORD = re.compile(r'\b(layout|columns|unranked|duplicates|sheet|method)=(?:"(\w+)")?')
-_QUOTED = r"""(?:'(?:[^'\\]|\\[\\'nt])*'|"[^"\\]*")"""
-_COLUMN_LIST = re.compile(rf"columns=(\[{_QUOTED}(?:, {_QUOTED})*\])")
-
-
-def printable(value: Any) -> str:
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(value))
+from permlearn._cli.messages import printable
 
 
 def show_place(entry: Any) -> str:
@@ -46,15 +36,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def progress_bar() -> Progress:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     return Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-
-
-def complain(kind: str, message: str) -> None:
-    """Print a library message, with its keyword arguments spelt as flags."""
-    message = _COLUMN_LIST.sub(
-        lambda found: f"--columns {shlex.join(literal_eval(found[1]))}", message
-    )
-    message = _KEYWORD.sub(lambda found: f"--{found[1]} {found[2] or ''}".rstrip(), message)
-    message = message.replace("--columns[", "--columns [")
-    message = message.replace("max_work or time_limit", "--max-work or --time-limit")
-    lines = "\n".join(map(printable, message.split("\n")))
-    print(f"permlearn: {kind}: {lines}", file=sys.stderr)

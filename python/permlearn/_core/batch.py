@@ -1,5 +1,6 @@
 """A checked batch of rankings, its items' names, and its positions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from permlearn import _native
+from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats, Mask
 
 
@@ -53,7 +55,10 @@ class Rankings:
 
     def require_full(self, user: str) -> None:
         self.require_complete(user)
-        tied = positions(self.values).max(axis=1) < self.n_items
+        chunks = row_chunks(*self.values.shape)
+        tied = (
+            np.concatenate([positions(self.values[r]).max(axis=1) for r in chunks]) < self.n_items
+        )
         if tied.any():
             row = tied.argmax()
             distinct, counts = np.unique(self.values[row], return_counts=True)
@@ -96,6 +101,7 @@ def has_unranked(values: Array) -> bool:
 
 def positions(values: Array, *, dense: bool = True) -> Floats:
     """Positions from 1, with ties either dense or at their mid-rank."""
+    require_memory(8 * values.size, f"A table of shape {values.shape}", "Pass fewer rows at once.")
     out = np.empty(values.shape)
     _native.positions(np.ascontiguousarray(values), dense, out)
     return out
@@ -103,5 +109,38 @@ def positions(values: Array, *, dense: bool = True) -> Floats:
 
 def dense_ranks(values: Array) -> Array:
     """Rankings as the package returns them: int64, or float64 where they hold NaN."""
-    ranks = positions(values)
-    return ranks if ranks.size and has_unranked(ranks) else ranks.astype(np.int64)
+    return map_to_ranks(values, lambda chunk: chunk)
+
+
+def map_to_ranks(values: Array, edit: Callable[[Array], Array]) -> Array:
+    """The dense ranks of what `edit` makes of each chunk of rows."""
+    require_memory(8 * values.size, f"A table of shape {values.shape}", "Pass fewer rows at once.")
+    ranks = np.empty(values.shape)
+    chunks = list(row_chunks(len(values), 6 * values.shape[1]))
+    for rows in chunks:
+        _native.positions(np.ascontiguousarray(edit(values[rows])), True, ranks[rows])
+    if ranks.size and has_unranked(ranks):
+        return ranks
+    # In place, so that there is never a second table.
+    whole = ranks.view(np.int64)
+    for rows in chunks:
+        whole[rows] = ranks[rows].astype(np.int64)
+    return whole
+
+
+def compares_items(values: Array) -> Mask:
+    """Which rows rank two items or more. The others are blank, and must change no result."""
+    if not has_unranked(values):
+        return np.ones(len(values), dtype=bool)
+    chunks = row_chunks(*values.shape)
+    return np.concatenate([(~np.isnan(values[rows])).sum(axis=1) > 1 for rows in chunks])
+
+
+def orders_items(values: Array) -> Mask:
+    """Which rows put some item strictly before another."""
+    return np.asarray(np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1))
+
+
+def weigh_only(weights: Floats, rows: Mask) -> Floats:
+    """The weights with 0 outside these rows, unless that would leave none."""
+    return weights * rows if weights[rows].any() else weights

@@ -7,6 +7,7 @@ import numpy as np
 from permlearn import _native
 from permlearn._core.batch import Rankings
 from permlearn._utils.memory import require_memory
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 
 
@@ -37,7 +38,7 @@ def count_preferences(rankings: Rankings, weights: Floats, *, or_tied: bool = Fa
     require_memory(
         8 * k * k,
         f"The table of preferences between {k:,} items",
-        'consensus(method="borda") and consensus(method="lehmer") need no such table.',
+        f"A consensus with {option('method', 'borda')} needs no such table.",
     )
     totals = np.empty((k, k))
     _native.pairwise_preferences(rankings.values, weights, or_tied, totals)

@@ -10,13 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from permlearn import _native
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_number, n_threads
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Ints, Mask
 
 # What max_work=1.0 is worth, in native units of about a nanosecond.
 WORK_PER_PROBLEM = 1e10
 WORK_PER_ROW = 1e8
 _SOLVER_BYTES_PER_CELL = 80
-_ALTERNATIVE = 'The Lehmer embedding, or method="borda" for a consensus, takes any number.'
 
 
 class Solutions(NamedTuple):
@@ -37,12 +37,15 @@ class Solutions(NamedTuple):
 
 
 def check_solvable(n_items: int) -> None:
+    alternative = (
+        f"The Lehmer embedding, or {option('method', 'borda')} for a consensus, takes any number."
+    )
     if n_items > _native.MAX_ORDERING_ITEMS:
         raise ValueError(
             f"The Kemeny and weak-order solvers take at most {_native.MAX_ORDERING_ITEMS:,} items; "
-            f"got {n_items:,}. {_ALTERNATIVE}"
+            f"got {n_items:,}. {alternative}"
         )
-    require_memory(_SOLVER_BYTES_PER_CELL * n_items**2, f"Ordering {n_items:,} items", _ALTERNATIVE)
+    require_memory(_SOLVER_BYTES_PER_CELL * n_items**2, f"Ordering {n_items:,} items", alternative)
 
 
 def check_limit(value: float | None, name: str) -> float:
@@ -68,9 +71,10 @@ def solve_orderings(
     return Solutions(ranks, *status)
 
 
-def warn_unproved(gaps: Floats, n_problems: int, limits: str) -> None:
+def warn_unproved(gaps: Floats, n_problems: int, limits: str | None = None) -> None:
     """The one warning of a public call, attributed to its caller."""
     if len(gaps):
+        limits = limits or f"{option('max_work')} or {option('time_limit')}".replace("=", "")
         warnings.warn(
             f"{len(gaps)} of {n_problems} rankings were not proved optimal; the worst gap to the "
             f"lower bound is {gaps.max():.3%} of the cost. Raise {limits} to search longer.",

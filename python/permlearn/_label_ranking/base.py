@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import Rankings, has_unranked, stored_names, with_names
+from permlearn._core.batch import Rankings, has_unranked, stored_names, weigh_only, with_names
 from permlearn._core.checks import check_rankings
 from permlearn._core.solver import warn_unproved
+from permlearn._utils.fitting import SettableDefaults
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.storing import Stored
-from permlearn._utils.typing import Floats, Ints
+from permlearn._utils.tables import as_features, take_rows
+from permlearn._utils.typing import Array, Floats, Ints, Mask
 from permlearn.metrics import kendall_tau_score, tau_x_score
+
+# No finite sample makes a pair certain, and a log loss must stay finite.
+_LEAST_CHANCE = 0.001
 
 
 def count_rows(X: Any) -> int:
@@ -29,10 +34,10 @@ def as_indexable(X: Any) -> Any:
     """`X` in a form whose rows can be sliced, with a frame left as it is."""
     if X is None or np.isscalar(X):
         raise ValueError(f"X must have one row for each sample; got {X!r}.")
-    return indexable(X)[0]
+    return indexable(as_features(X))[0]
 
 
-class BaseRanker(Stored, BaseEstimator, ABC):
+class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
     """A ranker estimates a vector for each row (`_regress`), and makes a ranking of it."""
 
     n_jobs: int | None
@@ -55,7 +60,11 @@ class BaseRanker(Stored, BaseEstimator, ABC):
         return with_names(ranks, self.item_names_, index)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The mean Kendall τ of the predictions, or τ_x with the weak-order embedding."""
+        """The mean Kendall τ of the predictions, or τ_x with the weak-order embedding.
+
+        The two do not compare. To search over embeddings that include "weak_order", pass one
+        measure for all, such as ``scoring=permlearn.metrics.get_scorer("tau_x")``.
+        """
         predicted = self.predict(X)
         metric = tau_x_score if self._predicts_ties() else kendall_tau_score
         return metric(y, predicted, sample_weight=sample_weight)
@@ -67,8 +76,10 @@ class BaseRanker(Stored, BaseEstimator, ABC):
         tags.target_tags.single_output = False
         return tags
 
-    def _fit_items(self, n_rows: int, y: Any, sample_weight: Any) -> tuple[Rankings, Floats]:
-        """Check the rankings and their weights, and record the items."""
+    def _fit_items(
+        self, n_rows: int, y: Any, sample_weight: Any, informs: Callable[[Array], Mask]
+    ) -> tuple[Rankings, Floats]:
+        """Check the rankings and record their items. Rows that say nothing get the weight 0."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -78,7 +89,7 @@ class BaseRanker(Stored, BaseEstimator, ABC):
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
             )
-        weights = check_sample_weight(sample_weight, n_rows)
+        weights = weigh_only(check_sample_weight(sample_weight, n_rows), informs(rankings.values))
         if has_unranked(rankings.values):
             unseen = np.flatnonzero(np.isnan(rankings.values)[weights > 0].all(axis=0))
             if len(unseen):
@@ -92,26 +103,30 @@ class BaseRanker(Stored, BaseEstimator, ABC):
         self.item_names_ = stored_names(rankings)
         return rankings, weights
 
-    def _estimates(self, X: Any) -> tuple[int, Iterator[tuple[slice, Floats]]]:
+    def _estimates(
+        self, X: Any, pairwise: bool = False
+    ) -> tuple[int, Iterator[tuple[slice, Floats]]]:
         check_is_fitted(self, "n_items_")
         X = self._check_features(X)
         if count_rows(X) == 0:
             raise ValueError("X has no rows to rank.")
-        by_position = getattr(X, "iloc", X)
-        chunks = row_chunks(count_rows(X), self._floats_per_row(self._width()))
+        what = f"Ranking {self.n_items_:,} items for {count_rows(X):,} rows"
+        require_memory(8 * count_rows(X) * self.n_items_, what, "Pass fewer rows at once.")
+        floats = self._floats_per_row(self._width()) + pairwise * 3 * self.n_items_**2
+        chunks = row_chunks(count_rows(X), floats)
         return count_rows(X), (
-            (rows, np.ascontiguousarray(self._regress(by_position[rows]), dtype=np.float64))
+            (rows, np.ascontiguousarray(self._regress(take_rows(X, rows)), dtype=np.float64))
             for rows in chunks
         )
 
     def _pairwise_chances(self, X: Any) -> Floats:
-        n_rows, estimates = self._estimates(X)
+        n_rows, estimates = self._estimates(X, pairwise=True)
         k = self.n_items_
         what = f"Pairwise estimates for {n_rows:,} rows of {k:,} items"
-        require_memory(8 * n_rows * k * k, what, "Pass fewer rows at once.")
+        require_memory(8 * (n_rows + 5) * k * k, what, "Pass fewer rows at once.")
         chances = np.empty((n_rows, k, k))
         for rows, vectors in estimates:
-            chances[rows] = self._preferences(vectors)
+            chances[rows] = self._preferences(vectors).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
         return chances
 
     def _floats_per_row(self, width: int) -> int:

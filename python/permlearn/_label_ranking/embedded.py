@@ -32,15 +32,15 @@ class EmbeddingRanker(BaseRanker):
         Returns
         -------
         ndarray of shape (n_samples, n_items, n_items)
-            Entry ``[n, i, j]`` is for i over j, a tie counting half.
+            Entry ``[n, i, j]`` is for i over j, a tie counting half. It is from 0.001 to 0.999.
         """
         return self._pairwise_chances(X)
 
     def _fit_targets(self, n_rows: int, y: Any, sample_weight: Any) -> Targets:
         """Check the rankings, and record their items and embedding."""
-        rankings, weights = self._fit_items(n_rows, y, sample_weight)
         embedding = self._new_embedding()
         embedding._check_params()
+        rankings, weights = self._fit_items(n_rows, y, sample_weight, embedding._informs)
         embedding._check_decodable(rankings.n_items)
         self.embedding_: Embedding = embedding.fit(rankings.wrap(rankings.values))
         return Targets(embedding, rankings.values, weights)
@@ -54,6 +54,11 @@ class EmbeddingRanker(BaseRanker):
         if embedding.n_jobs is None:
             embedding.n_jobs = self.n_jobs
         return embedding
+
+    def _stand_in(self, name: str, value: str | None) -> Any:
+        if name == "embedding":
+            return BY_NAME[check_option(value, name, BY_NAME)]()
+        return super()._stand_in(name, value)
 
     def _predicts_ties(self) -> bool:
         return isinstance(self.embedding_, WeakOrderEmbedding)

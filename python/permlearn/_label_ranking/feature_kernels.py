@@ -1,13 +1,16 @@
 """The `kernel` argument of the ridge rankers: a name, "precomputed" or a kernel object."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
+from sklearn.gaussian_process.kernels import Kernel
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.preprocessing import StandardScaler
 
+from permlearn._label_ranking.offsets import find_origin, shifted
 from permlearn._utils.params import check_finite, check_option
 from permlearn._utils.typing import Array, Floats
 from permlearn.kernels import MallowsKernel
@@ -15,12 +18,31 @@ from permlearn.kernels._base import RankingKernel
 
 _SQUARED_SCALE = ("rbf", "poly", "polynomial", "sigmoid")
 _LINEAR_SCALE = ("laplacian", "chi2")
+_SIZE_SAMPLE = 100
 _GAMMA_FACTORS = np.geomspace(0.003, 30, 9)
 
 
 def check_kernel(kernel: Any) -> None:
     if not callable(kernel):
         check_option(kernel, "kernel", [*sorted(kernel_metrics()), "precomputed"])
+
+
+def warn_if_unused(name: str, value: Any, kernel: Any) -> None:
+    """For the option `gamma` or `gammas`."""
+    takes_gamma = isinstance(kernel, MallowsKernel) or kernel in _SQUARED_SCALE + _LINEAR_SCALE
+    if value is not None and not takes_gamma:
+        warnings.warn(
+            f"{name} has no effect with kernel={kernel!r}. It is for MallowsKernel on its own and "
+            f"for {', '.join(map(repr, _SQUARED_SCALE + _LINEAR_SCALE))}.",
+            stacklevel=4,
+        )
+
+
+def size(kernel: Any, gamma: float | None, X: Any, rows: Array) -> float:
+    """The typical value of a row against itself, which is the unit that alpha comes in."""
+    sample = np.arange(len(rows))[:: -(-len(rows) // _SIZE_SAMPLE)]
+    values = abs(between_rows(kernel, gamma, X, rows, sample, sample))
+    return float(values.diagonal().mean() or values.mean() or 1)
 
 
 def basis(kernel: Any, X: Any, rows: Array) -> Any:
@@ -36,6 +58,10 @@ def evaluate(kernel: Any, gamma: float | None, X: Any, against: Any) -> Floats:
             kernel = clone(kernel).set_params(gamma=gamma)
         values = kernel(X, against)
     else:
+        if kernel == "rbf" or (isinstance(kernel, Kernel) and kernel.is_stationary()):
+            origin, is_square = find_origin(against), X is against
+            against = shifted(against, origin)
+            X = against if is_square else shifted(X, origin)
         options = {} if gamma is None or callable(kernel) else {"gamma": gamma}
         values = pairwise_kernels(X, against, metric=kernel, filter_params=True, **options)
     return check_finite(values.toarray() if issparse(values) else values, "The kernel matrix")
@@ -58,6 +84,10 @@ def gamma_grid(
         return [*given] if given and isinstance(kernel, MallowsKernel) else [None]
     if given:
         return [*given]
-    variances = StandardScaler(with_mean=False).fit(X[rows], sample_weight=weights).var_
+    sample = X[rows]
+    sample = shifted(sample, find_origin(sample))
+    variances = (
+        StandardScaler(with_mean=False).fit(sample, sample_weight=weights / weights.max()).var_
+    )
     spread = np.sum(variances if kernel in _SQUARED_SCALE else np.sqrt(variances))
     return [float(factor / (spread or 1)) for factor in _GAMMA_FACTORS]

@@ -3,19 +3,23 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import clone
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, get_tags
-from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter, validate_data
+from sklearn.utils import Tags, check_array, get_tags
+from sklearn.utils.validation import validate_data
 
+from permlearn._core.batch import weigh_only
 from permlearn._label_ranking.base import as_indexable, count_rows
 from permlearn._label_ranking.embedded import EmbeddingRanker
+from permlearn._label_ranking.regressors import check_regressor, estimate, fit_columns
+from permlearn._label_ranking.targets import ratio
 from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.memory import require_memory
 from permlearn._utils.storing import public
-from permlearn._utils.typing import Floats
+from permlearn._utils.tables import take_rows
+from permlearn._utils.typing import Array, Floats
+
+# The embedding, and the copies that a linear model makes to centre and to weigh it.
+_EMBEDDING_COPIES = 4
 
 
 @public("permlearn")
@@ -23,11 +27,13 @@ class LabelRanker(EmbeddingRanker):
     """Predict rankings with any scikit-learn regressor: embed, regress, decode.
 
     As in Korba et al. (2018), the embedding is regressed as it is, with zeros for unranked pairs.
+    `predict_pairwise` undoes the shrinking that those zeros cause.
 
     Parameters
     ----------
     regressor : estimator, default=Ridge()
-        It receives `X` untouched. One with a single output is fitted once for each column.
+        It receives `X` untouched. One with a single output is fitted once for each column. A
+        classifier gives its mean under ``predict_proba``.
     embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
     n_jobs : int, optional
 
@@ -48,6 +54,11 @@ class LabelRanker(EmbeddingRanker):
            [3, 1, 2]])
     """
 
+    # The share of the training weight that knows each pair.
+    _known_share: Floats | float = 1.0
+    # For a precomputed kernel: the training rows that were kept, if not all.
+    _columns: Array | None = None
+
     def __init__(
         self, regressor: Any = None, *, embedding: Any = "kemeny", n_jobs: int | None = None
     ) -> None:
@@ -60,20 +71,26 @@ class LabelRanker(EmbeddingRanker):
         """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
         X = as_indexable(X)
         regressor = self._regressor()
-        if not (hasattr(regressor, "fit") and hasattr(regressor, "predict")):
-            raise ValueError(f"regressor must be a scikit-learn regressor; got {regressor!r}.")
+        check_regressor(regressor)
         if getattr(getattr(X, "dtype", None), "kind", None) == "c":
             raise ValueError("Complex data not supported: X must hold real features.")
         targets = self._fit_targets(count_rows(X), y, sample_weight)
         validate_data(self, X, skip_check_array=True)
-        options = {} if sample_weight is None else {_weight_keyword(regressor): targets.weights}
+        answers = weigh_only(np.ones(len(targets)), self.embedding_._informs(targets.rankings))
+        self._columns = None
+        if not answers.all():
+            rows = np.flatnonzero(answers)
+            self._columns = rows if get_tags(regressor).input_tags.pairwise else None
+            X, targets = self._check_features(take_rows(X, rows)), targets.take(rows)
+        require_memory(
+            _EMBEDDING_COPIES * 8 * len(targets) * targets.width,
+            f"LabelRanker on {len(targets):,} rows of {self.n_items_:,} items",
+            'KNeighborsLabelRanker keeps no embedding, and embedding="lehmer" is narrower.',
+        )
+        weights = None if sample_weight is None else targets.weights
         embedded = self.embedding_._embed(targets.rankings)
-        takes = get_tags(regressor).target_tags
-        if takes.multi_output and (targets.width > 1 or not takes.single_output):
-            self.regressors_ = [clone(regressor).fit(X, embedded, **options)]
-        else:
-            fits = (delayed(clone(regressor).fit)(X, column, **options) for column in embedded.T)
-            self.regressors_ = Parallel(n_jobs=self.n_jobs)(fits)
+        self.regressors_ = fit_columns(regressor, X, embedded, weights, self.n_jobs)
+        self._known_share = targets.known_share()
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -85,18 +102,18 @@ class LabelRanker(EmbeddingRanker):
     def _regressor(self) -> Any:
         return Ridge() if self.regressor is None else self.regressor
 
+    def _stand_in(self, name: str, value: str | None) -> Any:
+        return Ridge() if (name, value) == ("regressor", None) else super()._stand_in(name, value)
+
     def _check_features(self, X: Any) -> Any:
-        return as_indexable(X)
+        X = as_indexable(X)
+        if self._columns is None:
+            return X
+        return check_array(X, accept_sparse="csr")[:, self._columns]
 
     def _regress(self, X: Any) -> Floats:
-        return np.column_stack([regressor.predict(X) for regressor in self.regressors_])
+        return np.column_stack([estimate(regressor, X) for regressor in self.regressors_])
 
-
-def _weight_keyword(regressor: Any) -> str:
-    if isinstance(regressor, Pipeline) and not get_config()["enable_metadata_routing"]:
-        name, last = regressor.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    forwards = any(has_fit_parameter(regressor, name) for name in ("params", "fit_params"))
-    if not (forwards or has_fit_parameter(regressor, "sample_weight")):
-        raise ValueError(f"sample_weight was given, but {type(regressor).__name__} takes none.")
-    return "sample_weight"
+    def _preferences(self, vectors: Floats) -> Floats:
+        # Unranked pairs were regressed as 0, which shrank each estimate by the share that knows it.
+        return super()._preferences(ratio(vectors, np.asarray(self._known_share)))

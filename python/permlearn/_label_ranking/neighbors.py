@@ -6,15 +6,19 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from permlearn._label_ranking.copies import merge_copies
 from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.neighbor_search import build_index
+from permlearn._label_ranking.offsets import find_origin, shifted
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.params import check_candidates, check_finite, check_integer, check_option
 from permlearn._utils.storing import public
+from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Array, Floats
 
+_EUCLIDEAN_METRICS = ("minkowski", "euclidean", "l2", "sqeuclidean", "nan_euclidean")
 _DEFAULT_CANDIDATES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 
 
@@ -22,6 +26,9 @@ class _BaseNeighborsRanker(EmbeddingRanker):
     weights: Any
     metric: Any
     n_neighbors_: int
+    _origin: Floats | None = None
+    # With unranked items: the training mean, for the pairs that no neighbour ranks.
+    _mean: Floats | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -32,25 +39,35 @@ class _BaseNeighborsRanker(EmbeddingRanker):
 
     def _check_features(self, X: Any, reset: bool = False) -> Any:
         finite = "allow-nan" if self.metric == "nan_euclidean" else True
-        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
+        return validate_data(
+            self, as_features(X), reset=reset, accept_sparse="csr", ensure_all_finite=finite
+        )
 
-    def _store(self, X: Any, y: Any, sample_weight: Any) -> Any:
-        """Index the rows that have weight, and return their features."""
+    def _store(self, X: Any, y: Any, sample_weight: Any, tuned_from: int | None = None) -> Any:
+        """Index the rows that have weight, and return their features.
+
+        `tuned_from` is the least number of neighbours that tuning will try.
+        """
         if not callable(self.weights):
             check_option(self.weights, "weights", ("uniform", "distance"))
         X = self._check_features(X, reset=True)
         targets = self._fit_targets(X.shape[0], y, sample_weight)
+        if tuned_from is not None:
+            merged = merge_copies(X, targets)
+            targets = merged if np.count_nonzero(merged.weights) > tuned_from else targets
         self._rows = np.flatnonzero(targets.weights)
         self._rankings = targets.rankings[self._rows]
         self._weights = targets.weights[self._rows]
         if len(self._rows) < len(targets):
             X = X[self._rows]
+        self._mean = targets.mean if targets.has_unknowns else None
+        self._origin = find_origin(X) if self.metric in _EUCLIDEAN_METRICS else None
         self._index = build_index(self._query(X), self.metric, self.n_jobs)
         return X
 
     def _query(self, X: Any) -> Any:
         has_dropped_columns = self.metric == "precomputed" and X.shape[1] > len(self._rows)
-        return X[:, self._rows] if has_dropped_columns else X
+        return X[:, self._rows] if has_dropped_columns else shifted(X, self._origin)
 
     def _floats_per_row(self, width: int) -> int:
         return 2 * width + 4 * self.n_neighbors_
@@ -62,14 +79,23 @@ class _BaseNeighborsRanker(EmbeddingRanker):
                 "any weight."
             )
         distances, neighbors = self._index.kneighbors(self._query(X), self.n_neighbors_)
-        return self._average(distances, neighbors, [self.n_neighbors_])[0]
+        estimates = self._average(distances, neighbors, [self.n_neighbors_])[0]
+        if not np.isnan(estimates).any():
+            return estimates
+        targets = Targets(self.embedding_, self._rankings, self._weights)
+        return np.where(
+            np.isnan(estimates), targets.mean if self._mean is None else self._mean, estimates
+        )
 
     def _average(self, distances: Floats, neighbors: Array, counts: list[int]) -> list[Floats]:
-        """For each count, every row's mean embedding over that many of its neighbours."""
+        """For each count, every row's mean embedding over that many of its neighbours.
+
+        It is NaN where none of them knows the entry.
+        """
         targets = Targets(self.embedding_, self._rankings, self._weights)
         means = [np.empty((len(neighbors), targets.width)) for _ in counts]
         # Only the neighbours are embedded, and never more of them than a chunk holds.
-        for rows in row_chunks(len(neighbors), neighbors.shape[1] * targets.width):
+        for rows in row_chunks(len(neighbors), (neighbors.shape[1] + 2) * targets.width):
             used, slots = np.unique(neighbors[rows], return_inverse=True)
             slots = slots.reshape(neighbors[rows].shape)
             values, weights = targets.embed(used)
@@ -77,7 +103,8 @@ class _BaseNeighborsRanker(EmbeddingRanker):
             for count, mean in zip(counts, means, strict=True):
                 votes = self._votes(distances[rows, :count])
                 ballot = mixing_matrix(votes, slots[:, :count], len(used))
-                mean[rows] = ratio(ballot @ values, ballot @ weights)
+                totals = ballot @ weights
+                mean[rows] = ballot @ values / np.where(totals > 0, totals, np.nan)
         return means
 
     def _votes(self, distances: Floats) -> Floats:
@@ -96,7 +123,8 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     """Predict the ranking nearest to the mean embedding of the nearest neighbours.
 
     With the Kemeny embedding, that is the neighbours' exact Kemeny consensus. Each pair is averaged
-    over the neighbours that rank it. Only the rankings are stored, never their embedding.
+    over the neighbours that rank it or, if none does, over all the training rows. Only the rankings
+    are stored, never their embedding.
 
     Parameters
     ----------
@@ -149,7 +177,9 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
 class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
     """`KNeighborsLabelRanker` that picks the number of neighbours from one neighbour search.
 
-    It minimises the leave-one-out squared error of the embedding.
+    It minimises the leave-one-out squared error of the embedding. Copies of a row count as one
+    neighbour with their total weight. With unranked items, the estimates are first shrunk by the
+    best common factor, which no ranking depends on: otherwise knowing nothing would score best.
 
     Parameters
     ----------
@@ -192,7 +222,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         """Store features `X` and rankings `y`, and pick the number of neighbours."""
         candidates = check_candidates(self.n_neighbors, "n_neighbors")
         counts = sorted({check_integer(count, "n_neighbors", 1) for count in candidates})
-        X = self._store(X, y, sample_weight)
+        X = self._store(X, y, sample_weight, tuned_from=counts[0])
         targets = Targets(self.embedding_, self._rankings, self._weights)
         if counts[0] >= len(targets):
             raise ValueError(
@@ -200,12 +230,19 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
                 f"got n_samples={len(targets)}."
             )
         counts = [count for count in counts if count < len(targets)]
-        errors = np.zeros(len(counts))
-        for rows in row_chunks(len(targets), (len(counts) + 2) * targets.width + 4 * counts[-1]):
+        # With estimates e of the values v, the error of c·e is Σv² − 2c·Σve + c²·Σe².
+        products, squares = np.zeros((2, len(counts)))
+        has_unknowns = targets.has_unknowns
+        for rows in row_chunks(len(targets), (len(counts) + 5) * targets.width + 4 * counts[-1]):
             means = self._average(*self._other_neighbors(X, rows, counts[-1]), counts)
             values, weights = targets.embed(rows)
-            errors += [(weights * (mean - values) ** 2).sum() for mean in means]
-        self.n_neighbors_ = counts[errors.argmin()]
+            fallback = targets.mean_without(values, weights) if has_unknowns else 0
+            for number, mean in enumerate(means):
+                np.copyto(mean, fallback, where=np.isnan(mean))
+                products[number] += (weights * mean * values).sum()
+                squares[number] += (weights * mean * mean).sum()
+        factors = ratio(products, squares).clip(0) if has_unknowns else 1
+        self.n_neighbors_ = counts[(factors * (factors * squares - 2 * products)).argmin()]
         return self
 
     def _other_neighbors(self, X: Any, rows: slice, count: int) -> tuple[Floats, Array]:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 from permlearn._core.batch import Items, stored_names
 from permlearn._core.checks import check_rankings
 from permlearn._label_ranking import feature_kernels
+from permlearn._label_ranking.copies import merge_copies
 from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.ridge_solvers import (
     ExactRidge,
@@ -21,7 +22,9 @@ from permlearn._label_ranking.targets import Targets
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.params import check_candidates, check_integer, check_number, check_option
 from permlearn._utils.storing import public
+from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Array, Floats, Seed
+from permlearn.embeddings import LehmerEmbedding
 from permlearn.kernels._base import RankingKernel
 
 _AUTO_COMPONENTS = 1000
@@ -47,6 +50,7 @@ class _BaseRidgeRanker(EmbeddingRanker):
         return tags
 
     def _check_features(self, X: Any, reset: bool = False) -> Any:
+        X = as_features(X)
         if isinstance(self.kernel, RankingKernel):
             if reset:
                 rankings = check_rankings(X, "X")
@@ -74,11 +78,16 @@ class _BaseRidgeRanker(EmbeddingRanker):
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed kernel must be a square matrix; got shape {X.shape}.")
         targets = self._fit_targets(X.shape[0], y, sample_weight)
+        targets = self._merged(X, targets)
         rows = np.flatnonzero(targets.weights)
         if self._n_landmarks(len(rows)) is not None:
             # In random order, the first rows are both the landmarks and a sample to tune on.
             rows = check_random_state(self.random_state).permutation(rows)
         return X, rows, targets.take(rows)
+
+    def _merged(self, X: Any, targets: Targets) -> Targets:
+        """Untuned, ridge treats a copy just as it does a weight, and need not look for any."""
+        return targets
 
     def _n_landmarks(self, n_rows: int) -> int | None:
         if self.n_components is None:
@@ -177,6 +186,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         alpha = check_number(self.alpha, "alpha")
         gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
         self._solve(*self._start_fit(X, y, sample_weight), alpha, gamma)
+        feature_kernels.warn_if_unused("gamma", gamma, self.kernel)
         return self
 
 
@@ -186,11 +196,13 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
 
     It minimises the squared error of the embedding, with one eigendecomposition for each gamma.
     With landmarks it tunes on at most 50,000 rows, and with unranked items on as many pairs as a
-    fixed budget allows; the final fit uses all of both.
+    fixed budget allows; the final fit uses all of both. A row is left out along with its copies.
 
     Parameters
     ----------
     alphas : sequence of float, default=13 values from 1e-5 to 100
+        The default values are multiplied by the mean sample weight and by the kernel's mean
+        diagonal, so that the scale of neither matters. Any others are used as they are.
     gammas : sequence of float, optional
         By default 9 values around the scale of the features, for a named kernel that takes gamma.
     n_components : int, None or "auto", default="auto"
@@ -241,17 +253,27 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         alphas = np.array(_positive_candidates(self.alphas, "alphas"))
         given = None if self.gammas is None else _positive_candidates(self.gammas, "gammas")
         X, rows, targets = self._start_fit(X, y, sample_weight)
+        feature_kernels.warn_if_unused("gammas", given, self.kernel)
         n_landmarks = self._n_landmarks(len(rows))
         sample = slice(None if n_landmarks is None else max(_TUNING_ROWS, n_landmarks))
         tuned_on = targets.take(sample)
         groups = tuning_groups(tuned_on, n_landmarks, _TUNING_SIZE)
         gammas = feature_kernels.gamma_grid(self.kernel, given, X, rows[sample], tuned_on.weights)
+        grid = np.tile(alphas, (len(gammas), 1))
+        if isinstance(self.alphas, tuple) and self.alphas == _DEFAULT_ALPHAS:
+            sizes = [feature_kernels.size(self.kernel, gamma, X, rows) for gamma in gammas]
+            grid *= targets.weights.mean() * np.array(sizes)[:, np.newaxis]
         solvers = (self._solver(X, rows[sample], tuned_on, gamma) for gamma in gammas)
-        errors = np.array([solver.errors(alphas, groups) for solver in solvers])
-        best_gamma, best_alpha = np.unravel_index(errors.argmin(), errors.shape)
-        self.alpha_, self.gamma_ = float(alphas[best_alpha]), gammas[best_gamma]
+        errors = np.array([next(solvers).errors(line, groups) for line in grid])
+        best = np.unravel_index(errors.argmin(), errors.shape)
+        self.alpha_, self.gamma_ = float(grid[best]), gammas[best[0]]
         self._solve(X, rows, targets, self.alpha_, self.gamma_)
         return self
+
+    def _merged(self, X: Any, targets: Targets) -> Targets:
+        # The digits of a Lehmer code are independent, as `merge_copies` takes columns to be.
+        are_rankings = isinstance(self.kernel, RankingKernel)
+        return merge_copies(LehmerEmbedding()._embed(X) if are_rankings else X, targets)
 
 
 def _positive_candidates(values: Any, name: str) -> list[float]:

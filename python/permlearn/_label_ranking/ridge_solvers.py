@@ -74,7 +74,7 @@ class ExactRidge(RidgeSolver):
         super().__init__(targets)
         n = len(targets)
         require_memory(
-            8 * n * (4 * n + 3 * targets.width),
+            8 * n * (5 * n + 7 * targets.width),
             f"Exact kernel ridge on {n:,} rows of {targets.width:,} targets",
             'Pass n_components for the Nyström approximation, or embedding="lehmer".',
         )
@@ -127,7 +127,7 @@ class NystroemRidge(RidgeSolver):
         super().__init__(targets)
         m = len(landmarks)
         require_memory(
-            8 * m * (5 * m + 3 * targets.width),
+            8 * m * (6 * m + 4 * targets.width) + targets.has_unknowns * _GROUP_BYTES,
             f"Kernel ridge with {m:,} components and {targets.width:,} targets",
             'Lower n_components, or pass embedding="lehmer".',
         )
@@ -139,7 +139,7 @@ class NystroemRidge(RidgeSolver):
     def _chunks(self, groups: list[Array]) -> Iterator[tuple[int, Array, Floats, Floats]]:
         """For each chunk and group: the group's number, and its rows, features and targets."""
         targets = self._targets
-        for span in row_chunks(len(targets), len(self.basis) + targets.width):
+        for span in row_chunks(len(targets), len(self.basis) + 2 * targets.width):
             rows, centred = np.arange(span.start, span.stop), targets.centred(span)
             features = self._kernel(rows, self.basis) @ self._whitener
             features *= self._roots[span]
@@ -153,7 +153,7 @@ class NystroemRidge(RidgeSolver):
         self, groups: list[Array]
     ) -> Iterator[tuple[list[Array], list[Floats], list[Floats]]]:
         rank = self._whitener.shape[1]
-        step = max(1, _GROUP_BYTES // (8 * rank * rank + 1))
+        step = max(1, _GROUP_BYTES // (16 * rank * rank + 1))
         for start in range(0, len(groups), step):
             batch = groups[start : start + step]
             grams = [np.zeros((rank, rank)) for _ in batch]

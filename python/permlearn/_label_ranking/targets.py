@@ -56,9 +56,25 @@ class Targets:
         """Each column's mean over the rows that know it, and 0 if none does."""
         return ratio(*self._sums)
 
+    @property
+    def has_unknowns(self) -> bool:
+        return self.embedding._has_unknowns(self.rankings)
+
+    def known_share(self) -> Floats | float:
+        """For each column, the share of the weight that knows it."""
+        return self.total_weights / self.weights.sum() if self.has_unknowns else 1.0
+
+    def mean_without(self, values: Floats, weights: Floats) -> Floats:
+        """For each of some embedded rows, the mean over all the other rows."""
+        sums, totals = self._sums
+        others = totals - weights
+        return ratio(sums - values * weights, np.where(others > 1e-12 * totals, others, 0))
+
     def centred(self, rows: Array | slice = slice(None)) -> Floats:
         values, weights = self.embed(rows)
-        return np.asarray((values - self.mean) * (weights > 0))
+        values -= self.mean
+        values *= weights > 0
+        return values
 
     def groups(self) -> list[Array]:
         """The columns that some row knows, in groups that the same rows know."""

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -18,15 +19,16 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from permlearn._core.batch import Items, Rankings, dense_ranks, stored_names
 from permlearn._core.checks import check_rankings
 from permlearn._learned.embedding import embed, kendall_weights, singular_weights
-from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.fitting import SettableDefaults, all_or_nothing
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_finite, check_integer, check_number, check_option
 from permlearn._utils.storing import Stored, public
+from permlearn._utils.tables import as_features, without_masks
 from permlearn._utils.typing import Array, Floats, Seed
 from permlearn.kernels import HighOrderKernel
 
 
-class _BaseLearnedWeights(Stored, BaseEstimator, ABC):
+class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
     def __init__(
         self,
         estimator: Any = None,
@@ -52,18 +54,18 @@ class _BaseLearnedWeights(Stored, BaseEstimator, ABC):
         check_integer(self.max_iter, "max_iter", 1)
         check_number(self.tol, "tol")
         rankings = check_rankings(X, "X")
-        y = self._check_targets(validate_data(self, y=y))
+        y = self._check_targets(validate_data(self, y=without_masks(y)))
         check_consistent_length(rankings.values, y)
         places, k = self._places(rankings), rankings.n_items
         if order > k:
             raise ValueError(f"order={order} needs at least {order} items; X has {k}.")
         contrasts = self._contrasts(y)
         require_memory(
-            16 * len(y) * k**order * max(1, contrasts.shape[1] - 1),
+            24 * len(y) * k**order * max(1, contrasts.shape[1] - 1),
             f"Learning order-{order} weights from {len(y):,} rankings of {k:,} items",
             "Use a lower order, or a kernel of permlearn.kernels, which needs no embedding.",
         )
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, as_features(X), skip_check_array=True)
         self.item_names_ = stored_names(rankings)
 
         start = kendall_weights(k, order)
@@ -94,11 +96,26 @@ class _BaseLearnedWeights(Stored, BaseEstimator, ABC):
         chunks = row_chunks(len(places), self.weights_.size)
         return np.concatenate([function(embed(self.weights_, places[rows])) for rows in chunks])
 
-    def _fit_linear(self, features: Floats, y: Array) -> Any:
-        estimator = clone(self._base_estimator())
+    def _stand_in(self, name: str, value: str | None) -> Any:
+        if name == "estimator" and value is None:
+            return self._default_estimator()
+        return super()._stand_in(name, value)
+
+    def _base_estimator(self) -> Any:
+        return self._default_estimator() if self.estimator is None else self.estimator
+
+    def _fit_linear(self, features: Floats, y: Array, classes: Array | None = None) -> Any:
+        """`classes` gives each row's true class, where `y` is only a side of a pair of classes."""
+        estimator, options = clone(self._base_estimator()), {}
+        if classes is not None:
+            # What the estimator is told about its classes does not fit the two sides.
+            told = estimator.get_params()
+            if told.get("class_weight") is not None:
+                options["sample_weight"] = compute_sample_weight(told["class_weight"], classes)
+            estimator.set_params(**dict.fromkeys({"class_weight", "priors"} & set(told)))
         if self.random_state is not None and "random_state" in estimator.get_params():
             estimator.set_params(random_state=check_random_state(self.random_state).randint(2**31))
-        if not hasattr(estimator.fit(features, y), "coef_"):
+        if not hasattr(estimator.fit(features, y, **options), "coef_"):
             raise ValueError(f"estimator must be a linear model with coef_; got {estimator!r}.")
         return estimator
 
@@ -134,7 +151,7 @@ class _BaseLearnedWeights(Stored, BaseEstimator, ABC):
         )
 
     @abstractmethod
-    def _base_estimator(self) -> Any: ...
+    def _default_estimator(self) -> Any: ...
 
     @abstractmethod
     def _check_targets(self, y: Array) -> Array: ...
@@ -147,8 +164,8 @@ class _BaseLearnedWeights(Stored, BaseEstimator, ABC):
     def _shape_coefficients(self, coefficients: Floats) -> Floats: ...
 
     @abstractmethod
-    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Floats, Array]:
-        """Features and targets whose first coefficients are U, for the present B."""
+    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Array, ...]:
+        """The arguments of `_fit_linear` whose first coefficients are U, for the present B."""
 
 
 def _rescaled(tensors: Floats) -> Floats:
@@ -219,8 +236,8 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
         """The probability of each class, if the estimator gives one."""
         return self._call_estimator("predict_proba", X)
 
-    def _base_estimator(self) -> Any:
-        return LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
+    def _default_estimator(self) -> Any:
+        return LogisticRegression(max_iter=1000)
 
     def _check_targets(self, y: Array) -> Array:
         check_classification_targets(y)
@@ -236,7 +253,7 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
     def _shape_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients.reshape(-1, *self.weights_.shape)
 
-    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Floats, Array]:
+    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Array, ...]:
         if len(self.classes_) == 2:
             return embed(_rescaled(self.coef_)[0], inverses), y
         # One binary problem over all pairs of classes, with an offset for each class.
@@ -247,14 +264,14 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
             leads = np.array([leads[a] - leads[b] for a, b in pairs])
         size, n_rows = self.weights_.size, len(y) * (len(self.classes_) - 1)
         features, is_first = np.zeros((n_rows, size + len(self.classes_))), np.empty(n_rows, bool)
-        start = 0
+        start, classes = 0, np.empty(n_rows, y.dtype)
         for (a, b), lead in zip(pairs, _rescaled(leads), strict=True):
             members = np.flatnonzero(np.isin(y, self.classes_[[a, b]]))
             rows = slice(start, start := start + len(members))
             embed(lead, inverses[members], out=features[rows, :size])
             features[rows, [size + a, size + b]] = 1, -1
-            is_first[rows] = y[members] == self.classes_[a]
-        return features, is_first
+            classes[rows], is_first[rows] = y[members], y[members] == self.classes_[a]
+        return features, is_first, classes
 
 
 @public("permlearn")
@@ -288,8 +305,8 @@ class LearnedWeightsRegressor(RegressorMixin, _BaseLearnedWeights):
     1.0
     """
 
-    def _base_estimator(self) -> Any:
-        return Ridge() if self.estimator is None else self.estimator
+    def _default_estimator(self) -> Any:
+        return Ridge()
 
     def _check_targets(self, y: Array) -> Array:
         return check_finite(y, "y")
@@ -300,5 +317,5 @@ class LearnedWeightsRegressor(RegressorMixin, _BaseLearnedWeights):
     def _shape_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients.reshape(self.weights_.shape)
 
-    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Floats, Array]:
+    def _weight_problem(self, inverses: Array, y: Array) -> tuple[Array, ...]:
         return embed(_rescaled(self.coef_[np.newaxis])[0], inverses), y

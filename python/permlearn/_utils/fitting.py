@@ -1,8 +1,8 @@
-"""Keeps an estimator whole when its `fit` fails."""
+"""What the estimators share as scikit-learn objects."""
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
@@ -20,3 +20,19 @@ def all_or_nothing(fit: _Fit) -> _Fit:
             raise
 
     return cast(_Fit, guarded)
+
+
+class SettableDefaults:
+    """Lets `set_params` reach into a model that `None` or a name stands for."""
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of a default or named inner model included."""
+        for name in {key.partition("__")[0] for key in params if "__" in key} & set(vars(self)):
+            value = params.get(name, getattr(self, name))
+            if value is None or isinstance(value, str):
+                params[name] = self._stand_in(name, value)
+        return super().set_params(**params)  # type: ignore[misc,no-any-return]
+
+    def _stand_in(self, name: str, value: str | None) -> Any:
+        """A new model that does what this value of a parameter means."""
+        raise ValueError(f"{name}={value!r} has no parameters of its own to set.")

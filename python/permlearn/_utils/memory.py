@@ -1,12 +1,15 @@
 """Refuse work that cannot fit in memory, and cut the rest into chunks that do."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 CHUNK_BYTES = 32 * 2**20
+# Room kept for work in chunks, and for the buffers of NumPy and the native code.
+_SCRATCH_CHUNKS = 6
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -14,28 +17,35 @@ class TooLargeError(ValueError, MemoryError):
     """Both kinds, since callers reasonably catch either for oversized input."""
 
 
-def memory_limit() -> int:
-    """The least of the physical memory, the container's limit and the address-space limit."""
-    if sys.platform == "win32":
-        return 2**40  # Windows does not overcommit, so NumPy fails cleanly by itself.
-    import resource
-
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if address_space != resource.RLIM_INFINITY:
-        limits.append(address_space)
+def available_memory() -> int:
+    """The room left under the machine's, the container's and the address space's limits."""
+    held, limits = psutil.Process().memory_info(), [psutil.virtual_memory().total]
     for path in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
+            limits.append(int(Path(path).read_text(encoding="ascii")))
+    room = int(min(limits) - held.rss)
+    if sys.platform == "linux":
+        address_space = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]
+        if address_space != psutil.RLIM_INFINITY:
+            room = min(room, address_space - held.vms)
+    return room
+
+
+def has_room(n_bytes: float) -> bool:
+    # Asking the system takes longer than small work does.
+    return n_bytes <= CHUNK_BYTES or n_bytes + _SCRATCH_CHUNKS * CHUNK_BYTES <= available_memory()
 
 
 def require_memory(n_bytes: float, what: str, alternative: str) -> None:
-    """Raise, with the size and an alternative, if `what` needs more memory than there is."""
-    if n_bytes > CHUNK_BYTES and n_bytes > (limit := memory_limit()):
+    """Raise, with the size and an alternative, unless `what` fits beside what is held already.
+
+    `n_bytes` is the peak of all its arrays together, apart from work done in `row_chunks`.
+    """
+    if not has_room(n_bytes):
+        room = max(available_memory() - _SCRATCH_CHUNKS * CHUNK_BYTES, 0)
         raise TooLargeError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, but the limit here is "
-            f"{limit / 1e9:,.1f} GB. {alternative}"
+            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, but the limit here leaves "
+            f"{room / 1e9:,.1f} GB. {alternative}"
         )
 
 

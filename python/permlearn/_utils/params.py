@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
+from permlearn._utils.tables import as_pandas, without_masks
 from permlearn._utils.typing import Floats
 
 _MAX_THREADS = 1024
@@ -64,7 +65,7 @@ def n_threads(n_jobs: Any) -> int:
 def as_floats(values: Any, name: str) -> Floats:
     """A float64 array as the native code takes it."""
     try:
-        array = np.asarray(values)
+        array = np.asarray(without_masks(as_pandas(values)))
         if array.dtype.kind in "cmM":
             raise TypeError(f"got {array.dtype}")
         return np.require(array, np.float64, ["C", "A", "E"])
@@ -74,9 +75,9 @@ def as_floats(values: Any, name: str) -> Floats:
 
 def check_finite(values: Any, name: str) -> Floats:
     array = as_floats(values, name)
-    finite = np.isfinite(array)
-    if not finite.all():
-        at = np.unravel_index(finite.argmin(), array.shape)
+    # The extremes show any NaN or infinity, without a second array.
+    if array.size and not np.isfinite([array.min(), array.max()]).all():
+        at = np.unravel_index(np.isfinite(array).argmin(), array.shape)
         place = f"row {at[0]}, column {at[1]}" if len(at) == 2 else f"index {list(map(int, at))}"
         raise ValueError(
             f"{name} must be finite, without NaN or infinity, but holds {array[at]} at {place}."

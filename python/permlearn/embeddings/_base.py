@@ -12,11 +12,12 @@ from sklearn.utils import Tags
 
 from permlearn import _native
 from permlearn._core import solver
-from permlearn._core.batch import Items, stored_names
+from permlearn._core.batch import Items, orders_items, stored_names
 from permlearn._core.checks import check_rankings
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_finite, n_threads
 from permlearn._utils.storing import Stored
+from permlearn._utils.tables import as_pandas
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 
@@ -31,6 +32,14 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
         self.item_names_ = stored_names(rankings)
         return self
 
+    @property
+    def feature_names_in_(self) -> Array:
+        """The items' names, if `fit` saw names that are all text."""
+        names: Array | None = self.item_names_
+        if names is None or not all(isinstance(name, str) for name in names):
+            raise AttributeError("fit saw no column names that are all text.")
+        return names
+
     def transform(self, X: Any) -> Floats:
         """Embed each ranking of `X`, of shape (n_rankings, n_items)."""
         self._check_params()
@@ -42,6 +51,7 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
     def inverse_transform(self, X: Any) -> Ints:
         """Decode any real vectors: for each row, the ranking whose embedding is nearest."""
         self._check_params()
+        X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and hasattr(self, "n_features_in_"):
             names = list(self.get_feature_names_out())
             X = X[names] if set(X.columns) == set(names) and X.columns.is_unique else X
@@ -61,6 +71,11 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
             names = [f"x{item}" for item in range(self.n_features_in_)]
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
+        width, longest = self._width(len(names)), max(len(str(name).encode()) for name in names)
+        # Each name is a Python string, in a list and in an array, beside its items' indices.
+        require_memory(
+            width * (130 + 2 * longest), f"Naming {width:,} columns", "Leave them unnamed."
+        )
         return np.array(self._column_names(list(map(str, names))), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -92,6 +107,13 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
         out = np.empty((len(values), self._width(values.shape[1])))
         self._fill(values, out, n_threads(self.n_jobs))
         return out
+
+    def _informs(self, values: Array) -> Mask:
+        """Which rows say anything. One that ties all items stands for every order, like a blank."""
+        return orders_items(values)
+
+    def _has_unknowns(self, values: Array) -> bool:
+        return False
 
     def _known(self, values: Array, columns: Array | slice = slice(None)) -> Mask | None:
         """Which entries of the embedding these rankings say anything about; `None` for all."""

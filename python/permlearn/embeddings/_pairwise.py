@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from permlearn._core import solver
-from permlearn._core.batch import has_unranked
+from permlearn._core.batch import compares_items, has_unranked
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 from permlearn.embeddings._base import Embedding
 
@@ -26,6 +26,10 @@ class PairwiseEmbedding(Embedding):
         first, second = self._pairs(n_items)
         leads[:, first, second] = np.clip(vectors, -1, 1)
         return 0.5 + (leads - leads.transpose(0, 2, 1)) / (4 if self._predicts_ties else 2)
+
+    def _informs(self, values: Array) -> Mask:
+        # Here a tie is an answer: it counts half for each item.
+        return compares_items(values)
 
     def _has_unknowns(self, values: Array) -> bool:
         return has_unranked(values)

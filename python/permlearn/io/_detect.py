@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import is_number, is_ordering, name_key, named_items, place, show
 from permlearn.io._header import UNNAMED, is_display_order
@@ -37,7 +38,8 @@ def choose_reading(
         readings = [reading for reading in readings if reading.layout == layout]
     if len(readings) > 1:
         options = "; ".join(
-            f'layout="{reading.layout}" with columns={show_names(reading.columns)}'
+            f"{option('layout', reading.layout)} with "
+            f"{option('columns', [column.name for column in reading.columns])}"
             for reading in readings
         )
         hint = ""
@@ -65,7 +67,9 @@ def _select(table: Table, columns: str | Sequence[str]) -> list[Column]:
     if not isinstance(columns, str):
         chosen = find_columns(table, map(str, columns))
         if not chosen or len(set(chosen)) < len(chosen):
-            raise ValueError(f"columns= must name each column once, but is {list(columns)}.")
+            raise ValueError(
+                f"{option('columns')} must name each column once, but is {list(columns)}."
+            )
         return chosen
     key = name_key(columns)
     # The narrowest match counts: "L" means L1 and L2 but not Length, and "Q1" never Q10_1.
@@ -82,7 +86,7 @@ def _select(table: Table, columns: str | Sequence[str]) -> list[Column]:
     )
     if not chosen:
         raise ValueError(
-            f"No column's name starts with {show(columns)}. For columns=, choose from "
+            f"No column's name starts with {show(columns)}. For {option('columns')}, choose from "
             f"{show_names(table)}."
         )
     return chosen
@@ -96,12 +100,16 @@ def _layout_of(columns: list[Column]) -> str:
     if keys == _LONG_NAMES:
         return "long"
     if len(columns) == 3 and keys[2] in ("rank", "position", "place"):
-        options = 'layout="long" if they are the ranker, the item and its rank, or layout="ranks"'
+        options = (
+            f"{option('layout', 'long')} if they are the ranker, the item and its rank, or "
+            f"{option('layout', 'ranks')}"
+        )
     elif all(column.holds_ranks for column in columns):
         if not _are_places(columns):
             return "ranks"
         options = (
-            'layout="ranks" if each is an item and holds its rank, or layout="positions" if each '
+            f"{option('layout', 'ranks')} if each is an item and holds its rank, or "
+            f"{option('layout', 'positions')} if each "
             "is a place and holds an item's number"
         )
     elif _hold_names(columns):
@@ -109,7 +117,8 @@ def _layout_of(columns: list[Column]) -> str:
     else:
         text = next(column for column in columns if not column.holds_ranks)
         options = (
-            'layout="long" if they are the ranker, the item and its rank, layout="positions" if '
+            f"{option('layout', 'long')} if they are the ranker, the item and its rank, "
+            f"{option('layout', 'positions')} if "
             f"all hold items, or leave out {show(text.name)}, which holds {show(text.sample[0])}"
         )
     raise ValueError(f"The columns {show_names(columns)} are ambiguous. Pass {options}.")
@@ -186,26 +195,30 @@ def _whole_table(table: Table, layout: str | None) -> Reading:
     columns = table[1:] if table[0].name.startswith(UNNAMED) and len(table) > 1 else table
     if layout == "long":
         raise ValueError(
-            'layout="long" needs columns= to name the ranker, the item and the rank, in that '
+            f"{option('layout', 'long')} needs {option('columns')} to name the ranker, "
+            f"the item and the rank, in that "
             f"order, from {show_names(table)}."
         )
     if layout == "order" and len(columns) > 1:
         raise ValueError(
-            "No column holds orderings like b>a>c. Name the one that does with columns=, from "
+            f"No column holds orderings like b>a>c. Name the one that does with "
+            f"{option('columns')}, from "
             f"{show_names(table)}."
         )
     for column in columns:
         if _NOT_AN_ITEM.fullmatch(name_key(column.name)) or is_display_order(column.name):
             raise ValueError(
                 f"The column {show(column.name)} seems to be no part of a ranking. Name those "
-                f"that are with columns=, from {show_names(table)}."
+                f"that are with {option('columns')}, from {show_names(table)}."
             )
     if layout:
         return Reading(layout, columns)
     if doubt := _why_not_ranks(columns):
         raise ValueError(
-            f"Cannot tell where the rankings are: {doubt}. Name their columns with columns=, from "
-            f'{show_names(table)}, or pass layout="ranks" if every column holds the ranks of an '
+            f"Cannot tell where the rankings are: {doubt}. Name their columns with "
+            f"{option('columns')}, from "
+            f"{show_names(table)}, or pass {option('layout', 'ranks')} if every column "
+            f"holds the ranks of an "
             'item. The other layouts of a table are "order", "positions" and "long".'
         )
     return Reading("ranks", columns)
@@ -275,5 +288,5 @@ def _require_header(columns: list[Column]) -> None:
     if is_data:
         raise ValueError(
             f"The header {show_names(columns)} looks like a ranking. Add a first line that names "
-            "the columns or, if these are their names, list them in columns=."
+            f"the columns or, if these are their names, list them in {option('columns')}."
         )

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from typing import Any
 
+from permlearn._utils.spelling import option
 from permlearn.io._cells import name_key, show, show_all
 from permlearn.io._table import Record
 
@@ -56,7 +57,9 @@ def read_sheets(data: bytes, sheet: str | None) -> dict[str, list[Record]]:
             "Open the workbook in a spreadsheet program and save it."
         )
     if not sheets:
-        raise ValueError(f"Choose one of the sheets {show_all(book.sheetnames)} with sheet=.")
+        raise ValueError(
+            f"Choose one of the sheets {show_all(book.sheetnames)} with {option('sheet')}."
+        )
     return sheets
 
 

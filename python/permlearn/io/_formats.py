@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from permlearn._utils.spelling import option
 from permlearn.io._arff import is_arff, read_arff
 from permlearn.io._cells import show, show_all
 from permlearn.io._delimited import read_delimited, read_grid
@@ -40,7 +41,8 @@ def select_from_table(
             errors[name] = error
     if len(selections) > 1:
         raise ValueError(
-            f"The sheets {show_all(list(selections))} could each be meant. Choose one with sheet=."
+            f"The sheets {show_all(list(selections))} could each be meant. Choose one "
+            f"with {option('sheet')}."
         )
     if not selections:
         largest = max(errors, key=lambda name: sum(len(cells) for _, cells in sheets[name]))

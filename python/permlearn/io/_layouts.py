@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import is_number, name_key, show_all
 from permlearn.io._detect import Reading, place_of
@@ -41,7 +42,8 @@ def read_layout(table: Table, reading: Reading, duplicates: str) -> Found:
     if len(columns) != (needed := {"order": 1, "long": 3}.get(layout, len(columns))):
         what = "one column" if needed == 1 else "three columns (ranker, item, rank)"
         raise ValueError(
-            f'layout="{layout}" takes {what}, but columns= gives {show_names(columns)}.'
+            f"{option('layout', layout)} takes {what}, but {option('columns')} gives "
+            f"{show_names(columns)}."
         )
     if layout == "long":
         return _read_long(columns, others, duplicates)
@@ -145,7 +147,7 @@ def _read_positions(columns: list[Column], duplicates: str) -> tuple[Floats, Seq
     elif len(set(numbers)) < len(numbers):
         raise ValueError(
             f"Two of the columns {show_names(columns)} stand for the same place. "
-            "Name one for each place with columns=."
+            f"Name one for each place with {option('columns')}."
         )
     columns = [columns[j].coded() for j in np.argsort(numbers)]
     names = [text for column in columns for text in _item_texts(column)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats
 from permlearn.io._cells import is_number, name_key, number, show
 from permlearn.io._detect import Reading, place_of
@@ -35,7 +36,7 @@ def refuse_second_header(places: Floats, reading: Reading) -> None:
         raise reading.columns[0].error(
             0,
             "shares no item with the other rows, and looks like part of the header. "
-            f'Delete the row or, if it is a ranking, pass layout="{reading.layout}".',
+            f"Delete the row or, if it is a ranking, pass {option('layout', reading.layout)}.",
         )
 
 
@@ -59,7 +60,7 @@ def refuse_stray_place(items: Sequence[str], reading: Reading, features: Table) 
         if stem and stem in name_key(column.name) and known & set(map(name_key, column.sample)):
             raise ValueError(
                 f"The column {show(column.name)} looks like another place. List the places, best "
-                "first, in columns=."
+                f"first, in {option('columns')}."
             )
 
 
@@ -76,6 +77,7 @@ def warn_of_codes(places: Floats, reading: Reading, *, is_whole: bool) -> None:
         row, column = np.unravel_index(odd.argmax(), odd.shape)
         problem = (
             f"is no rank of {places.shape[1]} items, but is read as one: smaller is preferred. "
-            'If it means "no answer", empty such cells. Pass layout="ranks" to silence this.'
+            f'If it means "no answer", empty such cells. Pass {option("layout", "ranks")} '
+            f"to silence this."
         )
         warnings.warn(str(reading.columns[column].error(int(row), problem)), stacklevel=4)

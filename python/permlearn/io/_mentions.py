@@ -9,6 +9,7 @@ import pandas as pd
 
 from permlearn._utils.memory import require_memory
 from permlearn._utils.names import natural_key
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import name_key, show, show_all, tidy
 from permlearn.io._table import blocks
@@ -88,6 +89,7 @@ def place_matrix(mentions: Mentions, n_rankings: int, duplicates: str, blame: Bl
         raise blame(
             first,
             f"names the item {show(mentions.names[mentions.items[first]])} a second time in one "
-            'ranking. Correct it, or pass duplicates="first" to keep its first place.',
+            f"ranking. Correct it, or pass {option('duplicates', 'first')} to keep its "
+            f"first place.",
         )
     return places.reshape(n_rankings, n_items)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from permlearn._core.batch import dense_ranks
+from permlearn._utils.spelling import option
 from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats
 from permlearn.io import _lookalikes
@@ -116,21 +117,25 @@ def read_rankings(
     0   31
     1   58
     """
-    for option, value in (("layout", layout), ("unranked", unranked), ("duplicates", duplicates)):
-        if value not in CHOICES[option]:
-            raise ValueError(f"{option} must be one of {CHOICES[option]}, but is {value!r}.")
+    for name, value in (("layout", layout), ("unranked", unranked), ("duplicates", duplicates)):
+        if value not in CHOICES[name]:
+            raise ValueError(f"{name} must be one of {CHOICES[name]}, but is {value!r}.")
     file_format, content = load(path)
     if layout in _FIRST_LINES and layout != file_format:
         raise ValueError(
-            f'The file does not fit layout="{layout}", which needs {_FIRST_LINES[layout]}. '
-            "Leave layout= out to have it detected."
+            f"The file does not fit {option('layout', layout)}, which needs "
+            f"{_FIRST_LINES[layout]}. "
+            f"Leave {option('layout')} out to have it detected."
         )
     if sheet is not None and file_format != "xlsx":
-        raise ValueError("The file is not a workbook. Leave sheet= out.")
+        raise ValueError(f"The file is not a workbook. Leave {option('sheet')} out.")
 
     if file_format == "preflib":
         if layout not in (None, "preflib") or columns is not None:
-            raise ValueError("The file is in PrefLib's format. Leave layout= and columns= out.")
+            raise ValueError(
+                f"The file is in PrefLib's format. Leave {option('layout')} and "
+                f"{option('columns')} out."
+            )
         places, items, weights = read_preflib(content, duplicates)
         found = Found(places, items, others=[])
     else:
@@ -150,7 +155,7 @@ def _read_table(
     if len(found.items) < 2:
         raise ValueError(
             f"A ranking needs at least two items, but the file has {show_all(found.items)}. "
-            "Check layout= and columns=."
+            f"Check {option('layout')} and {option('columns')}."
         )
     if reading.layout != "long":
         _lookalikes.refuse_units_row(found.places, found.others)

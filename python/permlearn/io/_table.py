@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.io import _cells
 
@@ -171,7 +172,8 @@ class Column:
         self.refuse(
             bad | np.isinf(values),
             "is not a rank. Write a number, or leave the cell empty for an unranked item; "
-            "if the column is no part of the ranking, name those that are with columns=.",
+            f"if the column is no part of the ranking, name those that are with "
+            f"{option('columns')}.",
         )
         return values
 

@@ -23,12 +23,12 @@ class RankingKernel(Stored, Kernel):
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         """The Gram matrix of the rankings `X` against `Y`, which is `X` by default.
 
-        With `eval_gradient`, an empty gradient follows it: there is nothing continuous to tune.
+        With `eval_gradient`, its gradient by the logarithm of each tunable parameter follows it.
         """
         if eval_gradient and Y is not None:
             raise ValueError("The gradient can only be evaluated when Y is None.")
         values = self._gram(*self._check_sides(X, Y))
-        return (values, np.empty((*values.shape, 0))) if eval_gradient else values
+        return (values, self._gradient(values)) if eval_gradient else values
 
     def diag(self, X: Any) -> Floats:
         """Each ranking's value against itself, without the rest of the matrix."""
@@ -64,6 +64,9 @@ class RankingKernel(Stored, Kernel):
     def _gram(self, x: Rankings, y: Rankings | None) -> Floats:
         kernel = self._native_kernel(x.n_items)
         return gram(kernel, x, y, self.n_jobs, self._divisor(kernel, x.n_items))
+
+    def _gradient(self, values: Floats) -> Floats:
+        return np.empty((*values.shape, 0))
 
     def _diagonal(self, x: Rankings) -> Floats:
         kernel, out = self._native_kernel(x.n_items), np.empty(len(x))

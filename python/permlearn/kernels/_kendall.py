@@ -1,8 +1,16 @@
 """The unweighted kernels, which take ties and unranked items."""
 
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
+
 from permlearn import _native
+from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_flag, check_number, check_option
 from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats
 from permlearn.kernels._base import RankingKernel
 
 
@@ -43,7 +51,10 @@ class MallowsKernel(RankingKernel):
     Parameters
     ----------
     gamma : float, optional
-        By default, 1 over the number of pairs of items.
+        By default, 1 over the number of pairs of items; or, if `gamma_bounds` are given, their
+        geometric mean.
+    gamma_bounds : pair of float or "fixed", default="fixed"
+        The range within which a Gaussian process tunes `gamma`.
     n_jobs : int, optional
 
     Examples
@@ -52,11 +63,51 @@ class MallowsKernel(RankingKernel):
     array([[1.  , 0.37]])
     """
 
-    def __init__(self, gamma: float | None = None, *, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, gamma: float | None = None, *, gamma_bounds: Any = "fixed", n_jobs: int | None = None
+    ) -> None:
         self.gamma = gamma
+        self.gamma_bounds = gamma_bounds
         self.n_jobs = n_jobs
 
-    def _native_kernel(self, n_items: int) -> _native.Kernel:
+    @property
+    def hyperparameter_gamma(self) -> Hyperparameter:
+        return Hyperparameter("gamma", "numeric", self._bounds() or "fixed")
+
+    @property
+    def theta(self) -> Floats:
+        """The logarithm of gamma, or nothing if that is fixed."""
+        bounds = self._bounds()
+        if bounds is None:
+            return np.empty(0)
         if self.gamma is None:
-            return _native.Kernel.mallows(2 / (n_items * (n_items - 1)))
-        return _native.Kernel.mallows(check_number(self.gamma, "gamma"))
+            return np.asarray(np.log(bounds).mean(keepdims=True))
+        return np.log([check_number(self.gamma, "gamma", positive=True)])
+
+    @theta.setter
+    def theta(self, theta: Floats) -> None:
+        Kernel.theta.fset(self, theta)
+
+    def _bounds(self) -> tuple[float, float] | None:
+        bounds = self.gamma_bounds
+        if isinstance(bounds, str) and bounds == "fixed":
+            return None
+        if np.shape(bounds) == (2,):
+            low, high = (check_number(bound, "gamma_bounds", positive=True) for bound in bounds)
+            if low <= high:
+                return low, high
+        raise ValueError(f'gamma_bounds must be "fixed" or a pair (low, high); got {bounds!r}.')
+
+    def _gradient(self, values: Floats) -> Floats:
+        if self._bounds() is None:
+            return super()._gradient(values)
+        require_memory(values.nbytes, "The kernel's gradient", "Pass fewer rows.")
+        # With k = exp(−gamma·d), the derivative by log gamma is −gamma·d·k = k·log k.
+        return np.asarray(xlogy(values, values))[:, :, np.newaxis]
+
+    def _native_kernel(self, n_items: int) -> _native.Kernel:
+        is_fixed = self._bounds() is None
+        if self.gamma is not None:
+            return _native.Kernel.mallows(check_number(self.gamma, "gamma"))
+        default = 2 / (n_items * (n_items - 1)) if is_fixed else np.exp(self.theta[0])
+        return _native.Kernel.mallows(default)

@@ -10,7 +10,7 @@ from permlearn._utils.params import as_floats
 from permlearn._utils.typing import Array, Floats
 
 WeightFunction = Callable[[Array, Array, Array, Array], Array]
-_FLOATS_PER_PAIR = 8
+_FLOATS_PER_PAIR = 12
 
 
 def fill_sums(function: WeightFunction, x: Array, y: Array, out: Floats) -> None:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from permlearn._core.batch import positions
+from permlearn._core.batch import Rankings, compares_items, positions
 from permlearn._core.checks import check_rankings
-from permlearn._utils.memory import row_chunks
+from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_finite, check_integer
 from permlearn._utils.storing import public
 from permlearn._utils.typing import Array, Floats, Seed
@@ -50,7 +50,7 @@ def two_sample_test(
     """Test whether two groups draw their rankings from the same distribution.
 
     This is the permutation test of the kernel maximum mean discrepancy (MMD). Its memory is
-    quadratic in the number of distinct rankings.
+    quadratic in the number of distinct rankings. Rows that rank fewer than two items are left out.
 
     Parameters
     ----------
@@ -86,8 +86,9 @@ def two_sample_test(
         kernel._check_supported(y)
 
     # The statistic is symmetric in the groups, and splits are cheapest to list by the smaller.
-    small, large = sorted((x, y), key=len)
-    pooled = np.nan_to_num(np.vstack([positions(small.values), positions(large.values)]))
+    require_memory(40 * (x.values.size + y.values.size), "Pooling the groups", "Pass fewer rows.")
+    small, large = sorted((_answers(x), _answers(y)), key=len)
+    pooled = np.nan_to_num(np.vstack([positions(small), positions(large)]))
     distinct, kind, totals = np.unique(pooled, axis=0, return_inverse=True, return_counts=True)
     distinct[distinct == 0] = np.nan
     gram = check_finite(kernel(distinct, distinct), "The Gram matrix")
@@ -107,6 +108,13 @@ def two_sample_test(
         members = np.array(list(itertools.islice(splits, rows.stop - rows.start)))
         as_extreme += int((statistics(members) >= threshold).sum())
     return TestResult(observed, as_extreme / n_splits)
+
+
+def _answers(group: Rankings) -> Array:
+    answers = group.values[compares_items(group.values)]
+    if len(answers) == 0:
+        raise ValueError(f"No row of {group.label} ranks two items, so there is nothing to test.")
+    return np.asarray(answers)
 
 
 def _splits(n: int, size: int, n_resamples: int, random_state: Seed) -> tuple[int, Iterator[Any]]:

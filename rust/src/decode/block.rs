@@ -18,8 +18,8 @@ pub(super) struct Block {
     regrets: Vec<i64>,
     /// The input cost of one unit of regret.
     pub unit: f64,
-    /// The most by which rounding to integers changed the cost of any ranking, in units.
-    pub rounding: f64,
+    /// The most by which rounding, to integers and in the search, can mislead a bound, in units.
+    pub resolution: f64,
     /// How far below a cost a lower bound may be, and still prove it.
     slack: f64,
 }
@@ -52,7 +52,7 @@ impl Block {
             n,
             regrets: tabulated(shares.len(), |at| nearest(shares[at] * scale), runner)?,
             unit: largest / scale,
-            rounding: rounding_error(&shares, scale, runner)?,
+            resolution: noise + 2.0 * rounding_error(&shares, scale, runner)?,
             // With a common step, a better ranking would be better by a whole step.
             slack: steps.map_or(noise, |_| noise.max(1.0 - 1e-6 - noise)),
         })

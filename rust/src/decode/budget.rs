@@ -70,3 +70,12 @@ pub(super) fn share_of_time(deadline: Option<Instant>, parts: usize) -> Option<I
         now + deadline.saturating_duration_since(now).div_f64(parts as f64)
     })
 }
+
+/// The work of a step that jumps about in n × n tables: `in_cache` while n is at most `fits`, and
+/// `per_doubling` more each time that n doubles from there. The callers' figures were timed on
+/// random problems of 100 to 2,400 items.
+pub(super) fn scattered(n: usize, fits: usize, in_cache: usize, per_doubling: usize) -> usize {
+    // In integers, by quarters of a doubling, so that every machine counts alike.
+    let quarters = (n as u64).pow(4).div_ceil((fits as u64).pow(4)).ilog2();
+    in_cache + per_doubling * quarters as usize / 4
+}

@@ -122,6 +122,7 @@ impl Solver {
         loop {
             let line = &costs[row * k..][..k];
             let distance = relax(&mut self.distances, line, &self.open_prices, base);
+            ensure!(distance.is_finite(), "another thread changed the costs during the call");
             // Among equally near columns a free one ends the search, which matters with many ties.
             let is_nearest = |&column: &usize| self.distances[column] == distance;
             let free = self.free_columns.iter().position(is_nearest);

@@ -2,12 +2,14 @@
 
 mod block;
 mod budget;
+mod component;
 mod hungarian;
 mod kemeny;
 mod ordering;
 mod problem;
 mod settings;
 mod split;
+mod tiers;
 mod weak_order;
 
 pub use hungarian::solve_assignments;

@@ -1,11 +1,14 @@
 //! One ordering problem: split it into components, solve each within the budget, and join them.
 
-use super::block::{Block, Outcome, TOLERANCE};
 use super::budget::Budget;
+use super::component::{Component, Part};
+use super::overflow_guard;
 use super::settings::{Engine, Layout, Settings, Solution};
 use super::split::Splitter;
-use super::{kemeny, overflow_guard, weak_order};
+use crate::checks::all_finite;
+use crate::error::ensure;
 use crate::memory::{refill, tabulate, tabulated};
+use crate::ranking::n_pairs;
 use crate::{Result, Runner};
 
 /// One problem's preferences.
@@ -17,7 +20,8 @@ struct Problem {
 }
 
 impl Problem {
-    fn load(&mut self, values: &[f64], layout: Layout, factor: f64, runner: &Runner) -> Result<()> {
+    /// Returns the factor by which the values were scaled.
+    fn load(&mut self, values: &[f64], layout: Layout, runner: &Runner) -> Result<f64> {
         let k = self.k;
         tabulate(&mut self.preferences, k * k, |_| 0.0, runner)?;
         runner.for_pairs(k, |i, j| {
@@ -29,9 +33,15 @@ impl Problem {
                     [margin.max(0.0), (-margin).max(0.0)]
                 }
             };
-            [self.preferences[i * k + j], self.preferences[j * k + i]] =
-                both_ways.map(|value| value * factor);
-        })
+            [self.preferences[i * k + j], self.preferences[j * k + i]] = both_ways;
+        })?;
+        // Checked again on this copy, since another thread may be changing the caller's array.
+        ensure!(all_finite(&self.preferences), "a problem holds NaN or infinity");
+        let factor = overflow_guard(&self.preferences);
+        if factor != 1.0 {
+            self.preferences.iter_mut().for_each(|value| *value *= factor);
+        }
+        Ok(factor)
     }
 
     /// The regrets of i before j, of j before i, and of a tie.
@@ -44,86 +54,47 @@ impl Problem {
         [forward - least, backward - least, tie - least]
     }
 
-    /// Solves one component, whose ranks and gap are then in input units.
-    fn solve_component(
-        &self,
-        items: &[usize],
-        settings: &Settings,
-        budget: &mut Budget,
-    ) -> Result<Part> {
-        let (n, runner) = (items.len(), budget.runner);
+    /// The least that the pairs can cost one by one, less the most that rounding added to it.
+    fn floor(&self, runner: &Runner) -> Result<f64> {
+        let (mut total, mut size) = (0.0, 0.0);
+        runner.for_pairs(self.k, |i, j| {
+            let least = self.preferences[j * self.k + i].min(self.preferences[i * self.k + j]);
+            let least = if self.ties { least.min(0.0) } else { least };
+            (total, size) = (total + least, size + least.abs());
+        })?;
+        Ok(total - size * f64::EPSILON * n_pairs(self.k) as f64)
+    }
+
+    fn component(&self, items: &[usize], runner: &Runner) -> Result<Component> {
+        let (n, mut finest) = (items.len(), f64::INFINITY);
         let mut regrets = tabulated(n * n * (1 + usize::from(self.ties)), |_| 0.0, runner)?;
         runner.for_pairs(n, |a, b| {
-            let tie;
-            [regrets[a * n + b], regrets[b * n + a], tie] = self.regrets(items[a], items[b]);
+            let [forward, backward, tie] = self.regrets(items[a], items[b]);
+            (regrets[a * n + b], regrets[b * n + a]) = (forward, backward);
             if self.ties {
                 (regrets[(n + a) * n + b], regrets[(n + b) * n + a]) = (tie, tie);
             }
+            // A margin at the last bits of its own two weights is only their rounding.
+            let margin = forward.max(backward);
+            if margin > 1e-14 * self.preferences[items[a] * self.k + items[b]].abs() {
+                finest = finest.min(margin);
+            }
         })?;
-        loop {
-            let block = Block::new(n, &regrets, runner)?;
-            let outcome = match settings.engine {
-                Engine::WeakOrder => weak_order::solve(&block, budget)?,
-                engine => kemeny::solve(&block, engine, settings.backend, budget)?,
-            };
-            if !outcome.is_proved() {
-                return Ok(Part::new(&block, outcome));
-            }
-            // A few huge regrets, such as hard constraints, would blur all the others. No optimum
-            // pays one that exceeds a known cost, so they can be capped and the rest resolved.
-            let cap = 2.0 * self.regret_of(items, &outcome.ranks, runner)?;
-            let is_blurred = cap > 0.0 && regrets.iter().any(|&regret| regret > 1e3 * cap);
-            if !is_blurred {
-                return Ok(Part::new(&block, outcome));
-            }
-            regrets.iter_mut().for_each(|regret| *regret = regret.min(cap));
-        }
+        Ok(Component { n, regrets, finest })
     }
 
-    fn regret_of(&self, items: &[usize], ranks: &[u32], runner: &Runner) -> Result<f64> {
-        let mut total = 0.0;
-        runner.for_pairs(items.len(), |a, b| {
-            let choice = usize::from(ranks[a] >= ranks[b]) + usize::from(ranks[a] == ranks[b]);
-            total += self.regrets(items[a], items[b])[choice];
-        })?;
-        Ok(total)
-    }
-
+    /// Summed with its rounding errors (Knuth's two-sum), since huge weights of both signs cancel.
     fn cost(&self, ranks: &[i64]) -> f64 {
-        let lines = self.preferences.chunks(self.k).zip(ranks);
-        let line_cost = |(line, rank): (&[f64], &i64)| {
-            let paid = line.iter().zip(ranks);
-            paid.fold(0.0, |sum, (weight, other)| sum + weight * f64::from(other < rank))
-        };
-        lines.map(line_cost).sum()
-    }
-}
-
-/// A component's ranking, with its regret and a lower bound in input units.
-struct Part {
-    ranks: Vec<u32>,
-    regret: f64,
-    bound: f64,
-    proved: bool,
-}
-
-impl Part {
-    fn new(block: &Block, outcome: Outcome) -> Self {
-        let safe_bound = outcome.bound * (1.0 - TOLERANCE) - 2.0 * block.rounding;
-        Self {
-            regret: outcome.cost as f64 * block.unit,
-            bound: safe_bound * block.unit,
-            proved: outcome.is_proved(),
-            ranks: outcome.ranks,
+        let (mut total, mut lost) = (0.0, 0.0);
+        for (line, rank) in self.preferences.chunks(self.k).zip(ranks) {
+            for (weight, other) in line.iter().zip(ranks) {
+                let paid = weight * f64::from(other < rank);
+                let sum = total + paid;
+                let added = sum - total;
+                (total, lost) = (sum, lost + ((total - (sum - added)) + (paid - added)));
+            }
         }
-    }
-
-    fn improve(&mut self, other: Self) {
-        let bound = self.bound.max(other.bound);
-        if other.proved || other.regret < self.regret {
-            *self = other;
-        }
-        self.bound = bound;
+        total + lost
     }
 }
 
@@ -143,9 +114,8 @@ impl Solver {
         settings: &Settings,
         budget: &mut Budget,
     ) -> Result<Solution> {
-        let factor = overflow_guard(values);
         (self.problem.k, self.problem.ties) = (k, settings.engine == Engine::WeakOrder);
-        self.problem.load(values, settings.layout, factor, budget.runner)?;
+        let factor = self.problem.load(values, settings.layout, budget.runner)?;
         let problem = &self.problem;
         // There is an arc from i to j wherever putting j first has a regret.
         let arcs = |i, j| {
@@ -167,8 +137,8 @@ impl Solver {
             open.retain(|(_, part)| part.as_ref().is_none_or(|p| !p.proved && !budget.is_over()));
             open.sort_by_key(|(items, _)| items.len());
             for (turns, (items, part)) in (1..=open.len()).rev().zip(open) {
-                let solve = |share: &mut Budget| problem.solve_component(items, settings, share);
-                let found = budget.with_share(turns, solve)?;
+                let component = problem.component(items, budget.runner)?;
+                let found = budget.with_share(turns, |share| component.solve(settings, share))?;
                 match part {
                     Some(part) => part.improve(found),
                     None => *part = Some(found),
@@ -178,7 +148,7 @@ impl Solver {
 
         refill(&mut self.ranks, k, 0)?;
         let mut parts = tasks.into_iter().filter_map(|(_, part)| part);
-        let (mut first, mut gap, mut optimal) = (1, 0.0, true);
+        let (mut first, mut bound, mut optimal, mut is_tight) = (1, 0.0, true, true);
         for items in components {
             let part = if items.len() > 1 { parts.next() } else { None };
             let ranks = part.as_ref().map_or(&[0][..], |part| &part.ranks);
@@ -186,12 +156,15 @@ impl Solver {
                 self.ranks[item] = first + i64::from(rank);
             }
             first += 1 + ranks.iter().max().map_or(0, |&rank| i64::from(rank));
-            if let Some(part) = part.filter(|part| !part.proved) {
-                gap += (part.regret - part.bound).max(0.0);
-                optimal = false;
+            if let Some(part) = part {
+                bound += part.bound;
+                optimal &= part.proved;
+                is_tight &= part.proved && !part.is_blurred;
             }
         }
+        // The bound is summed from below. Taking a gap from a huge cost would cancel.
         let cost = problem.cost(&self.ranks);
-        Ok(Solution { cost: cost / factor, lower_bound: (cost - gap) / factor, optimal })
+        let bound = if is_tight { cost } else { cost.min(problem.floor(budget.runner)? + bound) };
+        Ok(Solution { cost: cost / factor, lower_bound: bound / factor, optimal })
     }
 }

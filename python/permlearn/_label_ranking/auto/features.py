@@ -1,17 +1,22 @@
 """Turns a table with text, dates and gaps into standardised numbers."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import check_array
 
-from permlearn._utils.typing import Array, Floats
+from permlearn._utils.memory import require_memory
+from permlearn._utils.tables import as_pandas, without_masks
+from permlearn._utils.typing import Array, Floats, Mask
 
+_TRUTHS = {"True": 1, "False": 0}
 _MAX_CATEGORIES = 50
 # Text with no more different numbers than this works as well as categories.
 _FEW_NUMBERS = 5
@@ -25,10 +30,13 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     A text column of mostly numbers, such as ages with a "prefer not to say", becomes one of each.
     """
 
+    is_date_: Mask | bool = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
         table = as_table(X)
         self.is_text_ = np.array([_numbers(column) is None for _, column in table.items()])
         self.is_mixed_ = np.array([_is_mixed(column) for _, column in table.items()])
+        self.is_date_ = np.array([_holds_dates(column) for _, column in table.items()])
         numbers, text = self._split(table)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         one_hot = OneHotEncoder(
@@ -53,8 +61,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
 
     def _split(self, table: pd.DataFrame) -> tuple[Floats, Array]:
         numbers, text = [], []
-        kinds = zip(table.items(), self.is_text_, self.is_mixed_, strict=True)
-        for (name, column), is_text, is_mixed in kinds:
+        are_dates = np.broadcast_to(self.is_date_, len(self.is_text_))
+        kinds = zip(table.items(), self.is_text_, self.is_mixed_, are_dates, strict=True)
+        for (name, column), is_text, is_mixed, is_date in kinds:
             if is_mixed:
                 numbers.append(_numbers_among(column))
                 column = column.astype(object).where(np.isnan(numbers[-1]))
@@ -62,11 +71,16 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
                 text.append([_label(cell) for cell in column])
                 continue
             values = _numbers(column)
+            if values is None:
+                column = _from_text(column, is_date)
+                values = _numbers(column)
             if values is None or np.isinf(values).any():
-                row = int((column.notna() & np.isnan(_numbers_among(column))).argmax())
+                unread = column.map(type).eq(str) if is_date else np.isnan(_numbers_among(column))
+                row = int((column.notna() & unread).argmax())
                 raise ValueError(
                     f"X holds {column.tolist()[row]!r} in row {column.index[row]}, column "
-                    f"{name!r}, where a finite number or NaN is expected."
+                    f"{name!r}, where {'a date' if is_date else 'a finite number'} or NaN "
+                    f"is expected."
                 )
             numbers.append(values)
         return np.transpose(numbers), np.array(text, dtype=object).T
@@ -74,8 +88,11 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
 
 def as_table(X: Any) -> pd.DataFrame:
     """Any two-dimensional features as a frame, with each column's own type."""
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
+    X = without_masks(as_pandas(X))
+    if issparse(X):
+        what = f"Making features of shape {X.shape} dense"
+        require_memory(16 * math.prod(X.shape), what, "The ridge and kNN rankers keep them sparse.")
+        X = X.toarray()
     if not isinstance(X, pd.DataFrame):
         # A list that mixes text and numbers would otherwise become all text.
         cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
@@ -90,16 +107,41 @@ def _numbers(column: pd.Series) -> Floats | None:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return None
     missing = column.isna().to_numpy()
-    present = column[~missing].infer_objects()
-    values = np.full(len(column), np.nan)
-    if present.dtype.kind in "mM":
-        zero = pd.Timedelta(0) if present.dtype.kind == "m" else pd.Timestamp(0, tz=present.dt.tz)
-        present = (present - zero).dt.total_seconds()
-    kinds = ("decimal", "mixed-integer-float", "empty")
+    present, values = column[~missing].infer_objects(), np.full(len(column), np.nan)
+    if missing.all():
+        return values
+    if _holds_dates(present):
+        present = _since_1970(present)
+    if present.dtype.kind == "m":
+        present = pd.Series(present.to_numpy("timedelta64[us]") / np.timedelta64(1, "s"))
+    kinds = ("decimal", "mixed-integer-float")
     if present.dtype.kind not in "fiub" and pd.api.types.infer_dtype(present) not in kinds:
-        return values if missing.all() else None
+        return None
     values[~missing] = present.to_numpy(dtype=float)
     return values
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    kinds = ("date", "datetime", "datetime64", "period")
+    return column.dtype.kind == "M" or pd.api.types.infer_dtype(column, skipna=True) in kinds
+
+
+def _since_1970(dates: pd.Series) -> pd.Series:
+    if isinstance(dates.dtype, pd.PeriodDtype):
+        dates = dates.dt.start_time
+    elif not isinstance(dates.dtype, np.dtype | pd.DatetimeTZDtype) or dates.dtype == object:
+        dates = pd.Series([getattr(date, "start_time", date) for date in dates], dtype=object)
+    return pd.to_datetime(dates, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+
+
+def _from_text(column: pd.Series, is_date: bool) -> pd.Series:
+    """Undo what Dask does to a column of objects. A cell that cannot be read stays as it is."""
+    cells = column.astype(object)
+    if is_date:
+        read = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
+    else:
+        read = pd.to_numeric(cells.map(lambda cell: _TRUTHS.get(cell, cell)), errors="coerce")
+    return read.astype(object).where(read.notna(), cells)
 
 
 def _numbers_among(column: pd.Series) -> Floats:

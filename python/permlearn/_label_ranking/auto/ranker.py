@@ -15,6 +15,7 @@ from permlearn._label_ranking.auto.features import FeatureEncoder, as_table
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.logistic import LogisticMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
+from permlearn._label_ranking.copies import merge_copies
 from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.fitting import all_or_nothing
@@ -27,6 +28,10 @@ _JUDGED_ENTRIES = 2_000_000
 _JUDGED_ROWS = 50_000
 _ROWS_PER_TREE = 50_000
 _RESAMPLES = 50
+# Encoding, and the members, copy the features this much.
+_BYTES_PER_CELL = 64
+# What the forests hold for each row that they draw.
+_TREE_BYTES = 30_000
 
 
 class _Member(Protocol):
@@ -88,13 +93,20 @@ class AutoLabelRanker(EmbeddingRanker):
         table = self._check_features(X, reset=True)
         targets = self._fit_targets(len(table), y, sample_weight)
         rng = check_random_state(self.random_state)
+        rows = np.flatnonzero(targets.weights)
+        require_memory(
+            _BYTES_PER_CELL * table.size,
+            f"AutoLabelRanker on features of shape {table.shape}",
+            "Keep fewer features, or use a ridge or nearest-neighbour ranker.",
+        )
+        targets = merge_copies(FeatureEncoder().fit(table.iloc[rows]).transform(table), targets)
         rows = rng.permutation(np.flatnonzero(targets.weights))
         if len(rows) < 2:
             raise ValueError(
                 f"AutoLabelRanker needs two rows with weight; got n_samples={len(rows)}."
             )
         require_memory(
-            64 * len(rows) * targets.width + 4000 * len(rows),
+            len(rows) * (96 * targets.width + 6000) + _TREE_BYTES * min(len(rows), _ROWS_PER_TREE),
             f"AutoLabelRanker on {len(rows):,} rows of {self.n_items_:,} items",
             'KernelRidgeLabelRankerCV works in chunks, and embedding="lehmer" is narrower.',
         )
@@ -118,7 +130,7 @@ class AutoLabelRanker(EmbeddingRanker):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def _new_members(self, n_rows: int, rng: np.random.RandomState) -> dict[str, _Member]:
@@ -148,9 +160,7 @@ class AutoLabelRanker(EmbeddingRanker):
 
     def _check_features(self, X: Any, reset: bool = False) -> Any:
         table = as_table(X)
-        validate_data(
-            self, X if hasattr(X, "columns") else table, reset=reset, skip_check_array=True
-        )
+        validate_data(self, table, reset=reset, skip_check_array=True)
         return table
 
     def _floats_per_row(self, width: int) -> int:

@@ -11,7 +11,7 @@ mod separation;
 mod subsets;
 
 use super::block::{Block, Outcome};
-use super::budget::Budget;
+use super::budget::{Budget, scattered};
 use super::settings::Engine;
 use crate::error::ensure;
 use crate::simd::Backend;
@@ -43,7 +43,8 @@ pub(super) fn solve(
     }
 
     let mut orders = Orders::new(block, budget)?;
-    if budget.is_over() {
+    // Pays for the problem's and the search's tables, which are slow to touch once they outgrow the cache.
+    if !budget.spend(scattered(n, 640, 0, 60) * n * n) {
         return Ok(block.outcome(ranks_of(&orders.best), 0.0));
     }
     let mut search = Search::new(block, backend, runner)?;

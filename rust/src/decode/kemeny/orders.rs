@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::decode::block::Block;
-use crate::decode::budget::Budget;
+use crate::decode::budget::{Budget, scattered};
 use crate::memory::tabulated;
 
 pub(super) struct Orders<'a> {
@@ -36,8 +36,9 @@ impl<'a> Orders<'a> {
     /// Moves items to their best places until none gains. Returns the cost, and keeps a best order.
     pub(super) fn descend(&mut self, order: &mut [u32], budget: &mut Budget) -> i64 {
         let n = order.len();
+        let move_work = scattered(n, 1000, 4, 3) * n / 4 + 10;
         let (mut position, mut settled) = (0, 0);
-        while settled < n && budget.spend(n + 10) {
+        while settled < n && budget.spend(move_work) {
             let margins = self.margins(order[position]);
             let (mut best_gain, mut best_place) = (0, position);
             let mut gain = 0;

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use crate::decode::block::Block;
-use crate::decode::budget::Budget;
+use crate::decode::budget::{Budget, scattered};
 use crate::memory::{collected, filled, tabulated};
 use crate::simd::lesser;
 use crate::{Result, Runner};
@@ -178,7 +178,7 @@ impl Relaxation {
         'sweeps: for sweep in 0..SWEEPS {
             let z = &mut self.z[..];
             for triples in self.state.triples.chunks_mut(1 << 14) {
-                if !budget.spend(triples.len() * if n > 400 { 12 } else { 6 }) {
+                if !budget.spend(triples.len() * scattered(n, 320, 6, 14)) {
                     break 'sweeps;
                 }
                 for triple in triples {
@@ -202,7 +202,7 @@ impl Relaxation {
             }
         }
         budget.runner.check_over(&(0..n * n))?;
-        budget.spend(4 * n * n);
+        budget.spend(scattered(n, 640, 4, 10) * n * n);
         Ok(self.bound())
     }
 

@@ -6,7 +6,7 @@
 use fastrand::Rng;
 
 use super::relaxation::{Relaxation, Triple};
-use crate::decode::budget::Budget;
+use crate::decode::budget::{Budget, scattered};
 use crate::memory::{filled, reserve, tabulate, tabulated};
 use crate::{Result, Runner};
 
@@ -54,6 +54,8 @@ impl Separator {
     #[inline(always)]
     pub(super) fn add_triples(&mut self, lp: &mut Relaxation, budget: &mut Budget) -> Result<()> {
         let (n, triples) = (lp.n, &mut lp.state.triples);
+        // Indexing a triple and walking past it again are nine jumps.
+        let (listing, missing) = (scattered(n, 160, 20, 150), scattered(n, 160, 0, 150));
         budget.runner.for_pairs(n, |i, j| {
             let leaning = (lp.state.centre[i * n + j] - 0.5) * f64::from(ONE >> ITEM_BITS);
             self.leanings[i * n + j] = (leaning as i32) << ITEM_BITS;
@@ -64,7 +66,7 @@ impl Separator {
         reserve(&mut self.links, 3 * triples.len())?;
         for triples in triples.chunks(1 << 14) {
             triples.iter().for_each(|triple| self.index(triple, n));
-            if !budget.spend(20 * triples.len()) {
+            if !budget.spend(listing * triples.len()) {
                 return Ok(());
             }
         }
@@ -72,6 +74,7 @@ impl Separator {
         for i in 0..n {
             reserve(triples, n)?;
             reserve(&mut self.links, 3 * n)?;
+            let n_listed = triples.len();
             let salt = self.rng.i32(0..=ITEM_MASK);
             for (tag, third) in self.tags.iter_mut().zip(0..) {
                 *tag = third ^ salt;
@@ -91,7 +94,7 @@ impl Separator {
                     triples.swap(last, self.rng.u32(0..=last as u32) as usize);
                 }
             }
-            if !budget.spend((n - i) * (n / 8 + 20)) {
+            if !budget.spend((n - i) * (n / 8 + 20) + missing * (triples.len() - n_listed)) {
                 break;
             }
         }

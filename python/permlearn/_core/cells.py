@@ -1,0 +1,143 @@
+"""Turns the cells of users' arrays, frames and lists into numbers that keep their order."""
+
+import warnings
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from permlearn._core.batch import Rankings, as_names, first_place, show
+from permlearn._utils.tables import as_pandas, is_foreign_table, without_masks
+from permlearn._utils.typing import Array, Mask
+
+# From here on, float64 rounds some integers to their neighbours.
+_INEXACT = 2.0**53
+
+
+def unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]:
+    """The cells, the items' names and the rows' index."""
+    if isinstance(Y, list | tuple) and Y and all(isinstance(row, pd.Series) for row in Y):
+        Y = pd.DataFrame([_read_categories(row, label) for row in Y])
+    if is_foreign_table(Y):
+        return *unpack(as_pandas(Y), label)[:2], None
+    if isinstance(Y, pd.DataFrame):
+        return _read_categories(Y, label).to_numpy(), as_names(Y.columns), Y.index
+    if isinstance(Y, pd.Series | pd.Categorical):
+        names = as_names(Y.index) if isinstance(Y, pd.Series) else None
+        return _read_categories(pd.Series(Y), label).to_numpy(), names, None
+    Y = without_masks(Y)
+    try:
+        return np.asarray(Y), None, None
+    except ValueError:
+        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in Y]
+        for row, length in enumerate(lengths):
+            if length != lengths[0]:
+                raise ValueError(
+                    f"{label} is ragged: row {row}, {Y[row]!r}, has {length} values, but row 0 has "
+                    f"{lengths[0]}. Use NaN for unranked items, or "
+                    "permlearn.rankings.from_orderings for lists of items."
+                ) from None
+        return pd.DataFrame(list(Y), dtype=object).to_numpy(), None, None
+
+
+def _read_categories(table: Any, label: str) -> Any:
+    """Ordered categories of text become their places on the scale. Digits stay digits."""
+    kinds = {table.dtype} if isinstance(table, pd.Series) else set(table.dtypes)
+    scales = [
+        kind.categories for kind in kinds if isinstance(kind, pd.CategoricalDtype) and kind.ordered
+    ]
+    for scale in scales:
+        digits = pd.to_numeric(scale.astype(object), errors="coerce")
+        if digits.isna().any():
+            if len(kinds) > 1:
+                raise ValueError(
+                    f"{label} has the ordered categories {list(scale)} in only some columns. "
+                    "Give every column the same categories, best first."
+                )
+            if isinstance(table, pd.Series):
+                return table.cat.codes.where(table.notna())
+            return table.apply(_read_categories, label=label)
+        if not digits.is_monotonic_increasing:
+            warnings.warn(
+                f"The digits and the order of the categories {list(scale)} in {label} disagree. "
+                "The digits count, and smaller is preferred; use .cat.codes to follow the order.",
+                stacklevel=2,
+            )
+            break
+    return table
+
+
+def conversion_bytes(array: Array) -> int:
+    """The peak memory of `to_numbers`. Parsing objects or text takes several passes."""
+    if array.dtype.kind in "OUST":
+        return array.size * (48 if array.dtype.kind == "O" else 120)
+    is_ready = array.dtype in (np.int64, np.float64) and array.flags.c_contiguous
+    return 0 if is_ready else 8 * array.size
+
+
+def to_numbers(unread: Rankings, source: Any) -> Array:
+    """C-ordered int64, or float64 with NaN. `source` is what `unpack` was given."""
+    array = unread.values
+    if array.dtype.kind == "b" or (array.dtype.kind == "O" and _is_boolean(array)):
+        warnings.warn(
+            f"{unread.label} holds booleans. Smaller is preferred, so True ranks last; negate them "
+            "if True marks the chosen items.",
+            stacklevel=2,
+        )
+    if array.dtype.kind in "OUST":
+        cells = array.astype(str if array.dtype.kind == "S" else object).ravel()
+        numbers = np.asarray(pd.to_numeric(cells, errors="coerce"))
+        unreadable = pd.isna(numbers) & ~pd.isna(cells)
+        # NumPy writes NaN as text when it shares a list with text.
+        unreadable[unreadable] = [str(cell) != "nan" for cell in cells[unreadable]]
+        _refuse_any(unreadable.reshape(array.shape), unread)
+        array = numbers.reshape(array.shape)
+    if array.dtype.kind not in "fiub":
+        _refuse_any(np.ones(array.shape, dtype=bool), unread)
+    if array.dtype == np.uint64 and array.max() >= 2**63:
+        array = (array ^ np.uint64(2**63)).view(np.int64)
+    dtype = np.float64 if array.dtype.kind == "f" else np.int64
+    values = np.ascontiguousarray(array, dtype)  # np.require would slow small calls.
+    if not values.flags.aligned:
+        values = values.copy()
+    if dtype is np.int64:
+        return values
+    largest = max(-np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None))
+    if np.isinf(largest):
+        _refuse_any(np.isinf(values), unread)
+    if largest >= _INEXACT and not (type(source) is np.ndarray and source.dtype.kind == "f"):
+        return _with_exact_ranks(values, source)
+    return values
+
+
+def _is_boolean(cells: Array) -> bool:
+    return bool(pd.api.types.infer_dtype(cells.ravel(), skipna=True) == "boolean")
+
+
+def _with_exact_ranks(rounded: Array, source: Any) -> Array:
+    """Rank again, from the cells as they were given, each row in which rounding may make a tie."""
+    source = without_masks(as_pandas(source, exact=True))
+    source = source.astype(object) if isinstance(source, pd.DataFrame | pd.Series) else source
+    cells, ranks = np.array(source, dtype=object).reshape(rounded.shape), rounded.copy()
+    for row in np.flatnonzero((abs(rounded) >= _INEXACT).any(axis=1)):
+        ranked = ~np.isnan(rounded[row])
+        exact = [
+            Decimal(int(cell) if isinstance(cell, Integral) else cell)
+            if isinstance(cell, Integral | str | Decimal)
+            else Decimal(value)
+            for cell, value in zip(cells[row, ranked], rounded[row, ranked], strict=True)
+        ]
+        ranks[row, ranked] = np.unique(np.array(exact, dtype=object), return_inverse=True)[1]
+    return ranks
+
+
+def _refuse_any(bad: Mask, unread: Rankings) -> None:
+    if bad.any():
+        row, column = first_place(bad)
+        raise ValueError(
+            f"{unread.label} holds {show(unread.values[row, column])} in row {row}, "
+            f"{unread.item(column)}. A rank must be a finite number, or NaN if unranked; "
+            "permlearn.rankings.from_orderings reads lists of items."
+        )

@@ -1,0 +1,101 @@
+"""Fits any scikit-learn model to the columns of an embedding, and reads its estimates."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from permlearn._utils.typing import Array, Floats
+
+
+def check_regressor(model: Any) -> None:
+    # Asked of the class, since a stack or a search may have no `predict` until it is fitted.
+    if not (hasattr(model, "fit") and hasattr(type(model), "predict")):
+        raise ValueError(f"regressor must be a scikit-learn regressor; got {model!r}.")
+
+
+def fit_columns(
+    model: Any, X: Any, embedded: Floats, weights: Floats | None, n_jobs: int | None
+) -> list[Any]:
+    """One fitted copy of the model for all the columns, or one for each."""
+    routing = get_config()["enable_metadata_routing"]
+    if weights is not None and routing and not _asks_for_weights(model):
+        # Stating no request still gets the weights, as it does without routing.
+        weights, routing = (None, True) if _declines_weights(model) else (weights, False)
+    options = {} if weights is None else {_weight_keyword(model, routing): weights}
+    targets: Array = embedded
+    if is_classifier(model) and (embedded != embedded.round()).any():
+        targets = embedded.astype(str)  # A classifier takes fractions only as names.
+
+    def fit(jointly: bool) -> list[Any]:
+        if jointly:
+            return [clone(model).fit(X, targets, **options)]
+        fits = (delayed(_fit_column)(model, X, column, options) for column in targets.T)
+        return list(Parallel(n_jobs=n_jobs)(fits))
+
+    takes = get_tags(model).target_tags
+    jointly = takes.multi_output and (embedded.shape[1] > 1 or not takes.single_output)
+    with config_context(enable_metadata_routing=routing):
+        try:
+            fitted = fit(jointly)
+        except ValueError as error:
+            # A composite's tags need not hold for its parts, so it may want the other shape.
+            if not any(hasattr(part, "fit") for part in model.get_params().values()):
+                raise
+            try:
+                fitted = fit(not jointly)
+            except ValueError:
+                raise error from None
+    if any(is_classifier(one) and not hasattr(one, "predict_proba") for one in fitted):
+        warnings.warn(
+            f"{type(model).__name__} is a classifier without predict_proba, so its estimates are "
+            "all-or-nothing votes. Use a regressor, or wrap it in CalibratedClassifierCV.",
+            stacklevel=4,
+        )
+    return fitted
+
+
+def estimate(model: Any, X: Any) -> Floats:
+    """A regressor's prediction, or a classifier's mean under its probabilities."""
+    if not (is_classifier(model) and hasattr(model, "predict_proba")):
+        return np.asarray(model.predict(X), dtype=float)
+    chances, classes = model.predict_proba(X), model.classes_
+    outputs = (
+        zip(chances, classes, strict=True) if isinstance(chances, list) else [(chances, classes)]
+    )
+    return np.column_stack([each @ np.asarray(values, dtype=float) for each, values in outputs])
+
+
+def _fit_column(model: Any, X: Any, column: Array, options: dict[str, Floats]) -> Any:
+    if is_classifier(model) and (column == column[0]).all():
+        # Most classifiers refuse a single class.
+        return DummyRegressor().fit(X, column.astype(float))
+    return clone(model).fit(X, column, **options)
+
+
+def _asks_for_weights(model: Any) -> bool:
+    return bool(get_routing_for_object(model).consumes("fit", ["sample_weight"]))
+
+
+def _declines_weights(model: Any) -> bool:
+    predictors = (m for m in [model, *model.get_params().values()] if hasattr(m, "predict"))
+    requests = (getattr(get_routing_for_object(m), "fit", None) for m in predictors)
+    return any(r is not None and r.requests.get("sample_weight") is False for r in requests)
+
+
+def _weight_keyword(model: Any, routing: bool) -> str:
+    if isinstance(model, Pipeline) and not routing:
+        name, last = model.steps[-1]
+        return f"{name}__{_weight_keyword(last, routing)}"
+    forwards = any(has_fit_parameter(model, name) for name in ("params", "fit_params"))
+    if not (forwards or has_fit_parameter(model, "sample_weight")):
+        raise ValueError(f"sample_weight was given, but {type(model).__name__} takes none.")
+    return "sample_weight"

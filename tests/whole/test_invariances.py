@@ -1,0 +1,230 @@
+"""Changes to the input that must change no result, tried on every public estimator and function.
+
+Estimators and kernels are found by their type. A new function must be listed in `SUMMARIES` or in
+`NOT_SUMMARIES`.
+"""
+
+import importlib
+import inspect
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+import permlearn
+from permlearn import embeddings, metrics, plot, rankings, solvers, stats
+from permlearn._consensus import METHODS
+from permlearn._label_ranking.base import BaseRanker
+from permlearn.datasets import make_label_ranking
+
+MODULES = [permlearn, plot] + [
+    importlib.import_module(f"permlearn.{name}")
+    for name in permlearn.__all__
+    if inspect.ismodule(getattr(permlearn, name))
+]
+PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
+RANKERS = [
+    kind for kind in PUBLIC.values() if inspect.isclass(kind) and issubclass(kind, BaseRanker)
+]
+
+
+@pytest.fixture(params=[0, 1], ids=["full", "gaps"])
+def data(request):
+    """Features, rankings and weights. The second seed has unranked items."""
+    rng = np.random.default_rng(request.param)
+    X, Y = make_label_ranking(70, 3, 4, noise=0.4, random_state=request.param)
+    return X, np.where(rng.random(Y.shape) < 0.1 * request.param, np.nan, Y), rng.uniform(1, 3, 70)
+
+
+@pytest.fixture(params=RANKERS, ids=lambda kind: kind.__name__)
+def ranker(request):
+    ranker = request.param()
+    return ranker.set_params(**dict.fromkeys({"random_state"} & set(ranker.get_params()), 0))
+
+
+def chances(ranker, X, Y, weights, new=None):
+    return clone(ranker).fit(X, Y, weights).predict_pairwise(X[:70] if new is None else new)
+
+
+def has_units(ranker):
+    """Whether a fixed penalty is in the units of the weights and features."""
+    return type(ranker).__name__ in ("LabelRanker", "KernelRidgeLabelRanker")
+
+
+def blanks(n_items):
+    return np.vstack([np.full(n_items, np.nan), np.where(np.eye(n_items), 1, np.nan)] * 6)
+
+
+def test_chances_are_never_certain_and_sum_to_one(ranker, data):
+    found = chances(ranker, *data, new=3 * data[0])
+    assert 0 < found.min() < found.max() < 1
+    assert_allclose(found + found.transpose(0, 2, 1), 1)
+
+
+def test_rankers_treat_copied_rows_as_weights(ranker, data):
+    X, Y, weights = data
+    doubled = clone(ranker)
+    if type(ranker) is permlearn.KNeighborsLabelRanker:
+        doubled.set_params(n_neighbors=2 * ranker.n_neighbors)
+    found = chances(doubled, *(np.concatenate([part, part]) for part in data))
+    assert_allclose(found, chances(ranker, X, Y, 2 * weights), atol=1e-5)
+
+
+def test_rankers_ignore_a_shift_of_the_features(ranker, data):
+    X, Y, weights = data
+    difference = chances(ranker, X + np.array([1e8, 0, -3e7]), Y, weights) - chances(ranker, *data)
+    assert abs(difference).mean() < 1e-3
+
+
+@pytest.mark.parametrize("factor", [2.0**-40, 2.0**40])
+def test_tuned_rankers_ignore_the_units_of_features_and_weights(ranker, data, factor):
+    X, Y, weights = data
+    if has_units(ranker):
+        pytest.skip("its alpha has units")
+    expected = chances(ranker, *data)
+    assert_allclose(chances(ranker, X * factor, Y, weights), expected, atol=1e-5)
+    assert_allclose(chances(ranker, X, Y, weights * factor**5), expected, atol=1e-5)
+
+
+def test_rankers_ignore_blank_rows(rng, ranker, data):
+    extra = 9 * rng.normal(size=(30, 3)), blanks(4), np.full(30, 5)
+    padded = (np.concatenate(parts) for parts in zip(data, extra, strict=True))
+    assert_allclose(chances(ranker, *padded), chances(ranker, *data), atol=1e-6)
+
+
+def test_rankers_ignore_the_order_of_the_items(ranker, data):
+    (X, Y, weights), order = data, [2, 0, 3, 1]
+    difference = (
+        chances(ranker, X, Y[:, order], weights) - chances(ranker, *data)[:, order][..., order]
+    )
+    # Trees break equal splits by rounding, which the order of the columns can tip.
+    assert abs(difference).mean() < (0.01 if type(ranker) is permlearn.AutoLabelRanker else 1e-6)
+
+
+def picture(draw, Y, weights):
+    return draw(Y, sample_weight=weights).images[0].get_array().filled(-1)
+
+
+def against_names(metric, Y, weights):
+    prediction = pd.DataFrame([[2, 1, 3, 4]] * len(Y), columns=list("abcd"))
+    return metric(Y, prediction, sample_weight=weights)
+
+
+def consensus_by(method, Y, weights):
+    result = permlearn.consensus(Y, method=method, sample_weight=weights)
+    return pd.Series(result.ranks, Y.columns).sort_index()
+
+
+def shares_preferring(Y, weights):
+    table = pd.DataFrame(rankings.pairwise_preferences(Y, weights), Y.columns, Y.columns)
+    return (table / table.sum().sum()).sort_index().sort_index(axis=1)
+
+
+def discrepancy(Y, weights):
+    other = pd.DataFrame([[2, 1, 3, 4], [1, 2, 3, 4]], columns=list("abcd"))
+    return stats.two_sample_test(Y, other, n_resamples=1).statistic
+
+
+# Each takes a frame of rankings and their weights, and gives numbers that are free of their scale.
+SUMMARIES = {
+    **{f"consensus {method}": partial(consensus_by, method) for method in METHODS},
+    **{
+        name: partial(against_names, function)
+        for name, function in PUBLIC.items()
+        if name in metrics.__all__ and "y_true" in inspect.signature(function).parameters
+    },
+    "pairwise_preferences": shares_preferring,
+    "plot_positions": partial(picture, plot.plot_positions),
+    "plot_preferences": partial(picture, plot.plot_preferences),
+    "two_sample_test": discrepancy,
+}
+ROW_BY_ROW = {
+    "fill_unranked": rankings.fill_unranked,
+    "top_k": partial(rankings.top_k, k=2),
+    "to_orderings": lambda Y: rankings.from_orderings(rankings.to_orderings(Y), list("abcd")),
+    "pairwise_kendall_distances": metrics.pairwise_kendall_distances,
+    "pairwise_kendall_tau_b": metrics.pairwise_kendall_tau_b,
+}
+# These take no rankings, or draw at random.
+NOT_SUMMARIES = {
+    *("break_ties", "from_orderings", "get_scorer", "load_example", "make_label_ranking"),
+    *("make_mallows", "plot_weights", "read_rankings", "solve_assignment", "solve_kemeny"),
+}
+
+
+def test_every_public_function_is_covered():
+    functions = {name for name, value in PUBLIC.items() if inspect.isfunction(value)}
+    assert functions == {name.split()[0] for name in SUMMARIES} | set(ROW_BY_ROW) | NOT_SUMMARIES
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_summaries_ignore_copies_units_blank_rows_and_the_order_of_items(name, data):
+    Y, weights = pd.DataFrame(data[1], columns=list("abcd")), data[2]
+    summary = SUMMARIES[name]
+    changes = [
+        (pd.concat([Y, Y]), np.tile(weights, 2)),
+        (Y * 1e-30, weights * 1e-200),
+        (Y + 1e9, weights * 1e200),
+        (pd.concat([Y, pd.DataFrame(blanks(4), columns=Y.columns)]), np.append(weights, [9] * 30)),
+    ]
+    if name != "consensus lehmer":
+        changes.append((Y[list("cadb")], weights))
+    for changed in changes:
+        assert_allclose(summary(*changed), summary(Y, weights), atol=1e-12)
+
+
+@pytest.mark.parametrize("function", ROW_BY_ROW.values(), ids=ROW_BY_ROW)
+def test_functions_of_rows_ignore_units_and_the_order_of_items(function, data):
+    Y = pd.DataFrame(data[1], columns=list("abcd"))
+    found = pd.DataFrame(function(1e9 + 3 * Y[list("cadb")])).sort_index(axis=1)
+    assert_allclose(found, function(Y))
+
+
+def test_kernels_ignore_units_and_the_order_of_items(rng, kernel):
+    X = oracles.random_rankings(rng, 20, 5)
+    assert_allclose(kernel(1e9 + 3 * X[:, rng.permutation(5)]), kernel(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", sorted(set(embeddings.__all__) - {"LehmerEmbedding"}))
+def test_embeddings_keep_their_distances_when_items_are_relabelled(name, data):
+    first, second = (PUBLIC[name]().transform(Y) for Y in (data[1], 5 * data[1][:, ::-1]))
+    assert_allclose(first @ first.T, second @ second.T, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["LearnedWeightsClassifier", "LearnedWeightsRegressor"])
+def test_learners_ignore_units_and_the_order_of_items(rng, name):
+    X = oracles.random_rankings(rng, 80, 4)
+    y, moved = X[:, 0] > X[:, 2], 1e9 + 3 * X[:, ::-1]
+    assert_allclose(*(PUBLIC[name]().fit(x, y).weights_ for x in (X, moved)), atol=1e-4)
+
+
+def exactly(values):
+    return np.vectorize(Fraction, otypes=[object])(values)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("spread", [1, 8, 16, 100])
+def test_no_bound_exceeds_the_optimum_at_any_spread_of_weights(rng, spread):
+    for _ in range(15):
+        sizes = 10.0 ** (spread * rng.integers(0, 3, (5, 5)) * (rng.random((5, 5)) < 0.5))
+        matrix = rng.integers(-1, 4, (5, 5)) * sizes
+        optimum = float(oracles.least_ordering_cost(exactly(matrix)))
+        assert solvers.solve_kemeny(matrix).lower_bound <= optimum + 2 * np.spacing(abs(optimum))
+
+        # Beyond ten items the search runs, and a spent budget stops it. It must bound the optimum.
+        larger = rng.integers(0, 4, (12, 12)) * np.resize(sizes, (12, 12))
+        best = float(oracles.ordering_cost(exactly(larger), solvers.solve_kemeny(larger).ranks))
+        for work in (0, 1e-6, 1e-5):
+            assert solvers.solve_kemeny(larger, max_work=work).lower_bound <= best * (1 + 4e-16)
+
+        Y, weights = oracles.random_rankings(rng, 5, 4, ties=True), sizes[0]
+        distances = oracles.gram(oracles.kendall_distance, oracles.all_weak_orders(4), Y)
+        optimum = float((exactly(distances) @ exactly(weights)).min())
+        result = permlearn.consensus(Y, method="weak_order", sample_weight=weights)
+        assert result.lower_bound <= optimum * (1 + 4e-16)
+        assert result.cost == pytest.approx(optimum, rel=1e-9)
