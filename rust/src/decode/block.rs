@@ -42,7 +42,7 @@ impl Outcome {
 
 impl Block {
     pub(super) fn new(n: usize, regrets: &[f64], runner: &Runner) -> Result<Self> {
-        let largest = regrets.iter().fold(0.0, |a: f64, &b| a.max(b));
+        let largest = regrets.iter().fold(0.0, |a, &b| if b > a { b } else { a });
         let shares = tabulated(regrets.len(), |at| regrets[at] / largest, runner)?;
         let total: f64 = shares.iter().sum();
         let steps = common_steps(&shares, total, runner)?;
@@ -52,7 +52,8 @@ impl Block {
             n,
             regrets: tabulated(shares.len(), |at| nearest(shares[at] * scale), runner)?,
             unit: largest / scale,
-            resolution: noise + 2.0 * rounding_error(&shares, scale, runner)?,
+            // `common_steps` allows a tenth of the noise. Otherwise each regret moves by under ½.
+            resolution: noise + steps.map_or(regrets.len() as f64, |_| 0.2 * noise),
             // With a common step, a better ranking would be better by a whole step.
             slack: steps.map_or(noise, |_| noise.max(1.0 - 1e-6 - noise)),
         })

@@ -9,6 +9,7 @@ use crate::checks::all_finite;
 use crate::error::ensure;
 use crate::memory::{refill, tabulate, tabulated};
 use crate::ranking::n_pairs;
+use crate::simd::lesser;
 use crate::{Result, Runner};
 
 /// One problem's preferences.
@@ -75,16 +76,27 @@ impl Problem {
                 (regrets[(n + a) * n + b], regrets[(n + b) * n + a]) = (tie, tie);
             }
             // A margin at the last bits of its own two weights is only their rounding.
-            let margin = forward.max(backward);
-            if margin > 1e-14 * self.preferences[items[a] * self.k + items[b]].abs() {
-                finest = finest.min(margin);
-            }
+            let margin = (forward - backward).abs();
+            let is_real = margin > 1e-14 * self.preferences[items[a] * self.k + items[b]].abs();
+            finest = lesser(if is_real { margin } else { f64::INFINITY }, finest);
         })?;
         Ok(Component { n, regrets, finest })
     }
 
-    /// Summed with its rounding errors (Knuth's two-sum), since huge weights of both signs cancel.
     fn cost(&self, ranks: &[i64]) -> f64 {
+        if self.preferences.iter().fold(false, |any, &weight| any | (weight < 0.0)) {
+            return self.signed_cost(ranks);
+        }
+        let lines = self.preferences.chunks(self.k).zip(ranks);
+        let line_cost = |(line, rank): (&[f64], &i64)| {
+            let paid = line.iter().zip(ranks);
+            paid.fold(0.0, |sum, (weight, other)| sum + weight * f64::from(other < rank))
+        };
+        lines.map(line_cost).sum()
+    }
+
+    /// Summed with its rounding errors (Knuth's two-sum), since huge weights of both signs cancel.
+    fn signed_cost(&self, ranks: &[i64]) -> f64 {
         let (mut total, mut lost) = (0.0, 0.0);
         for (line, rank) in self.preferences.chunks(self.k).zip(ranks) {
             for (weight, other) in line.iter().zip(ranks) {

@@ -9,6 +9,8 @@ use crate::{Result, Runner};
 /// A regret is huge beside smaller ones that total less than its share of this. Below that the
 /// search copes, and ordinary data has no such gap.
 const GAP: f64 = 16.0;
+/// A narrower spread of regrets does no harm, and ruling it out first keeps small problems quick.
+const LEAST_SPREAD: f64 = 1e3;
 /// The bits of an `f64` below its exponent.
 const MANTISSA_BITS: u32 = 52;
 
@@ -22,8 +24,8 @@ pub(super) struct Gap {
 
 /// The gaps with at least `least_count` regrets below them, lowest first.
 pub(super) fn gaps(regrets: &[f64], least_count: usize, runner: &Runner) -> Result<Vec<Gap>> {
-    let largest = regrets.iter().fold(0.0, |a: f64, &b| a.max(b));
-    if regrets.iter().filter(|&&r| r > 0.0 && GAP * r < largest).count() < least_count {
+    let largest = regrets.iter().fold(0.0, |a, &b| if b > a { b } else { a });
+    if regrets.iter().filter(|&&r| (r > 0.0) & (LEAST_SPREAD * r < largest)).count() < least_count {
         return Ok(Vec::new());
     }
     // A gap spans several powers of two, so a count, sum and least for each power finds it.
