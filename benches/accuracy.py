@@ -1,5 +1,6 @@
 """Accuracy of the label rankers on public data. Every model is tuned inside its training fold."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -42,7 +43,8 @@ def cross_validate(
         if deleted:
             kept = np.where(np.random.default_rng(seed).random(seen.shape) < deleted, np.nan, seen)
             seen = rankdata(kept, axis=1, nan_policy="omit")
-        with threadpool_limits(1):
+        # scikit-lr's Plackett–Luce model warns for nearly every row.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             predicted = clone(model).fit(X[train], seen).predict(X[test])
         return [metric(Y[test], predicted) for metric in metrics]
 

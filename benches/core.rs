@@ -9,8 +9,9 @@ use permlearn::decode::{Engine, Layout, Settings, solve_assignments, solve_order
 use permlearn::embed::{Embedding, decode_lehmer};
 use permlearn::inversions::{Counter, Method};
 use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
+use permlearn::likelihood::{Likelihood, Output, Ties};
 use permlearn::simd::Backend;
-use permlearn::{Batch, Runner, Values};
+use permlearn::{Batch, Lists, Runner, Values};
 
 /// `n` random rankings of `k` items, as positions from 1.
 fn permutations(n: usize, k: usize) -> Vec<i64> {
@@ -148,6 +149,36 @@ fn kemeny(c: &mut Criterion) {
     }
 }
 
+fn likelihood(c: &mut Criterion) {
+    let mut group = c.benchmark_group("likelihood");
+    let davidson = Ties::Davidson { sizes: &[2], log_weights: &[0.0] };
+    // At equal scores, each case has a known number of equally likely outcomes.
+    let cases: [(&str, &[u32], bool, Ties, f64); 5] = [
+        ("matches", &[1, 2], false, Ties::AnyOrder, 2.0),
+        ("strict", &[1, 2, 3, 4, 5], false, Ties::AnyOrder, 120.0),
+        ("tied", &[1, 1, 1, 2, 3], false, Ties::AnyOrder, 20.0),
+        ("top_2", &[1, 2], true, Ties::AnyOrder, 1000.0 * 999.0),
+        ("draws", &[1, 1], false, davidson, 3.0),
+    ];
+    for (name, row, rest_last, ties, n_outcomes) in cases {
+        let (n, k) = (20_000, 1000);
+        let starts: Vec<i64> = (0..=n).map(|at| (at * row.len()) as i64).collect();
+        let items: Vec<u32> =
+            permutations(n * row.len() / k, k).iter().map(|&v| v as u32 - 1).collect();
+        let (places, weights) = (row.repeat(n), vec![1.0; n]);
+        let lists = Lists::new(&starts, &items, &places, k, rest_last).unwrap();
+        let mut slopes = vec![[0.0; 2]; k + usize::from(name == "draws")];
+        let mut evaluate = |scores: &[f64]| {
+            let out = Output { rows: &mut [], slopes: &mut slopes };
+            Likelihood { lists, weights: &weights, ties }.of_items(scores, out, &Runner::new(1))
+        };
+        assert!((evaluate(&vec![0.0; k]).unwrap() / n as f64 + n_outcomes.ln()).abs() < 1e-9);
+        let scores = uniform(k);
+        group.throughput(Throughput::Elements(n as u64));
+        group.bench_function(name, |b| b.iter(|| evaluate(&scores)));
+    }
+}
+
 fn brief() -> Criterion {
     let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(100));
     criterion.measurement_time(Duration::from_millis(400)).nresamples(2000)
@@ -156,6 +187,6 @@ fn brief() -> Criterion {
 criterion_group! {
     name = benches;
     config = brief();
-    targets = inversions, gram, lehmer, hungarian, kemeny
+    targets = inversions, gram, lehmer, hungarian, kemeny, likelihood
 }
 criterion_main!(benches);

@@ -137,3 +137,54 @@ def as_chances(estimates):
 
 def without_blanks(rankings, weights):
     return weights * ((~np.isnan(rankings)).sum(axis=1) > 1)
+
+
+def plackett_luce(scores, ranking):
+    """The log of the summed chances of the orders that agree with a ranking."""
+    ranked = ~np.isnan(ranking)
+    if ranked.sum() < 2:
+        return 0.0
+    orders = (scores[ranked][np.argsort(full)] for full in extensions(ranking[ranked]))
+    return np.logaddexp.reduce([(s - np.logaddexp.accumulate(s[::-1])[::-1]).sum() for s in orders])
+
+
+def davidson(scores, log_weights, ranking):
+    """The log chance of a ranking, by listing every set that could be drawn at each stage."""
+
+    def log_weight(items):
+        return log_weights[len(items) - 1] + scores[list(items)].mean()
+
+    total = 0.0
+    for rank in np.unique(ranking[~np.isnan(ranking)]):
+        left = np.flatnonzero(ranking >= rank)
+        sets = (s for size in range(len(left)) for s in itertools.combinations(left, size + 1))
+        total += log_weight(np.flatnonzero(ranking == rank))
+        total -= np.logaddexp.reduce(list(map(log_weight, sets)))
+    return total
+
+
+def broken_ties(ranking):
+    """Every way to break the ties, with the unranked items left so."""
+    ranked = ~np.isnan(ranking)
+    for full in extensions(ranking[ranked]) if ranked.any() else [[]]:
+        broken = ranking.copy()
+        broken[ranked] = full
+        yield broken
+
+
+def rank_biased_overlap(s, t, p):
+    """Equation 32 of Webber, Moffat and Zobel."""
+    short, long = sorted((list(np.argsort(r)[: (~np.isnan(r)).sum()]) for r in (s, t)), key=len)
+    if not short:
+        return 0.0
+    m, n = len(short), len(long)
+    x = {d: len(set(short[:d]) & set(long[:d])) for d in range(1, n + 1)}
+    seen = sum(x[d] / d * p**d for d in x) + sum(
+        x[m] * (d - m) / (m * d) * p**d for d in x if d > m
+    )
+    return (1 - p) / p * seen + ((x[n] - x[m]) / n + x[m] / m) * p**n
+
+
+def ap_correlation(truth, predicted):
+    listed = truth[np.argsort(predicted)]
+    return 2 * np.mean([(listed[:i] < listed[i]).mean() for i in range(1, len(listed))]) - 1

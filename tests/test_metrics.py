@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import oracles
 import pytest
@@ -84,3 +86,18 @@ def test_scorers():
         assert metrics.get_scorer(name)(ranker, X, Y) == sign * metric(Y, ranker.predict(X))
     with pytest.raises(ValueError, match="'kendall_tau'"):
         metrics.get_scorer("accuracy")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_top_weighted_measures_average_over_ties(seed):
+    true, other = oracles.random_rankings(
+        np.random.default_rng(seed), 2, 5, ties=True, missing=True
+    )
+    true[:2] = np.nan_to_num(true[:2], nan=2)
+    lists = itertools.product(oracles.broken_ties(true), oracles.broken_ties(other))
+    expected = np.mean([oracles.rank_biased_overlap(s, t, 0.7) for s, t in lists])
+    assert metrics.rank_biased_overlap(true, other, p=0.7) == pytest.approx(expected)
+    predicted = np.nan_to_num(other, nan=2)
+    orders = itertools.product(*map(oracles.extensions, oracles.on_common_items(true, predicted)))
+    expected = np.mean([oracles.ap_correlation(s, t) for s, t in orders])
+    assert metrics.ap_correlation_score(true, predicted) == pytest.approx(expected, abs=1e-12)

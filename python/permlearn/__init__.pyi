@@ -4,6 +4,7 @@ from . import embeddings as embeddings
 from . import io as io
 from . import kernels as kernels
 from . import metrics as metrics
+from . import models as models
 from . import plot as plot
 from . import rankings as rankings
 from . import solvers as solvers
@@ -14,6 +15,7 @@ from ._label_ranking.auto.ranker import AutoLabelRanker as AutoLabelRanker
 from ._label_ranking.generic import LabelRanker as LabelRanker
 from ._label_ranking.neighbors import KNeighborsLabelRanker as KNeighborsLabelRanker
 from ._label_ranking.neighbors import KNeighborsLabelRankerCV as KNeighborsLabelRankerCV
+from ._label_ranking.plackett_luce import PlackettLuceRanker as PlackettLuceRanker
 from ._label_ranking.ridge import KernelRidgeLabelRanker as KernelRidgeLabelRanker
 from ._label_ranking.ridge import KernelRidgeLabelRankerCV as KernelRidgeLabelRankerCV
 from ._learned.estimators import LearnedWeightsClassifier as LearnedWeightsClassifier

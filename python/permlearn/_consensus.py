@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from permlearn._core import solver
-from permlearn._core.batch import Rankings, positions, weigh_only, with_names
-from permlearn._core.checks import check_rankings
-from permlearn._core.counting import count_pairs, count_preferences
+from permlearn._core.batch import Rankings, weigh_only, with_names
+from permlearn._core.checks import check_batch
+from permlearn._core.counting import count_against, count_pairs, count_preferences, margins_by_row
+from permlearn._core.lists import Lists
 from permlearn._moved import renamed_in
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_option, check_sample_weight, n_threads
@@ -18,9 +19,10 @@ from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats, Ints
 from permlearn.embeddings._base import Embedding
 from permlearn.embeddings._by_name import BY_NAME
+from permlearn.models import PlackettLuce
 from permlearn.rankings import to_orderings
 
-METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland")
+METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland", "plackett_luce")
 # Sums closer than this share of their size are equal: weights such as 0.1 do not add exactly.
 _ROUNDING = 1e-13
 
@@ -81,6 +83,8 @@ def consensus(
         "weak_order" minimises the summed Kendall distance over rankings with ties. "hamming" and
         "lehmer" decode the mean embedding. "borda" and "copeland" sort by the row sums of the
         pairwise margins and of their signs; equal sums go to the earlier column.
+        "plackett_luce" sorts by the scores of `permlearn.models.PlackettLuce`, which suits rows
+        that each rank a few of many items.
     sample_weight : array-like of shape (n_rankings,), optional
     max_work : float or None, default=1.0
         A deterministic budget for the search, in which 1.0 is about 10 s. None is unlimited.
@@ -106,7 +110,7 @@ def consensus(
     work = solver.WORK_PER_PROBLEM * solver.check_limit(max_work, "max_work")
     check_option(method, "method", METHODS)
     n_threads(n_jobs)
-    rankings = check_rankings(Y)
+    rankings = check_batch(Y)
     weights = check_sample_weight(sample_weight, len(rankings))
 
     bound = optimal = None
@@ -117,19 +121,22 @@ def consensus(
     else:
         if method == "borda":
             ranks = _borda(rankings, weights)
+        elif method == "plackett_luce":
+            ranks = PlackettLuce(n_jobs=n_jobs).fit(Y, sample_weight=weights).ranks_
         elif method == "copeland":
             ranks = _copeland(rankings, weights)
         else:
             embedding = BY_NAME[method]().set_params(n_jobs=n_jobs)
-            answers = weigh_only(weights, embedding._informs(rankings.values))
-            ranks = embedding.inverse_transform([mean_embedding(embedding, rankings, answers)])[0]
-        cost = _weight_against(ranks, rankings, weights)
+            dense = rankings.dense()
+            answers = weigh_only(weights, embedding._informs(dense.values))
+            ranks = embedding.inverse_transform([mean_embedding(embedding, dense, answers)])[0]
+        cost = float(weights @ count_against(ranks, rankings))
     order = to_orderings(with_names(ranks[np.newaxis], rankings.names, None))[0]
     return ConsensusResult(ranks, order, cost, bound, optimal)
 
 
 def _search(
-    rankings: Rankings, weights: Floats, ties: bool, work: float, deadline: float
+    rankings: Rankings | Lists, weights: Floats, ties: bool, work: float, deadline: float
 ) -> solver.Solutions:
     solver.check_solvable(rankings.n_items)
     preferences, all_tied = count_preferences(rankings, weights), 0.0
@@ -149,7 +156,7 @@ def _search(
     cost, bound = found.cost, found.lower_bound
     if ties:
         # Adding `all_tied` back cancels under huge weights, so the cost is counted afresh.
-        cost = np.array([_weight_against(found.ranks[0], rankings, weights, ties=True)])
+        cost = np.array([_total_distance(found.ranks[0], rankings.dense(), weights)])
         is_tight = found.optimal & (bound == found.cost)
         bound = np.where(is_tight, cost, bound + all_tied * (1 - _ROUNDING))
     if _ROUNDING * cost[0] > weights[weights > 0].min():
@@ -168,20 +175,18 @@ def _tiers(weights: Floats, most_per_row: int) -> Iterator[tuple[Floats, float]]
         weights = np.where(weights < min(4 * rounding, weights.max()), weights, 0)
 
 
-def _borda(rankings: Rankings, weights: Floats) -> Ints:
+def _borda(rankings: Rankings | Lists, weights: Floats) -> Ints:
     levels = np.zeros(rankings.n_items, dtype=np.int64)
     for tier, rounding in _tiers(weights, rankings.n_items):
-        # An item's margins in one row sum to k + 1 − 2·(its mid-rank among the k ranked items).
-        scores = np.zeros(rankings.n_items)
-        for rows in row_chunks(len(rankings), 4 * rankings.n_items):
-            mid_ranks = positions(rankings.values[rows], dense=False)
-            n_ranked = (~np.isnan(mid_ranks)).sum(axis=1, keepdims=True)
-            scores += tier[rows] @ np.nan_to_num(n_ranked + 1 - 2 * mid_ranks)
-        levels = _split_levels(levels, scores, rounding)
+        scores = sum(
+            tier[rows] @ table + tier[rows] @ shared
+            for rows, table, shared in margins_by_row(rankings)
+        )
+        levels = _split_levels(levels, np.asarray(scores), rounding)
     return _ranks_by_level(levels)
 
 
-def _copeland(rankings: Rankings, weights: Floats) -> Ints:
+def _copeland(rankings: Rankings | Lists, weights: Floats) -> Ints:
     k = rankings.n_items
     require_memory(20 * k * k, f"Copeland's method on {k:,} items", "Borda's needs no table.")
     beats = np.zeros((k, k), dtype=bool)
@@ -212,11 +217,10 @@ def mean_embedding(embedding: Embedding, rankings: Rankings, weights: Floats) ->
     return np.asarray(total / weights.sum())
 
 
-def _weight_against(ranks: Ints, rankings: Rankings, weights: Floats, ties: bool = False) -> float:
-    """The Kemeny cost, or with `ties` the Kendall distance, counted without a K × K table."""
+def _total_distance(ranks: Ints, rankings: Rankings, weights: Floats) -> float:
     cost = 0.0
     for rows in row_chunks(*rankings.values.shape):
         values = rankings.values[rows]
         counts = count_pairs(values, np.tile(ranks, (len(values), 1)))
-        cost += float(weights[rows] @ (counts.distance if ties else counts.discordant))
+        cost += float(weights[rows] @ counts.distance())
     return cost

@@ -1,4 +1,4 @@
-from typing import final
+from typing import Any, final
 
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
@@ -12,7 +12,12 @@ __all__ = [
     "embed_kemeny",
     "embed_lehmer",
     "embed_weak_order",
+    "list_distinct",
+    "list_groups",
+    "list_preferences",
+    "list_rows",
     "pairwise_preferences",
+    "plackett_luce",
     "positions",
     "simd_backend",
     "solve_assignments",
@@ -68,3 +73,16 @@ def solve_orderings(
     out: Ints,
     threads: int,
 ) -> tuple[Floats, Floats, Mask]: ...
+def list_distinct(lists: Any, weights: Floats) -> tuple[Ints, Floats]: ...
+def list_groups(lists: Any, ties_join: bool) -> Array: ...
+def list_preferences(lists: Any, weights: Floats, out: Floats) -> None: ...
+def list_rows(rankings: Array, items: Array, places: Array) -> None: ...
+def plackett_luce(
+    lists: Any,
+    weights: Floats,
+    scores: Floats,
+    by_entry: bool,
+    davidson: tuple[Ints, Floats] | None,
+    out: tuple[Floats, Floats],
+    threads: int,
+) -> float: ...

@@ -11,6 +11,8 @@ pub mod embed;
 mod error;
 pub mod inversions;
 pub mod kernel;
+pub mod likelihood;
+mod lists;
 mod memory;
 mod parallel;
 mod ranking;
@@ -19,5 +21,6 @@ pub mod simd;
 mod sort;
 
 pub use error::{Error, Result};
+pub use lists::{Lists, list_rows};
 pub use parallel::Runner;
 pub use ranking::{Batch, MAX_ITEMS, Ranking, Values};

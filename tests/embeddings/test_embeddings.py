@@ -9,6 +9,7 @@ from permlearn.embeddings import (
     HammingEmbedding,
     KemenyEmbedding,
     LehmerEmbedding,
+    PositionEmbedding,
     WeakOrderEmbedding,
 )
 
@@ -125,3 +126,24 @@ def test_feature_names_in():
     embedding = KemenyEmbedding().fit(pd.DataFrame([[1, 2, 3]], columns=list("abc")))
     assert embedding.feature_names_in_.tolist() == ["a", "b", "c"]
     assert not hasattr(embedding.fit([[1, 2]]), "feature_names_in_")
+
+
+@pytest.mark.parametrize(
+    ("discount", "worths"),
+    [("linear", [4, 3, 2, 1, 0]), ("log", 1 / np.log2(np.arange(2, 7))), ([9, 4, 4, 0, -1],) * 2],
+)
+def test_positions_embed_as_the_mean_over_extensions_and_decode_exactly(rng, discount, worths):
+    Y, embedding = (
+        oracles.random_rankings(rng, 60, 5, ties=True, missing=True),
+        PositionEmbedding(discount),
+    )
+    expected = [oracles.mean_over_extensions(lambda s: np.take(worths, s - 1), row) for row in Y]
+    assert_allclose(embedding.transform(Y), expected)
+    vectors, every = rng.normal(size=(20, 5)), np.take(worths, oracles.all_rankings(5) - 1)
+    decoded = np.take(worths, embedding.inverse_transform(vectors) - 1)
+    assert_allclose((decoded * vectors).sum(axis=1), (vectors @ every.T).max(axis=1))
+
+
+def test_a_rising_discount_is_refused():
+    with pytest.raises(ValueError, match="never rise"):
+        PositionEmbedding([1, 2]).transform([[1, 2]])

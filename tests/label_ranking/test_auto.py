@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 
-from permlearn import AutoLabelRanker
+from permlearn import AutoLabelRanker, PlackettLuceRanker
 from permlearn._label_ranking.auto import logistic
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
@@ -112,3 +112,18 @@ def test_a_bad_feature_is_located_in_the_caller_s_rows():
     X[61, 2] = np.inf
     with pytest.raises(ValueError, match="inf in row 61, column 2"):
         AutoLabelRanker().fit(X, Y)
+
+
+@pytest.mark.parametrize("embedding", ["kemeny", "position"])
+def test_rows_that_rank_a_few_of_many_items_share_scores(rng, embedding):
+    X, Y = make_label_ranking(700, 3, 20, noise=0.3, random_state=0)
+    seen = np.where(rng.random(Y.shape).argsort(axis=1) < 3, Y, np.nan)
+    ranker = AutoLabelRanker(embedding=embedding, random_state=0).fit(X[:500], seen[:500])
+    linear = PlackettLuceRanker(random_state=0).fit(X[:500], seen[:500])
+    assert ranker.score(X[500:], Y[500:]) > linear.score(X[500:], Y[500:]) - 0.02 > 0.7
+    assert ("linear_logistic" in ranker.weights_) == (embedding == "position")
+
+
+def test_positions_build_nothing_of_the_size_of_the_pairs():
+    X, Y = make_label_ranking(12, 1, 60_000, noise=0, random_state=0)
+    assert AutoLabelRanker(embedding="position", random_state=0).fit(X, Y).score(X[:2], Y[:2]) > 0.9

@@ -1,5 +1,7 @@
 """What all rankers share, and LabelRanker."""
 
+import pickle
+
 import numpy as np
 import oracles
 import pandas as pd
@@ -11,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import BayesianRidge, MultiTaskLasso, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import permlearn
 from permlearn import LabelRanker
@@ -22,7 +24,7 @@ from permlearn.embeddings import KemenyEmbedding
 X, Y = make_label_ranking(90, 3, 4, noise=0.05, random_state=0)
 
 
-@pytest.mark.parametrize("embedding", ["kemeny", "hamming", "lehmer", "weak_order"])
+@pytest.mark.parametrize("embedding", ["kemeny", "hamming", "lehmer", "position", "weak_order"])
 def test_rankers_learn_from_ties_gaps_and_weights(rng, ranker, embedding):
     partial = np.where(rng.random(Y.shape) < 0.1, np.nan, np.minimum(Y, 3))
     ranker.set_params(embedding=embedding).fit(X[:70], partial[:70], rng.uniform(0.5, 2, 70))
@@ -127,3 +129,29 @@ def test_weights_that_the_regressor_cannot_take_are_refused():
 
 def test_a_regressor_that_needs_several_outputs_takes_two_items():
     assert LabelRanker(MultiTaskLasso(0.01)).fit(X, Y[:, :2]).score(X, Y[:, :2]) > 0.7
+
+
+def test_decision_function_follows_the_embedding():
+    ranker = LabelRanker().fit(X, Y)
+    assert_allclose(ranker.decision_function(X), (ranker.predict_pairwise(X).sum(axis=2) - 0.5) / 3)
+    for embedding in ("position", "hamming"):
+        found = make_pipeline(LabelRanker(embedding=embedding)).fit(X, Y).decision_function(X)
+        assert_allclose(found, Ridge().fit(X, 4 - Y).predict(X))
+    ranker = LabelRanker(embedding="lehmer").fit(X, Y)
+    assert_array_equal(ranker.decision_function(X), 4 - ranker.predict(X))
+
+
+class Reciprocal:
+    def transform(self, ranks):
+        return 1 / ranks
+
+    def inverse_transform(self, vectors):
+        return -vectors
+
+
+@pytest.mark.parametrize("embedding", [Reciprocal(), StandardScaler()])
+def test_an_embedding_of_one_s_own(ranker, embedding):
+    ranker = pickle.loads(pickle.dumps(ranker.set_params(embedding=embedding).fit(X, Y)))
+    assert ranker.score(X, Y) > 0.6
+    assert type(ranker.embedding_) is type(embedding)
+    assert_array_equal(ranker.decision_function(X), 4 - ranker.predict(X))

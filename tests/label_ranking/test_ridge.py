@@ -56,6 +56,9 @@ def test_closed_form_errors_equal_leaving_each_row_out(data, n_landmarks):
         gram = gram[:, :8] @ np.linalg.solve(gram[:8, :8], gram[:8])
     expected = [left_out_error(gram, Y, weights, alpha) for alpha in alphas]
     assert_allclose(solver.errors(np.array(alphas), targets.groups()), expected)
+    coefficients, residuals = solver.fit_and_judge(2, len(X))
+    assert weights @ (residuals**2).sum(axis=1) == pytest.approx(expected[1])
+    assert_allclose(coefficients, solver.coefficients(2), atol=1e-9)
 
 
 def test_cv_picks_the_least_error_and_refits(data):

@@ -7,7 +7,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import permlearn
-from permlearn import embeddings
+from permlearn import embeddings, models
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -20,6 +20,8 @@ RANKERS = [
     permlearn.KernelRidgeLabelRanker(),
     permlearn.KernelRidgeLabelRanker(n_components=100, random_state=0),
     permlearn.KernelRidgeLabelRankerCV(),
+    permlearn.PlackettLuceRanker(),
+    permlearn.PlackettLuceRanker(alpha=1.0),
 ]
 LEARNERS = [
     kind(solver=solver)
@@ -39,6 +41,8 @@ def ranker_failures(ranker):
         )
     elif isinstance(ranker, permlearn.AutoLabelRanker):
         reason = "Bootstrap samples and inner folds draw rows, not units of weight."
+    elif getattr(ranker, "alpha", None) == "auto":
+        reason = "Inner folds draw rows, not units of weight."
     else:
         return failures
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
@@ -89,4 +93,12 @@ def test_learners(estimator, check, monkeypatch):
     expected_failed_checks=lambda _: NOT_A_TYPE_ERROR,
 )
 def test_embeddings(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks(
+    [models.PlackettLuce(), models.Mallows(), models.Mixture(n_init=1, max_iter=5)],
+    expected_failed_checks=lambda _: NOT_A_TYPE_ERROR,
+)
+def test_models(estimator, check):
     check(estimator)

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import permlearn
-from permlearn import embeddings, metrics, plot, rankings, solvers, stats
+from permlearn import embeddings, metrics, models, plot, rankings, solvers, stats
 from permlearn._consensus import METHODS
 from permlearn._label_ranking.base import BaseRanker
 from permlearn.datasets import make_label_ranking
@@ -152,7 +152,14 @@ ROW_BY_ROW = {
 }
 # These take no rankings, or draw at random.
 NOT_SUMMARIES = {
-    *("break_ties", "from_orderings", "get_scorer", "load_example", "make_label_ranking"),
+    *(
+        "break_ties",
+        "from_comparisons",
+        "from_orderings",
+        "get_scorer",
+        "load_example",
+        "make_label_ranking",
+    ),
     *("make_mallows", "plot_weights", "read_rankings", "solve_assignment", "solve_kemeny"),
 }
 
@@ -165,12 +172,16 @@ def test_every_public_function_is_covered():
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_summaries_ignore_copies_units_blank_rows_and_the_order_of_items(name, data):
     Y, weights = pd.DataFrame(data[1], columns=list("abcd")), data[2]
-    summary = SUMMARIES[name]
+    # A list of one item is no blank to rank-biased overlap.
+    summary, empty = SUMMARIES[name], blanks(4)[:1] if name == "rank_biased_overlap" else blanks(4)
     changes = [
         (pd.concat([Y, Y]), np.tile(weights, 2)),
         (Y * 1e-30, weights * 1e-200),
         (Y + 1e9, weights * 1e200),
-        (pd.concat([Y, pd.DataFrame(blanks(4), columns=Y.columns)]), np.append(weights, [9] * 30)),
+        (
+            pd.concat([Y, pd.DataFrame(empty, columns=Y.columns)]),
+            np.append(weights, [9] * len(empty)),
+        ),
     ]
     if name != "consensus lehmer":
         changes.append((Y[list("cadb")], weights))
@@ -201,6 +212,26 @@ def test_learners_ignore_units_and_the_order_of_items(rng, name):
     X = oracles.random_rankings(rng, 80, 4)
     y, moved = X[:, 0] > X[:, 2], 1e9 + 3 * X[:, ::-1]
     assert_allclose(*(PUBLIC[name]().fit(x, y).weights_ for x in (X, moved)), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", models.__all__)
+def test_models_ignore_units_blank_rows_and_the_order_of_items(name, data):
+    model, (_, Y, weights) = PUBLIC[name](), data
+    if name == "Mixture":
+        model.set_params(random_state=0, n_init=3)
+    padded = np.vstack([Y, blanks(4)]), np.append(weights, [9] * 30)
+    if name == "Mallows":
+        Y = rankings.fill_unranked(Y)
+        padded = np.vstack([Y, np.ones(4)]), np.append(weights, 9)
+    expected = clone(model).fit(Y, None, weights).log_likelihood_
+    for changed, counts in [
+        (np.vstack([Y, Y]), np.tile(weights / 2, 2)),
+        (9 + 3 * Y[:, ::-1], weights),
+        padded,
+    ]:
+        assert clone(model).fit(changed, None, counts).log_likelihood_ == pytest.approx(
+            expected, abs=1e-3
+        )
 
 
 def exactly(values):

@@ -25,7 +25,7 @@ PRELUDE = """
 import io, os, resource, signal, threading, time
 import numpy as np
 import permlearn
-from permlearn import embeddings, kernels, metrics, rankings, solvers
+from permlearn import embeddings, kernels, metrics, models, rankings, solvers
 rng = np.random.default_rng(0)
 """
 
@@ -71,11 +71,13 @@ def test_ctrl_c_stops_every_native_call_within_half_a_second():
             stop("weak", weak_order.inverse_transform, tall[:, : 22 * 21] - 0.5)
             stop("lehmer", lehmer.transform, huge)
             stop("unlehmer", lehmer.inverse_transform, huge * 1e6)
+        stop("any_order", models.PlackettLuce(n_jobs=2).fit, (wide * 3).round())
+        stop("davidson", models.PlackettLuce(ties="davidson").fit, (tall * 3).round()[:, :200])
         stop("hamming", embeddings.HammingEmbedding().transform, gaps)
         stop("preferences", rankings.pairwise_preferences, tall)
         stop("metric", metrics.kendall_tau_score, huge, huge)
     """)
-    assert len(delays) == 23
+    assert len(delays) == 25
     assert [line for line in delays if float(line.split()[1]) > 0.5] == []
 
 
@@ -160,7 +162,7 @@ def test_oversized_work_is_refused_under_a_memory_cap():
         OPENBLAS_NUM_THREADS="1",
     )
     assert len(lines) == 13
-    assert all("Lehmer" in line for line in lines[:4])
+    assert all("position" in line or "borda" in line for line in lines[:4])
     assert "160.0 GB" in lines[0]
     assert all(" GB " in line for line in lines[4:11])
     assert lines[11:] == ["MemoryError"] * 2

@@ -8,8 +8,8 @@ from permlearn._cli.messages import printable
 
 # Repeated from the library, which is too slow to import for --help. A test keeps them equal.
 LAYOUTS = ("order", "ranks", "positions", "long", "preflib", "arff")
-EMBEDDINGS = ("kemeny", "hamming", "lehmer", "weak_order")
-METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland")
+EMBEDDINGS = ("kemeny", "hamming", "lehmer", "position", "weak_order")
+METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland", "plackett_luce")
 
 
 class _Parser(ArgumentParser):
@@ -100,7 +100,7 @@ def build_parser() -> ArgumentParser:
         "--embedding",
         choices=EMBEDDINGS,
         default="kemeny",
-        help="weak_order can predict ties (default: kemeny)",
+        help="weak_order can predict ties, and position suits many items (default: kemeny)",
     )
 
     command = commands.add_parser(

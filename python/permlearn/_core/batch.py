@@ -1,5 +1,6 @@
 """A checked batch of rankings, its items' names, and its positions."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,9 @@ import pandas as pd
 
 from permlearn import _native
 from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.typing import Array, Floats, Mask
+from permlearn._utils.typing import Array, Floats, Ints, Mask
+
+_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,35 @@ class Items:
     owner: str
 
 
+class Batch(ABC):
+    """What dense and sparse rankings share."""
+
+    label: str
+    names: pd.Index | None
+
+    @property
+    @abstractmethod
+    def n_items(self) -> int: ...
+
+    def item(self, column: int) -> str:
+        return f"column {column}" if self.names is None else f"item {show(self.names[column])}"
+
+    def some_items(self, columns: Array) -> str:
+        """The first few of these items, for a message."""
+        more = f" and {len(columns) - _SHOWN:,} more" if len(columns) > _SHOWN else ""
+        return ", ".join(map(self.item, columns[:_SHOWN])) + more
+
+    @property
+    def items(self) -> Items:
+        return Items(self.n_items, self.names, self.label)
+
+    def item_list(self) -> list[Any]:
+        """The items' names, or their columns if they have none."""
+        return list(range(self.n_items) if self.names is None else self.names)
+
+
 @dataclass(frozen=True)
-class Rankings:
+class Rankings(Batch):
     """Checked rankings: C-ordered int64, or float64 with NaN for unranked items."""
 
     values: Array
@@ -38,12 +68,8 @@ class Rankings:
     def __len__(self) -> int:
         return len(self.values)
 
-    def item(self, column: int) -> str:
-        return f"column {column}" if self.names is None else f"item {show(self.names[column])}"
-
-    @property
-    def items(self) -> Items:
-        return Items(self.n_items, self.names, self.label)
+    def dense(self) -> "Rankings":
+        return self
 
     def require_complete(self, user: str) -> None:
         if has_unranked(self.values):
@@ -86,7 +112,7 @@ def as_names(names: Any) -> pd.Index:
     return pd.Index(list(names), tupleize_cols=False)
 
 
-def stored_names(rankings: Rankings) -> Array | None:
+def stored_names(rankings: Batch) -> Array | None:
     """Item names as fitted state: a plain array, whose pickles do not depend on pandas."""
     return None if rankings.names is None else np.array(rankings.names, dtype=object)
 
@@ -144,3 +170,23 @@ def orders_items(values: Array) -> Mask:
 def weigh_only(weights: Floats, rows: Mask) -> Floats:
     """The weights with 0 outside these rows, unless that would leave none."""
     return weights * rows if weights[rows].any() else weights
+
+
+def ranks_by_score(scores: Array) -> Ints:
+    """Full rankings along the last axis, the highest first, and then the earlier column."""
+    return np.argsort(np.argsort(-scores, kind="stable")).astype(np.int64) + 1
+
+
+def tie_spans(values: Array) -> tuple[Ints, Ints]:
+    """For each item, how many are strictly ahead of it, and how many up to the end of its tie.
+
+    Unranked items count as tied behind all the others.
+    """
+    n_rows, k = values.shape
+    group = np.nan_to_num(positions(values), nan=k).astype(np.int64) - 1
+    sizes = np.bincount(
+        (group + k * np.arange(n_rows)[:, np.newaxis]).ravel(), minlength=n_rows * k
+    )
+    sizes = sizes.reshape(n_rows, k)
+    ends = np.take_along_axis(sizes.cumsum(axis=1), group, axis=1)
+    return ends - np.take_along_axis(sizes, group, axis=1), ends

@@ -7,9 +7,12 @@ import numpy as np
 from scipy.sparse import issparse
 
 from permlearn import _native
-from permlearn._core.batch import Items, Rankings, as_names, show
+from permlearn._core.batch import Batch, Items, Rankings, as_names, show
 from permlearn._core.cells import conversion_bytes, to_numbers, unpack
+from permlearn._core.lists import Lists, lists_of
+from permlearn._core.sparse import SparseRankings
 from permlearn._utils.memory import require_memory
+from permlearn._utils.typing import Array
 
 
 def check_rankings(
@@ -19,8 +22,13 @@ def check_rankings(
 
     With `like`, they must rank those items, and their columns are put in that order.
     """
+    if isinstance(Y, SparseRankings):
+        return check_lists(Y, label, like=like).dense()
     if issparse(Y):
-        raise ValueError(f"{label} is sparse, but a zero is a rank like any other: pass it dense.")
+        raise ValueError(
+            f"{label} is sparse, but a zero is a rank like any other: pass it dense, or say what "
+            "its gaps mean with permlearn.rankings.SparseRankings."
+        )
     array, names, index = unpack(Y, label)
     if array.ndim == 1 and allow_single:
         array = array[np.newaxis]
@@ -49,20 +57,48 @@ def check_rankings(
         conversion_bytes(array), f"{label}, of shape {array.shape},", "Pass fewer rows at once."
     )
     if like is not None and array.shape[1] != like.count:
-        _aligned(Rankings(array, label, names), like)  # It raises, and says what differs.
+        _columns_of(like, Rankings(array, label, names))  # It raises, and says what differs.
     rankings = Rankings(to_numbers(Rankings(array, label, names, index), Y), label, names, index)
     return rankings if like is None else _aligned(rankings, like)
 
 
+def check_batch(Y: Any, label: str = "Y", *, like: Items | None = None) -> Rankings | Lists:
+    """Rankings in the form that they came in, dense or sparse."""
+    check = check_lists if isinstance(Y, SparseRankings) else check_rankings
+    return check(Y, label, like=like)
+
+
+def check_lists(Y: Any, label: str = "Y", *, like: Items | None = None) -> Lists:
+    """As `check_rankings`, for the work whose cost follows the ranked entries."""
+    if not isinstance(Y, SparseRankings):
+        return lists_of(check_rankings(Y, label, like=like))
+    lists = replace(Y._lists, label=label)
+    if len(lists) == 0:
+        raise ValueError(f"{label} holds no rankings (shape={Y.shape}).")
+    if like is None or (columns := _columns_of(like, lists)) is None:
+        return lists
+    moved = np.argsort(columns).astype(np.uint32)[lists.columns]
+    return replace(lists, columns=moved, names=as_names(like.names))
+
+
 def _aligned(rankings: Rankings, like: Items) -> Rankings:
-    label, own = rankings.label, rankings.names
+    if (columns := _columns_of(like, rankings)) is None:
+        return rankings
+    what = f"Reordering the columns of {rankings.label}"
+    require_memory(rankings.values.nbytes, what, "Pass fewer rows at once.")
+    return replace(rankings, values=rankings.values.take(columns, 1), names=as_names(like.names))
+
+
+def _columns_of(like: Items, batch: Batch) -> Array | None:
+    """Where the batch has each of those items, or `None` if it has them in the same order."""
+    label, own = batch.label, batch.names
     if like.names is None or own is None:
-        if rankings.n_items != like.count:
+        if batch.n_items != like.count:
             raise ValueError(
-                f"{label} has {rankings.n_items} features, but {like.owner} is expecting "
+                f"{label} has {batch.n_items} features, but {like.owner} is expecting "
                 f"{like.count} features as input: one column for each item."
             )
-        return rankings
+        return None
     names = as_names(like.names)
     columns = own.get_indexer(names)
     if len(names) != len(own) or (columns < 0).any():
@@ -71,10 +107,7 @@ def _aligned(rankings: Rankings, like: Items) -> Rankings:
             f"{list(own[~own.isin(names)][:5])} and only {like.owner} has "
             f"{list(names[columns < 0][:5])}."
         )
-    if (np.diff(columns) == 1).all():
-        return rankings
-    require_memory(rankings.values.nbytes, f"Reordering the columns of {label}", "Pass fewer rows.")
-    return replace(rankings, values=rankings.values.take(columns, axis=1), names=names)
+    return None if (np.diff(columns) == 1).all() else np.asarray(columns)
 
 
 def check_sides(X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:

@@ -38,7 +38,8 @@ class Solutions(NamedTuple):
 
 def check_solvable(n_items: int) -> None:
     alternative = (
-        f"The Lehmer embedding, or {option('method', 'borda')} for a consensus, takes any number."
+        f"A ranker with {option('embedding', 'position')}, or a consensus with "
+        f"{option('method', 'plackett_luce')}, takes any number."
     )
     if n_items > _native.MAX_ORDERING_ITEMS:
         raise ValueError(

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,21 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import Rankings, has_unranked, stored_names, weigh_only, with_names
-from permlearn._core.checks import check_rankings
+from permlearn._core.batch import (
+    Batch,
+    Rankings,
+    stored_names,
+    with_names,
+)
+from permlearn._core.checks import check_batch
+from permlearn._core.lists import Lists
 from permlearn._core.solver import warn_unproved
 from permlearn._utils.fitting import SettableDefaults
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.storing import Stored
 from permlearn._utils.tables import as_features, take_rows
-from permlearn._utils.typing import Array, Floats, Ints, Mask
+from permlearn._utils.typing import Floats, Ints, Mask
 from permlearn.metrics import kendall_tau_score, tau_x_score
 
 # No finite sample makes a pair certain, and a log loss must stay finite.
@@ -59,6 +65,24 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         return with_names(ranks, self.item_names_, index)
 
+    def decision_function(self, X: Any) -> Floats:
+        """Give each item a score for each row of `X`, larger for better.
+
+        It is the mean chance against the other items for the pairwise embeddings, the estimate for
+        "position", K less the expected position for "hamming", and otherwise K less the predicted
+        position. Its order may differ from `predict`'s. ``ndcg_score`` takes it, with relevances
+        such as K − rank as the truth, never ranks.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_items)
+        """
+        n_rows, estimates = self._estimates(X)
+        scores = np.empty((n_rows, self.n_items_))
+        for rows, vectors in estimates:
+            scores[rows] = self._item_scores(vectors)
+        return scores
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean Kendall τ of the predictions, or τ_x with the weak-order embedding.
 
@@ -76,32 +100,30 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         tags.target_tags.single_output = False
         return tags
 
-    def _fit_items(
-        self, n_rows: int, y: Any, sample_weight: Any, informs: Callable[[Array], Mask]
-    ) -> tuple[Rankings, Floats]:
-        """Check the rankings and record their items. Rows that say nothing get the weight 0."""
+    def _check_targets(
+        self, n_rows: int, y: Any, sample_weight: Any
+    ) -> tuple[Rankings | Lists, Floats]:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        rankings = check_rankings(y, "y")
+        rankings = check_batch(y, "y")
         if len(rankings) != n_rows:
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
             )
-        weights = weigh_only(check_sample_weight(sample_weight, n_rows), informs(rankings.values))
-        if has_unranked(rankings.values):
-            unseen = np.flatnonzero(np.isnan(rankings.values)[weights > 0].all(axis=0))
-            if len(unseen):
-                warnings.warn(
-                    f"No training row ranks {', '.join(map(rankings.item, unseen[:10]))} "
-                    f"({len(unseen)} in all), so predictions place such an item arbitrarily.",
-                    UserWarning,
-                    stacklevel=2,
-                )
+        return rankings, check_sample_weight(sample_weight, n_rows)
+
+    def _fit_items(self, rankings: Batch, is_seen: Mask) -> None:
+        if not is_seen.all():
+            warnings.warn(
+                f"No training row ranks {rankings.some_items(np.flatnonzero(~is_seen))}, so "
+                "predictions place such an item arbitrarily.",
+                UserWarning,
+                stacklevel=2,
+            )
         self.n_items_ = rankings.n_items
         self.item_names_ = stored_names(rankings)
-        return rankings, weights
 
     def _estimates(
         self, X: Any, pairwise: bool = False
@@ -126,8 +148,14 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         require_memory(8 * (n_rows + 5) * k * k, what, "Pass fewer rows at once.")
         chances = np.empty((n_rows, k, k))
         for rows, vectors in estimates:
-            chances[rows] = self._preferences(vectors).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+            chances[rows] = self._chances(vectors)
         return chances
+
+    def _chances(self, vectors: Floats) -> Floats:
+        return self._preferences(vectors).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+
+    def _item_scores(self, vectors: Floats) -> Floats:
+        return vectors
 
     def _floats_per_row(self, width: int) -> int:
         """The working memory of `_regress`, which sets the size of a chunk."""

@@ -5,9 +5,12 @@ where the features take few values, rows recur by chance, and so will new ones: 
 right, and they are no copies.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import coo_array, issparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
@@ -36,23 +39,32 @@ _MOST_FILLED = 0.03
 
 
 def merge_copies(X: Any, targets: Targets) -> Targets:
-    """The targets with each copy's weight moved to the first row that it copies."""
-    rows = np.flatnonzero(targets.weights)
-    X = X if len(rows) == len(targets) else X[rows]
+    def hashes() -> Array:
+        return np.asarray(
+            pd.util.hash_array(_hash(np.nan_to_num(positions(targets.rankings)).astype(np.int64)))
+        )
+
+    return replace(targets, weights=merged_weights(X, targets.weights, hashes))
+
+
+def merged_weights(X: Any, weights: Floats, ranking_hashes: Callable[[], Array]) -> Floats:
+    """The weights, with each copy's moved to the first row that it copies."""
+    rows = np.flatnonzero(weights)
+    X = X if len(rows) == len(weights) else X[rows]
     points = _project(X)
     place = _places(points)
     _, visitors, n_visits = np.unique(place, return_index=True, return_counts=True)
     # With more visits to each place than there are places, the features are few.
     if not np.sqrt(len(rows)) < len(visitors) <= (1 - _LEAST_SHARE) * len(rows):
-        return targets
-    ranks = np.nan_to_num(positions(targets.rankings[rows])).astype(np.int64)
-    _, firsts, kind = np.unique(_hash(ranks) + place, return_index=True, return_inverse=True)
+        return weights
+    records = ranking_hashes()[rows].view(np.int64) + place
+    _, firsts, kind = np.unique(records, return_index=True, return_inverse=True)
     disagreement = (np.bincount(place[firsts])[n_visits > 1] > 1).mean()
     if disagreement > _MOST_DISAGREEMENT or _are_few(X[visitors]):
-        return targets
-    weights = np.zeros(len(targets))
-    weights[rows[firsts]] = np.bincount(kind, targets.weights[rows])
-    return Targets(targets.embedding, targets.rankings, weights)
+        return weights
+    merged = np.zeros(len(weights))
+    merged[rows[firsts]] = np.bincount(kind, weights[rows])
+    return merged
 
 
 def _project(X: Any) -> Floats:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
+from permlearn._core.batch import dense_ranks, has_unranked, weigh_only
 from permlearn._label_ranking.base import BaseRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.params import check_option
@@ -12,6 +14,7 @@ from permlearn._utils.typing import Floats, Ints
 from permlearn.embeddings import WeakOrderEmbedding
 from permlearn.embeddings._base import Embedding
 from permlearn.embeddings._by_name import BY_NAME
+from permlearn.embeddings._custom import CustomEmbedding, is_transformer
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
 
@@ -20,6 +23,10 @@ def _has_pairs(ranker: "EmbeddingRanker") -> bool:
     if isinstance(embedding, PairwiseEmbedding) or embedding in ("kemeny", "weak_order"):
         return True
     raise AttributeError('predict_pairwise needs embedding="kemeny" or "weak_order".')
+
+
+def _as_embedding(transformer: Any) -> Embedding:
+    return transformer if isinstance(transformer, Embedding) else CustomEmbedding(transformer)
 
 
 class EmbeddingRanker(BaseRanker):
@@ -36,24 +43,39 @@ class EmbeddingRanker(BaseRanker):
         """
         return self._pairwise_chances(X)
 
-    def _fit_targets(self, n_rows: int, y: Any, sample_weight: Any) -> Targets:
-        """Check the rankings, and record their items and embedding."""
-        embedding = self._new_embedding()
-        embedding._check_params()
-        rankings, weights = self._fit_items(n_rows, y, sample_weight, embedding._informs)
-        embedding._check_decodable(rankings.n_items)
-        self.embedding_: Embedding = embedding.fit(rankings.wrap(rankings.values))
-        return Targets(embedding, rankings.values, weights)
+    @property
+    def _embedding(self) -> Embedding:
+        return _as_embedding(self.embedding_)
 
-    def _new_embedding(self) -> Embedding:
-        embedding: Embedding
-        if isinstance(self.embedding, Embedding):
-            embedding = clone(self.embedding)
+    def _fit_targets(self, n_rows: int, y: Any, sample_weight: Any) -> Targets:
+        """Check the rankings, and record their items and embedding. Blank rows get the weight 0."""
+        transformer = self._new_transformer()
+        embedding = _as_embedding(transformer)
+        embedding._check_params()
+        batch, weights = self._check_targets(n_rows, y, sample_weight)
+        if embedding is transformer:
+            embedding._check_decodable(batch.n_items)
+        rankings = batch.dense()
+        values, is_seen = rankings.values, np.ones(rankings.n_items, dtype=bool)
+        weights = weigh_only(weights, embedding._informs(values))
+        if has_unranked(values):
+            is_seen = np.asarray(~np.isnan(values)[weights > 0].all(axis=0))
+        self._fit_items(rankings, is_seen)
+        if hasattr(transformer, "fit"):
+            transformer.fit(
+                rankings.wrap(values) if embedding is transformer else dense_ranks(values)
+            )
+        self.embedding_ = transformer
+        return Targets(embedding, values, weights)
+
+    def _new_transformer(self) -> Any:
+        if is_transformer(self.embedding):
+            transformer = clone(self.embedding, safe=False)
         else:
-            embedding = BY_NAME[check_option(self.embedding, "embedding", BY_NAME)]()
-        if embedding.n_jobs is None:
-            embedding.n_jobs = self.n_jobs
-        return embedding
+            transformer = BY_NAME[check_option(self.embedding, "embedding", BY_NAME)]()
+        if isinstance(transformer, Embedding) and transformer.n_jobs is None:
+            transformer.n_jobs = self.n_jobs
+        return transformer
 
     def _stand_in(self, name: str, value: str | None) -> Any:
         if name == "embedding":
@@ -64,10 +86,15 @@ class EmbeddingRanker(BaseRanker):
         return isinstance(self.embedding_, WeakOrderEmbedding)
 
     def _width(self) -> int:
-        return self.embedding_._width(self.n_items_)
+        return self._embedding._width(self.n_items_)
 
     def _decode(self, vectors: Floats) -> tuple[Ints, Floats]:
-        return self.embedding_._decode(vectors, self.n_items_)
+        return self._embedding._decode(vectors, self.n_items_)
+
+    def _item_scores(self, vectors: Floats) -> Floats:
+        if not isinstance(self.embedding_, PairwiseEmbedding):
+            return self._embedding._item_scores(vectors, self.n_items_)
+        return np.asarray((self._chances(vectors).sum(axis=2) - 0.5) / (self.n_items_ - 1))
 
     def _preferences(self, vectors: Floats) -> Floats:
         assert isinstance(self.embedding_, PairwiseEmbedding)

@@ -91,3 +91,10 @@ def gamma_grid(
     )
     spread = np.sum(variances if kernel in _SQUARED_SCALE else np.sqrt(variances))
     return [float(factor / (spread or 1)) for factor in _GAMMA_FACTORS]
+
+
+def whitener(gram: Floats) -> Floats:
+    """Turns a kernel's values against some landmarks into Nyström features."""
+    spectrum, vectors = np.linalg.eigh(gram)
+    kept = spectrum > 1e-12 * abs(spectrum).max()
+    return np.asarray(vectors[:, kept] / np.sqrt(spectrum[kept]))

@@ -34,7 +34,9 @@ class LabelRanker(EmbeddingRanker):
     regressor : estimator, default=Ridge()
         It receives `X` untouched. One with a single output is fitted once for each column. A
         classifier gives its mean under ``predict_proba``.
-    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    embedding : str or transformer, default="kemeny"
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
+        or any object with ``transform`` and ``inverse_transform``.
     n_jobs : int, optional
 
     Attributes
@@ -76,7 +78,7 @@ class LabelRanker(EmbeddingRanker):
             raise ValueError("Complex data not supported: X must hold real features.")
         targets = self._fit_targets(count_rows(X), y, sample_weight)
         validate_data(self, X, skip_check_array=True)
-        answers = weigh_only(np.ones(len(targets)), self.embedding_._informs(targets.rankings))
+        answers = weigh_only(np.ones(len(targets)), self._embedding._informs(targets.rankings))
         self._columns = None
         if not answers.all():
             rows = np.flatnonzero(answers)
@@ -85,10 +87,10 @@ class LabelRanker(EmbeddingRanker):
         require_memory(
             _EMBEDDING_COPIES * 8 * len(targets) * targets.width,
             f"LabelRanker on {len(targets):,} rows of {self.n_items_:,} items",
-            'KNeighborsLabelRanker keeps no embedding, and embedding="lehmer" is narrower.',
+            'KNeighborsLabelRanker keeps no embedding, and embedding="position" is narrower.',
         )
         weights = None if sample_weight is None else targets.weights
-        embedded = self.embedding_._embed(targets.rankings)
+        embedded = self._embedding._embed(targets.rankings)
         self.regressors_ = fit_columns(regressor, X, embedded, weights, self.n_jobs)
         self._known_share = targets.known_share()
         return self

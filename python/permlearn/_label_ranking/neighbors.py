@@ -82,7 +82,7 @@ class _BaseNeighborsRanker(EmbeddingRanker):
         estimates = self._average(distances, neighbors, [self.n_neighbors_])[0]
         if not np.isnan(estimates).any():
             return estimates
-        targets = Targets(self.embedding_, self._rankings, self._weights)
+        targets = Targets(self._embedding, self._rankings, self._weights)
         return np.where(
             np.isnan(estimates), targets.mean if self._mean is None else self._mean, estimates
         )
@@ -92,7 +92,7 @@ class _BaseNeighborsRanker(EmbeddingRanker):
 
         It is NaN where none of them knows the entry.
         """
-        targets = Targets(self.embedding_, self._rankings, self._weights)
+        targets = Targets(self._embedding, self._rankings, self._weights)
         means = [np.empty((len(neighbors), targets.width)) for _ in counts]
         # Only the neighbours are embedded, and never more of them than a chunk holds.
         for rows in row_chunks(len(neighbors), (neighbors.shape[1] + 2) * targets.width):
@@ -129,7 +129,9 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     Parameters
     ----------
     n_neighbors : int, default=5
-    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    embedding : str or transformer, default="kemeny"
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
+        or any object with ``transform`` and ``inverse_transform``.
     weights : {"uniform", "distance"} or callable, default="uniform"
         As in ``KNeighborsRegressor``. Sample weights multiply these, and a row of weight 0 is
         never a neighbour.
@@ -223,7 +225,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         candidates = check_candidates(self.n_neighbors, "n_neighbors")
         counts = sorted({check_integer(count, "n_neighbors", 1) for count in candidates})
         X = self._store(X, y, sample_weight, tuned_from=counts[0])
-        targets = Targets(self.embedding_, self._rankings, self._weights)
+        targets = Targets(self._embedding, self._rankings, self._weights)
         if counts[0] >= len(targets):
             raise ValueError(
                 f"Leaving one row out with n_neighbors={counts[0]} needs more rows than that; "

@@ -4,14 +4,12 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_random_state
 
-from permlearn._core.batch import Items, stored_names
-from permlearn._core.checks import check_rankings
 from permlearn._label_ranking import feature_kernels
 from permlearn._label_ranking.copies import merge_copies
 from permlearn._label_ranking.embedded import EmbeddingRanker
+from permlearn._label_ranking.kernel_ranker import KernelRanker
 from permlearn._label_ranking.ridge_solvers import (
     ExactRidge,
     NystroemRidge,
@@ -22,10 +20,7 @@ from permlearn._label_ranking.targets import Targets
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.params import check_candidates, check_integer, check_number, check_option
 from permlearn._utils.storing import public
-from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Array, Floats, Seed
-from permlearn.embeddings import LehmerEmbedding
-from permlearn.kernels._base import RankingKernel
 
 _AUTO_COMPONENTS = 1000
 _DEFAULT_ALPHAS = (1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
@@ -36,47 +31,14 @@ _TUNING_ROWS = 50_000
 _TUNING_SIZE = 1500
 
 
-class _BaseRidgeRanker(EmbeddingRanker):
-    kernel: Any
+class _BaseRidgeRanker(KernelRanker, EmbeddingRanker):
     n_components: Any
     random_state: Seed
     _EXACT_ROWS: int
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = isinstance(self.kernel, str)
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.allow_nan = not isinstance(self.kernel, str)
-        return tags
-
-    def _check_features(self, X: Any, reset: bool = False) -> Any:
-        X = as_features(X)
-        if isinstance(self.kernel, RankingKernel):
-            if reset:
-                rankings = check_rankings(X, "X")
-                validate_data(self, X, skip_check_array=True)
-                self._input_names = stored_names(rankings)
-            else:
-                items = Items(self.n_features_in_, self._input_names, type(self).__name__)
-                rankings = check_rankings(X, "X", like=items)
-            self.kernel._check_supported(rankings)
-            return rankings.values
-        is_named = isinstance(self.kernel, str)
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            dtype=np.float64,
-            accept_sparse="csr" if is_named else False,
-            ensure_all_finite=is_named or "allow-nan",
-        )
-
     def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Targets]:
         """The checked features, and the rows that have weight, with their targets."""
-        feature_kernels.check_kernel(self.kernel)
-        X = self._check_features(X, reset=True)
-        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
-            raise ValueError(f"A precomputed kernel must be a square matrix; got shape {X.shape}.")
+        X = self._check_training_features(X)
         targets = self._fit_targets(X.shape[0], y, sample_weight)
         targets = self._merged(X, targets)
         rows = np.flatnonzero(targets.weights)
@@ -130,7 +92,9 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     ----------
     alpha : float, default=1.0
         The strength of the regularisation.
-    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    embedding : str or transformer, default="kemeny"
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
+        or any object with ``transform`` and ``inverse_transform``.
     kernel : str or kernel, default="rbf"
         A name from ``sklearn.metrics.pairwise_kernels``, "precomputed", or a kernel object, such as
         those of `permlearn.kernels` when `X` holds rankings too.
@@ -271,9 +235,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         return self
 
     def _merged(self, X: Any, targets: Targets) -> Targets:
-        # The digits of a Lehmer code are independent, as `merge_copies` takes columns to be.
-        are_rankings = isinstance(self.kernel, RankingKernel)
-        return merge_copies(LehmerEmbedding()._embed(X) if are_rankings else X, targets)
+        return merge_copies(self._independent_columns(X), targets)
 
 
 def _positive_candidates(values: Any, name: str) -> list[float]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from permlearn._label_ranking.feature_kernels import whitener
 from permlearn._label_ranking.targets import Targets, ratio
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats
@@ -20,6 +21,8 @@ TrainingKernel = Callable[[Array, Array], Floats]
 # Memory for the normal equations of the groups that share one pass over the rows.
 _GROUP_BYTES = 256 * 2**20
 _LEAST_GROUPS = 6
+# Keeps a semidefinite kernel whose diagonal is 1 clear of its rounding errors.
+_JITTER = 1e-9
 
 
 class Residuals(NamedTuple):
@@ -46,6 +49,14 @@ class RidgeSolver(ABC):
 
     @abstractmethod
     def leave_one_out(self, alphas: Floats, groups: list[Array]) -> Iterator[Residuals]: ...
+
+    @abstractmethod
+    def fit_and_judge(self, alpha: float, n_judged: int) -> tuple[Floats, Floats]:
+        """The coefficients, and the first rows' leave-one-out residuals (0 where unknown).
+
+        For a single alpha a Cholesky factor serves, which is several times faster than the
+        eigenvectors. The kernel must be positive semidefinite.
+        """
 
     def errors(self, alphas: Floats, groups: list[Array]) -> Floats:
         """The weighted leave-one-out squared error at each alpha."""
@@ -76,7 +87,7 @@ class ExactRidge(RidgeSolver):
         require_memory(
             8 * n * (5 * n + 7 * targets.width),
             f"Exact kernel ridge on {n:,} rows of {targets.width:,} targets",
-            'Pass n_components for the Nyström approximation, or embedding="lehmer".',
+            'Pass n_components for the Nyström approximation, or embedding="position".',
         )
         self.basis = np.arange(n)
         self._gram = kernel(self.basis, self.basis) * self._roots
@@ -119,29 +130,52 @@ class ExactRidge(RidgeSolver):
                 residuals = vectors @ (rotated * inverses[:, [alpha]]) / diagonals[:, [alpha]]
                 yield Residuals(alpha, rows, group, self._recentre(residuals, scaled, rows, group))
 
+    def fit_and_judge(self, alpha: float, n_judged: int) -> tuple[Floats, Floats]:
+        centred = self._targets.centred()
+        solution, left_out = np.zeros((2, *centred.shape))
+        for group in self._targets.groups():
+            rows = np.flatnonzero(self._targets.rows_knowing(group))
+            cells, root = np.ix_(rows, group), _inverse_root(self._block(rows), alpha)
+            scaled = self._with_ones(centred[cells], rows)
+            dual = root.T @ (root @ scaled)
+            residuals = dual / np.einsum("ij,ij->j", root, root)[:, np.newaxis]
+            solution[cells], left_out[cells] = (
+                dual[:, :-1],
+                self._recentre(residuals, scaled, rows, group),
+            )
+        return solution * self._roots, left_out[:n_judged]
+
 
 class NystroemRidge(RidgeSolver):
     """Ridge on the kernel's features at some landmark rows, summed a chunk of rows at a time."""
 
-    def __init__(self, kernel: TrainingKernel, targets: Targets, landmarks: Array) -> None:
+    def __init__(
+        self, kernel: TrainingKernel, targets: Targets, landmarks: Array, is_definite: bool = False
+    ) -> None:
         super().__init__(targets)
         m = len(landmarks)
         require_memory(
             8 * m * (6 * m + 4 * targets.width) + targets.has_unknowns * _GROUP_BYTES,
             f"Kernel ridge with {m:,} components and {targets.width:,} targets",
-            'Lower n_components, or pass embedding="lehmer".',
+            'Lower n_components, or pass embedding="position".',
         )
         self.basis, self._kernel = landmarks, kernel
-        spectrum, vectors = np.linalg.eigh(kernel(landmarks, landmarks))
-        kept = spectrum > 1e-12 * abs(spectrum).max()
-        self._whitener = vectors[:, kept] / np.sqrt(spectrum[kept])
+        gram, self._is_definite = kernel(landmarks, landmarks), is_definite
+        self._whitener = _inverse_root(gram, _JITTER).T if is_definite else whitener(gram)
 
-    def _chunks(self, groups: list[Array]) -> Iterator[tuple[int, Array, Floats, Floats]]:
+    def _chunks(
+        self, groups: list[Array], n_rows: int | None = None
+    ) -> Iterator[tuple[int, Array, Floats, Floats]]:
         """For each chunk and group: the group's number, and its rows, features and targets."""
         targets = self._targets
-        for span in row_chunks(len(targets), len(self.basis) + 2 * targets.width):
+        for span in row_chunks(n_rows or len(targets), len(self.basis) + 2 * targets.width):
             rows, centred = np.arange(span.start, span.stop), targets.centred(span)
-            features = self._kernel(rows, self.basis) @ self._whitener
+            features = self._kernel(rows, self.basis)
+            features = (
+                _times_root(features, self._whitener.T)
+                if self._is_definite
+                else features @ self._whitener
+            )
             features *= self._roots[span]
             for number, group in enumerate(groups):
                 known = targets.rows_knowing(group, span)
@@ -187,6 +221,23 @@ class NystroemRidge(RidgeSolver):
                     values = self._recentre(residuals, scaled, rows, batch[number])
                     yield Residuals(alpha, rows, batch[number], values)
 
+    def fit_and_judge(self, alpha: float, n_judged: int) -> tuple[Floats, Floats]:
+        slopes = np.zeros((self._whitener.shape[1], self._targets.width))
+        left_out = np.zeros((n_judged, self._targets.width))
+        for batch, grams, moments in self._normal_equations(self._targets.groups()):
+            for number, group in enumerate(batch):
+                root = grams[number] = _inverse_root(grams[number], alpha)
+                moments[number] = root.T @ (root @ moments[number])
+                slopes[:, group] = moments[number][:, :-1]
+            for number, rows, features, scaled in self._chunks(batch, n_judged):
+                errors = scaled - features @ moments[number]
+                rotated = _times_root(features.copy(), grams[number])
+                errors /= 1 - np.einsum("ij,ij->i", rotated, rotated)[:, np.newaxis]
+                left_out[np.ix_(rows, batch[number])] = self._recentre(
+                    errors, scaled, rows, batch[number]
+                )
+        return self._whitener @ slopes, left_out
+
 
 def tuning_groups(targets: Targets, n_landmarks: int | None, size: int) -> list[Array]:
     """An even sample of the groups, which costs about as much as one decomposition of `size`."""
@@ -209,3 +260,17 @@ def _solve(matrix: Floats, alpha: float, right: Floats) -> Floats:
     except linalg.LinAlgError:
         # The kernel is indefinite, or alpha is too small to matter.
         return np.asarray(linalg.lstsq(matrix, right)[0])
+
+
+def _inverse_root(matrix: Floats, alpha: float) -> Floats:
+    """The lower triangular R with RᵀR = (matrix + alpha·I)⁻¹. The symmetric matrix is changed."""
+    matrix[np.diag_indices(len(matrix))] += alpha
+    factor = linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+
+
+def _times_root(features: Floats, root: Floats) -> Floats:
+    """features · Rᵀ for a lower triangular R, in place, and in half the time of a full product."""
+    if len(features) == 0:
+        return features
+    return np.asarray(linalg.blas.dtrmm(1.0, root, features.T, lower=True, overwrite_b=True).T)

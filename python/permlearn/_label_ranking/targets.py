@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.utils.extmath import randomized_svd
 
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.embeddings._base import Embedding
+from permlearn.embeddings._pairwise import PairwiseEmbedding
+
+# Trees split as well on this many axes of the embedding as on all, and so many rows find them.
+_COMPONENTS, _AXIS_ROWS = 12, 2000
+_TUNING_ITEMS = 16
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,22 @@ class Targets:
         values -= self.mean
         values *= weights > 0
         return values
+
+    def leading_components(self) -> Floats:
+        """The centred embedding, on its widest axes if it has many columns."""
+        centred = self.centred()
+        if self.width <= _COMPONENTS:
+            return centred
+        axes = randomized_svd(centred[:_AXIS_ROWS], _COMPONENTS, n_iter=2, random_state=0)[2]
+        return np.asarray(centred @ axes.T)
+
+    def narrowed(self) -> "Targets":
+        """Targets that are cheap to tune on: a few of the items, where there are many."""
+        n_items = self.rankings.shape[1]
+        if n_items <= _TUNING_ITEMS or not isinstance(self.embedding, PairwiseEmbedding):
+            return self
+        items = np.linspace(0, n_items - 1, _TUNING_ITEMS).astype(int)
+        return Targets(self.embedding, self.rankings.take(items, axis=1), self.weights)
 
     def groups(self) -> list[Array]:
         """The columns that some row knows, in groups that the same rows know."""

@@ -19,6 +19,11 @@ def natural_key(item: Hashable) -> tuple[Any, ...]:
     return (1, [(word, len(d), d) for word, d in zip(parts[::2], digits, strict=True)], text)
 
 
+def natural_order(items: Iterable[Any]) -> list[Any]:
+    items = list(items)
+    return sorted(items, key=None if set(map(type, items)) <= {int} else natural_key)
+
+
 def short_labels(names: Iterable[Any], longest: int) -> list[str]:
     """Labels of about `longest` characters at most, all different."""
     texts = [" ".join(str(name).split()) for name in names]

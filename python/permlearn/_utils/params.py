@@ -48,6 +48,15 @@ def check_number(value: Any, name: str, *, positive: bool = False, finite: bool 
     return number
 
 
+def check_share(value: Any, name: str, *, strictly: bool = False) -> float:
+    """A number from 0 to 1, or `strictly` between them."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (0 < number < 1 if strictly else 0 <= number <= 1):
+        span = "above 0 and below 1" if strictly else "from 0 to 1"
+        raise ValueError(f"{name} must be a number {span}; got {value!r}.")
+    return number
+
+
 def check_candidates(values: Any, name: str) -> list[Any]:
     """The values that a search tries; a single one may stand alone."""
     candidates = np.atleast_1d(np.asarray(values, dtype=object))

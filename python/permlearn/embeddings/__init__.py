@@ -13,6 +13,13 @@ Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Rank
 from permlearn.embeddings._hamming import HammingEmbedding
 from permlearn.embeddings._kemeny import KemenyEmbedding
 from permlearn.embeddings._lehmer import LehmerEmbedding
+from permlearn.embeddings._position import PositionEmbedding
 from permlearn.embeddings._weak_order import WeakOrderEmbedding
 
-__all__ = ["HammingEmbedding", "KemenyEmbedding", "LehmerEmbedding", "WeakOrderEmbedding"]
+__all__ = [
+    "HammingEmbedding",
+    "KemenyEmbedding",
+    "LehmerEmbedding",
+    "PositionEmbedding",
+    "WeakOrderEmbedding",
+]

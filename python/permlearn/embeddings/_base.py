@@ -12,8 +12,9 @@ from sklearn.utils import Tags
 
 from permlearn import _native
 from permlearn._core import solver
-from permlearn._core.batch import Items, orders_items, stored_names
+from permlearn._core.batch import orders_items, stored_names
 from permlearn._core.checks import check_rankings
+from permlearn._core.fitted import FittedItems
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_finite, n_threads
 from permlearn._utils.storing import Stored
@@ -21,7 +22,7 @@ from permlearn._utils.tables import as_pandas
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 
-class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
+class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
     n_jobs: int | None
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -32,20 +33,10 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
         self.item_names_ = stored_names(rankings)
         return self
 
-    @property
-    def feature_names_in_(self) -> Array:
-        """The items' names, if `fit` saw names that are all text."""
-        names: Array | None = self.item_names_
-        if names is None or not all(isinstance(name, str) for name in names):
-            raise AttributeError("fit saw no column names that are all text.")
-        return names
-
     def transform(self, X: Any) -> Floats:
         """Embed each ranking of `X`, of shape (n_rankings, n_items)."""
         self._check_params()
-        items = None
-        if hasattr(self, "n_features_in_"):
-            items = Items(self.n_features_in_, self.item_names_, type(self).__name__)
+        items = self._items if hasattr(self, "n_features_in_") else None
         return self._embed(check_rankings(X, "X", like=items).values)
 
     def inverse_transform(self, X: Any) -> Ints:
@@ -99,7 +90,7 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
         require_memory(
             8 * n_rows * self._width(n_items),
             f"{type(self).__name__} of {n_rows:,} rankings of {n_items:,} items",
-            'The Lehmer embedding (LehmerEmbedding, or "lehmer") takes one column an item.',
+            'PositionEmbedding (embedding="position") takes one column an item.',
         )
 
     def _embed(self, values: Array) -> Floats:
@@ -122,6 +113,10 @@ class Embedding(Stored, TransformerMixin, BaseEstimator, ABC):
     def _groups(self, values: Array) -> list[Array]:
         """The embedding's columns, in groups that the same rankings say something about."""
         return [np.arange(self._width(values.shape[1]))]
+
+    def _item_scores(self, vectors: Floats, n_items: int) -> Floats:
+        """A score for each item, larger for better."""
+        return np.asarray(n_items - self._decode(vectors, n_items)[0], dtype=float)
 
     def _check_decodable(self, n_items: int) -> None:
         self._require_room(1, n_items)

@@ -39,6 +39,11 @@ class HammingEmbedding(Embedding):
     def _fill(self, values: Array, out: Floats, threads: int) -> None:
         _native.embed_hamming(values, out, threads)
 
+    def _item_scores(self, vectors: Floats, n_items: int) -> Floats:
+        chances = vectors.reshape(-1, n_items, n_items)
+        totals = chances.sum(axis=2)
+        return n_items - chances @ np.arange(1.0, n_items + 1) / np.where(totals > 0, totals, 1)
+
     def _decode(self, vectors: Floats, n_items: int) -> tuple[Ints, Floats]:
         columns = np.empty((len(vectors), n_items), dtype=np.int64)
         _native.solve_assignments(vectors, True, columns, n_threads(self.n_jobs))

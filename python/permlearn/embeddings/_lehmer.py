@@ -15,8 +15,9 @@ _TIE_WEIGHTS = {"average": 0.5, "strict": 0.0, "weak": 1.0}
 class LehmerEmbedding(Embedding):
     """The Lehmer code: for each item, how many earlier columns are ranked behind it.
 
-    It has one column an item, and decodes by rounding (halves down) in O(K log K), so it suits very
-    many items. Unlike the other embeddings, it depends on the order of the columns.
+    It has one column an item, and decodes by rounding (halves down) in O(K log K). Unlike the
+    other embeddings it depends on the order of the columns, so for many items prefer
+    `PositionEmbedding`.
 
     Parameters
     ----------

@@ -6,6 +6,7 @@ import numpy as np
 
 from permlearn import _native
 from permlearn._core.batch import Rankings
+from permlearn._core.discounts import named_discount
 from permlearn._core.gram import empty_gram
 from permlearn._utils.params import check_integer, check_option
 from permlearn._utils.storing import public
@@ -77,9 +78,9 @@ class _DiscountedKernel(SummedKernel):
     def _discounts(self, n_items: int) -> Floats:
         if not isinstance(self.discount, str):
             return self._check_weights(self.discount, "discount", n_items, order=1)
-        after = np.arange(2.0, n_items + 2)
-        is_log = check_option(self.discount, "discount", ("hyperbolic", "log")) == "log"
-        return np.asarray(1 / (np.log2(after) if is_log else after))
+        return named_discount(
+            check_option(self.discount, "discount", ("hyperbolic", "log")), n_items
+        )
 
 
 @public("permlearn.kernels")

@@ -8,6 +8,7 @@ mod call;
 mod decode;
 mod embed;
 mod kernel;
+mod lists;
 
 #[pyo3::pymodule]
 mod _native {
@@ -22,6 +23,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::kernel::Kernel;
+    #[pymodule_export]
+    use crate::lists::{list_distinct, list_groups, list_preferences, list_rows, plackett_luce};
 
     #[pymodule_export]
     const MAX_ITEMS: usize = permlearn::MAX_ITEMS;

@@ -8,13 +8,11 @@ training rows, each pair over the rows that rank it.
 from typing import Any
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats
 
-_COMPONENTS = 12
 # The overall mean counts as this share of the trees, which settles pairs that few leaves rank.
 _PRIOR = 0.003
 
@@ -24,9 +22,7 @@ class ForestMember:
         self.forest = forest
 
     def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats:
-        guide = targets.centred()
-        if targets.width > _COMPONENTS:
-            guide = guide @ randomized_svd(guide, _COMPONENTS, random_state=0)[2].T
+        guide = targets.leading_components()
         self.forest.fit(X, guide[:, 0] if guide.shape[1] == 1 else guide)
         sizes = [tree.tree_.node_count for tree in self.forest.estimators_]
         self.offsets = np.cumsum([0, *sizes])
@@ -45,6 +41,13 @@ class ForestMember:
     def predict(self, X: Floats) -> Floats:
         leaves = self._leaves(X)
         return self._average(leaves, np.ones(leaves.shape), np.zeros((len(X), 1)))
+
+    def relevances(self) -> Floats:
+        """A factor for each feature, so that its part in a squared distance is its importance."""
+        importances = self.forest.feature_importances_
+        return np.asarray(
+            np.sqrt(importances * len(importances)) if importances.any() else 1 + importances
+        )
 
     def _leaves(self, X: Floats) -> Array:
         return np.asarray(self.forest.apply(X) + self.offsets[:-1])

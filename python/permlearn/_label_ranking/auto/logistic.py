@@ -15,6 +15,8 @@ from permlearn._utils.typing import Floats, Mask
 _PENALTIES = np.geomspace(1e3, 1e-3, 11)
 _MAX_FEATURES = 150
 _MAX_ROWS = 50_000
+# Below this many rows, inner folds must leave out little.
+_FEW_ROWS = 350
 _NEWTON_STEPS = 25
 _HALVINGS = 20
 
@@ -34,16 +36,19 @@ class LogisticMember:
         chances = ((values - self.low) / np.where(self.span > 0, self.span, 1)).T
         weights = np.broadcast_to(weights, values.shape).T
 
-        design, n_folds = self._design(X), 5 if len(X) < 5000 else 3
+        design, n_folds = self._design(X), 5 if len(X) < _FEW_ROWS else 3
         # Closed-form leave-one-out is far too hopeful where a pair's rows are separable.
         folds = [np.arange(len(X)) % n_folds == fold for fold in range(n_folds)]
-        slopes, least_error = np.zeros((n_folds, targets.width, design.shape[1])), np.inf
+        if 3 * n_judged <= len(X) and len(X) >= _FEW_ROWS:
+            folds = [np.arange(len(X)) < len(X) // 3]
+        is_held_out = np.any(folds, axis=0)
+        slopes, least_error = np.zeros((len(folds), targets.width, design.shape[1])), np.inf
         for penalty in _PENALTIES:
-            held_out = np.empty(chances.shape)
+            held_out = np.zeros(chances.shape)
             for fold, fitted in zip(folds, slopes, strict=True):
                 _refit(design[~fold], chances[:, ~fold], weights[:, ~fold], penalty, fitted)
                 held_out[:, fold] = expit(fitted @ design[fold].T)
-            error = (weights * (held_out - chances) ** 2).sum(axis=1) @ self.span**2
+            error = (weights * (held_out - chances) ** 2) @ is_held_out @ self.span**2
             if error < least_error:
                 least_error, best, self.slopes, estimates = error, penalty, slopes.mean(0), held_out
             elif error > 1.01 * least_error:
@@ -89,8 +94,10 @@ def _newton(
         return np.asarray((weights * (softplus - chances * scores)).sum(1) + slopes**2 @ ridge / 2)
 
     present, fitted = loss(slopes), expit(slopes @ design.T)
-    curvatures = weights * fitted * (1 - fitted)
-    hessians = (design.T * curvatures[:, np.newaxis]) @ design + np.diag(ridge)
+    curvatures = weights * fitted * (1 - fitted) + 1e-20  # Subnormal numbers are slow.
+    # A rough Hessian changes only the path, and single precision halves the time.
+    rough = design.astype(np.float32)
+    hessians = (rough.T * curvatures.astype(np.float32)[:, np.newaxis]) @ rough + np.diag(ridge)
     gradients = (weights * (fitted - chances)) @ design + ridge * slopes
     steps = np.linalg.solve(hessians, gradients[..., np.newaxis])[..., 0]
     is_last = (steps * gradients).sum(axis=1) < 0.005 * (present + 1)

@@ -1,20 +1,17 @@
 """A blend of regressors that needs no settings."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
 from scipy.optimize import nnls
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from permlearn._label_ranking.auto.features import FeatureEncoder, as_table
-from permlearn._label_ranking.auto.forest import ForestMember
-from permlearn._label_ranking.auto.logistic import LogisticMember
-from permlearn._label_ranking.auto.ridge import RidgeMember
+from permlearn._label_ranking.auto.members import choose_members, fit_members, grow
 from permlearn._label_ranking.copies import merge_copies
 from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.targets import Targets
@@ -24,33 +21,29 @@ from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats, Seed
 
 # The blend is fitted on about this many entries of the embedding, and at most this many rows.
-_JUDGED_ENTRIES = 2_000_000
-_JUDGED_ROWS = 50_000
-_ROWS_PER_TREE = 50_000
+_JUDGED_ENTRIES = 500_000
+_JUDGED_ROWS = 4000
+# With more rows than this, a third judges well enough, and a single inner fold then serves.
+_ROWS_TO_SPARE = 3000
 _RESAMPLES = 50
 # Encoding, and the members, copy the features this much.
 _BYTES_PER_CELL = 64
-# What the forests hold for each row that they draw.
-_TREE_BYTES = 30_000
-
-
-class _Member(Protocol):
-    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats: ...
-    def predict(self, X: Floats) -> Floats: ...
 
 
 @public("permlearn")
 class AutoLabelRanker(EmbeddingRanker):
     """Predict rankings with a tuned blend of regressors, without any settings.
 
-    Kernel ridge, forest and logistic models of the embedding each tune themselves. They are blended
+    Forests, kernel ridge, logistic and Plackett–Luce models each tune themselves. They are blended
     by non-negative least squares on their out-of-sample predictions, and the blend is decoded
-    exactly. Features are scaled, and may hold text, dates and missing values. Each pair of items is
-    estimated from the rows that rank it.
+    exactly. Features are scaled, and may be sparse or hold text, dates and missing values. Where
+    rows rank few of many items, only the models with a score for each item take part.
 
     Parameters
     ----------
-    embedding : {"kemeny", "hamming", "lehmer", "weak_order"} or embedding, default="kemeny"
+    embedding : str or transformer, default="kemeny"
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
+        or any object with ``transform`` and ``inverse_transform``.
     random_state : int or RandomState, optional
     n_jobs : int, optional
         Threads for the forests and the decoder. Linear algebra uses NumPy's.
@@ -105,24 +98,31 @@ class AutoLabelRanker(EmbeddingRanker):
             raise ValueError(
                 f"AutoLabelRanker needs two rows with weight; got n_samples={len(rows)}."
             )
-        require_memory(
-            len(rows) * (96 * targets.width + 6000) + _TREE_BYTES * min(len(rows), _ROWS_PER_TREE),
-            f"AutoLabelRanker on {len(rows):,} rows of {self.n_items_:,} items",
-            'KernelRidgeLabelRankerCV works in chunks, and embedding="lehmer" is narrower.',
-        )
         weights = targets.weights[rows]
-        targets = Targets(self.embedding_, targets.rankings[rows], weights / weights.mean())
+        targets = Targets(self._embedding, targets.rankings[rows], weights / weights.mean())
         self._encoder = FeatureEncoder().fit(table.iloc[rows])
         features = self._encoder.transform(table)[rows]
 
-        members = self._new_members(len(rows), rng)
-        n_judged = min(len(rows), _JUDGED_ROWS, max(200, _JUDGED_ENTRIES // targets.width))
+        members = choose_members(targets, rng, self.n_jobs)
+        n_entries = _JUDGED_ENTRIES * (1 + 4 * targets.has_unknowns)
+        n_judged = min(len(rows), _JUDGED_ROWS, max(200, n_entries // targets.width))
+        if len(rows) > _ROWS_TO_SPARE:
+            n_judged = min(n_judged, len(rows) // 3)
+        require_memory(
+            32 * n_judged * targets.width * (len(members) + 1),
+            f"AutoLabelRanker on {self.n_items_:,} items",
+            'embedding="position" is narrower.',
+        )
         values, weights = targets.embed(slice(n_judged))
         self._range = values.min(), values.max()
-        queue: Iterable[_Member] = members.values()
+        fits: Iterable[Floats] = fit_members(members, features, targets, n_judged)
         if self.verbose:
-            queue = track(queue, "Fitting", console=Console(stderr=True))
-        estimates = [m.fit(features, targets, n_judged).clip(*self._range) for m in queue]
+            fits = track(fits, "Fitting", len(members), console=Console(stderr=True))
+        estimates = [estimate.clip(*self._range) for estimate in fits]
+        shares = _blend(estimates, values, weights, rng)
+        for at, member in enumerate(members.values()):
+            if grow(member, shares[at]):
+                estimates[at] = member.fit(features, targets, n_judged).clip(*self._range)
         shares = _blend(estimates, values, weights, rng)
         self.weights_ = dict(zip(members, shares.tolist(), strict=True))
         self._members = {name: members[name] for name in members if self.weights_[name] > 0}
@@ -132,31 +132,6 @@ class AutoLabelRanker(EmbeddingRanker):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-    def _new_members(self, n_rows: int, rng: np.random.RandomState) -> dict[str, _Member]:
-        def forest(kind: Any, leaf: int, features: float) -> ForestMember:
-            return ForestMember(
-                kind(
-                    200 if n_rows < 5000 else 100,
-                    min_samples_leaf=leaf,
-                    max_features=features,
-                    bootstrap=True,
-                    max_samples=min(n_rows, _ROWS_PER_TREE),
-                    random_state=rng.randint(2**31),
-                    n_jobs=self.n_jobs,
-                )
-            )
-
-        return {
-            "gaussian_ridge": RidgeMember(power=2),
-            "exponential_ridge": RidgeMember(power=1),
-            "extra_trees": forest(
-                ExtraTreesRegressor, 1 + min(n_rows, _ROWS_PER_TREE) // 20_000, 1.0
-            ),
-            "random_forest": forest(RandomForestRegressor, 3, 0.5),
-            "linear_logistic": LogisticMember(degree=1),
-            "quadratic_logistic": LogisticMember(degree=2),
-        }
 
     def _check_features(self, X: Any, reset: bool = False) -> Any:
         table = as_table(X)

@@ -1,7 +1,8 @@
 """Kernel ridge members, judged by closed-form leave-one-out."""
 
+from collections.abc import Callable
+
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
 from permlearn._label_ranking.ridge_solvers import (
     ExactRidge,
@@ -15,55 +16,95 @@ from permlearn._utils.typing import Array, Floats
 _ALPHAS = np.geomspace(1e-4, 100, 13)
 _GAMMAS = np.geomspace(0.01, 30, 8)
 _LANDMARKS = 1000
-# Gamma is tuned on a smaller model, since each value costs a decomposition.
-_TUNING_LANDMARKS = 500
-_TUNING_ROWS = 5000
-_TUNING_SIZE = 600
+# Every alpha comes from one decomposition, but each gamma needs its own, so both are tuned on a
+# small model: exact up to this many rows, and beyond them with landmarks on a sample.
+_TUNING_EXACT, _TUNING_LANDMARKS, _TUNING_ROWS = 450, 250, 3000
+_TUNING_SIZE = 400
 
 
 class RidgeMember:
     """The kernel is exp(−gamma · distance^power): Gaussian for 2, and exponential for 1."""
 
+    # A factor for each feature, within the distance.
+    scales: Floats | float = 1.0
+
     def __init__(self, power: int) -> None:
         self.power = power
 
     def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats:
-        self.gamma, alpha = self._tune(X[:_TUNING_ROWS], targets.take(slice(_TUNING_ROWS)))
-        solver = self._solver(X, targets, self.gamma, _LANDMARKS)
-        self.basis, self.mean = X[solver.basis], targets.mean
-        self.coefficients = solver.coefficients(alpha)
-        estimates = targets.embed(slice(n_judged))[0]
-        for _, rows, columns, residuals in solver.leave_one_out(
-            np.array([alpha]), targets.groups()
+        X = X * self.scales
+        gammas = _GAMMAS / (X.var(axis=0).sum() or 1) ** (self.power / 2)
+        at, alpha = self._tune(X, targets, gammas)
+        values, weights = targets.embed(slice(n_judged))
+        # A Gaussian kernel is smooth, so half as many landmarks span it.
+        landmarks = None if len(X) <= _LANDMARKS else _LANDMARKS // self.power
+        fits = {}
+
+        def error(step: int) -> float:
+            solver = self._solver(X, targets, gammas[at + step], landmarks)
+            fits[step] = solver.basis, *solver.fit_and_judge(alpha, n_judged)
+            return float((weights * fits[step][2] ** 2).sum())
+
+        # More rows can bear a narrower kernel than the small model could.
+        step, least = 0, error(0)
+        while (
+            _TUNING_EXACT < len(X) <= _LANDMARKS
+            and at + step + 1 < len(gammas)
+            and (found := error(step + 1)) < least
         ):
-            judged = rows < n_judged
-            estimates[np.ix_(rows[judged], columns)] -= residuals[judged]
-        return estimates
+            step, least = step + 1, found
+        basis, self.coefficients, residuals = fits[step]
+        self.gamma, self.basis, self.mean = float(gammas[at + step]), X[basis], targets.mean
+        return np.asarray(values - residuals)
 
     def predict(self, X: Floats) -> Floats:
-        return np.asarray(self._kernel(X, self.basis, self.gamma) @ self.coefficients + self.mean)
+        similarities = self._kernel(X * self.scales, self.basis, self.gamma)
+        return np.asarray(similarities @ self.coefficients + self.mean)
 
     def _kernel(self, X: Floats, Y: Floats, gamma: float) -> Floats:
-        return np.asarray(np.exp(-gamma * euclidean_distances(X, Y, squared=self.power == 2)))
+        """In place, since the passes over this table take as long as the linear algebra."""
+        values = X @ (-2 * Y.T)
+        values += np.einsum("ij,ij->i", X, X)[:, np.newaxis]
+        values += np.einsum("ij,ij->i", Y, Y)
+        # The root would magnify the rounding of a row's distance from itself.
+        np.putmask(values, values < 1e-11, 0)
+        if self.power == 1:
+            np.sqrt(values, out=values)
+        values *= -gamma
+        return np.asarray(np.exp(values, out=values))
 
-    def _solver(self, X: Floats, targets: Targets, gamma: float, landmarks: int) -> RidgeSolver:
+    def _solver(
+        self, X: Floats, targets: Targets, gamma: float, landmarks: int | None
+    ) -> RidgeSolver:
         def kernel(rows: Array, columns: Array) -> Floats:
             return self._kernel(X[rows], X[columns], gamma)
 
-        if len(X) <= _LANDMARKS:
+        if landmarks is None:
             return ExactRidge(kernel, targets)
-        return NystroemRidge(kernel, targets, np.arange(landmarks))
+        return NystroemRidge(kernel, targets, np.arange(landmarks), is_definite=True)
 
-    def _tune(self, X: Floats, targets: Targets) -> tuple[float, float]:
-        """Walk the grid of gammas downhill from its middle, trying every alpha at each."""
-        gammas = _GAMMAS / (X.var(axis=0).sum() or 1) ** (self.power / 2)
+    def _tune(self, X: Floats, targets: Targets, gammas: Floats) -> tuple[int, float]:
+        rows = slice(_TUNING_EXACT if len(X) <= _LANDMARKS else _TUNING_ROWS)
         landmarks = None if len(X) <= _LANDMARKS else _TUNING_LANDMARKS
-        groups = tuning_groups(targets, landmarks, _TUNING_SIZE)
-        errors: dict[int, Floats] = {}
-        best = len(gammas) // 2 - 1
-        while untried := {max(best - 1, 0), best, min(best + 1, len(gammas) - 1)} - set(errors):
-            for index in sorted(untried):
-                solver = self._solver(X, targets, gammas[index], _TUNING_LANDMARKS)
-                errors[index] = solver.errors(_ALPHAS, groups)
-            best = min(errors, key=lambda index: errors[index].min())
-        return float(gammas[best]), float(_ALPHAS[errors[best].argmin()])
+        X, targets = X[rows], targets.take(rows).narrowed()
+        groups, errors = tuning_groups(targets, landmarks, _TUNING_SIZE), {}
+
+        def error(at: int) -> float:
+            errors[at] = self._solver(X, targets, gammas[at], landmarks).errors(_ALPHAS, groups)
+            return float(errors[at].min())
+
+        best = walk_downhill(error, len(gammas))
+        return best, float(_ALPHAS[errors[best].argmin()])
+
+
+def walk_downhill(error: Callable[[int], float], n_steps: int) -> int:
+    """The step at which a walk from the middle stops. Each is tried once at most."""
+    best = (n_steps - 1) // 2
+    least = error(best)
+    for direction in (1, -1):
+        start = best
+        while 0 <= best + direction < n_steps and (found := error(best + direction)) < least:
+            best, least = best + direction, found
+        if best != start:
+            break
+    return best

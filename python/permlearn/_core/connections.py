@@ -1,0 +1,102 @@
+"""Which items the rankings connect: what no chain of comparisons joins, no method can order."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from permlearn import _native
+from permlearn._core.lists import Lists
+from permlearn._utils.typing import Array
+
+_ROWS_PER_ITEM = 50
+
+
+def item_groups(lists: Lists, ties_join: bool) -> Array:
+    """Number the groups of items that never meet, from 0."""
+    return np.unique(_native.list_groups(lists, ties_join), return_inverse=True)[1]
+
+
+def warn_of_groups(lists: Lists, groups: Array, consequence: str) -> None:
+    if groups.any():
+        apart = np.flatnonzero(groups != np.bincount(groups).argmax())
+        warnings.warn(
+            f"The items fall into {groups.max() + 1:,} groups that are never compared with each "
+            f"other, so {consequence}. Apart from the largest are {lists.some_items(apart)}.",
+            stacklevel=4,
+        )
+
+
+def require_maximum(lists: Lists, groups: Array, ties_join: bool) -> None:
+    """Likeliest scores exist only if chains of wins lead both ways within a group (Ford 1957)."""
+    # If some of the rows already lead both ways between all items, the rest need no look.
+    for rows in (
+        slice(None, None, 1 + len(lists) // (_ROWS_PER_ITEM * lists.n_items)),
+        slice(None),
+    ):
+        tails, heads, n_nodes = _beats(lists.take(rows), ties_join)
+        graph = coo_array((np.ones(len(tails), dtype=bool), (tails, heads)), (n_nodes, n_nodes))
+        part = connected_components(graph, connection="strong")[1][: lists.n_items]
+        if (part == part[0]).all():
+            return
+    largest_last = np.lexsort((part, np.bincount(part)[part]))
+    bulk = np.empty(groups.max() + 1, part.dtype)
+    bulk[groups[largest_last]] = part[largest_last]
+    if len(extreme := np.flatnonzero(part != bulk[groups])):
+        raise ValueError(
+            f"Maximum likelihood does not exist, because of {lists.some_items(extreme)}: they "
+            "never beat the other items, or never lose to them. Leave them out, or pass "
+            'alpha="auto".'
+        )
+
+
+def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
+    """A small graph with a path from i to j wherever a row puts i first.
+
+    After the items comes a node for each group of tied entries, which stands for all behind it.
+    """
+    bounds, columns = lists.group_bounds(), lists.columns.astype(np.int64)
+    node = lists.n_items + np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    follows = lists.places > 1
+    arcs, n_nodes = (
+        [(columns, node), (node[follows] - 1, columns[follows])],
+        node.max(initial=lists.n_items) + 1,
+    )
+    if ties_join:
+        arcs.append((node, columns))
+    if lists.rest_last:
+        range_arcs, n_nodes = _to_unlisted(lists, node, n_nodes)
+        arcs += range_arcs
+    tails, heads = map(np.concatenate, zip(*arcs, strict=True))
+    return tails, heads, int(n_nodes)
+
+
+def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Array, Array]], int]:
+    """Arcs from each row's last group to the stretches of columns between its listed items.
+
+    Two blocks of one length 2^level cover a stretch, and each block points to its two halves.
+    """
+    k, n_levels = lists.n_items, lists.n_items.bit_length()
+
+    def block(level: Array | int, start: Array) -> Array:
+        return np.where(level == 0, start, first + (level - 1) * k + start)
+
+    arcs = []
+    for level in range(1, n_levels):
+        starts = np.arange(k - 2**level + 1)
+        arcs += [
+            (block(level, starts), block(level - 1, starts + at)) for at in (0, 2 ** (level - 1))
+        ]
+    listed = lists.columns.astype(np.int64), lists.starts
+    columns = csr_array((np.ones(len(node)), *listed), (len(lists), k)).sorted_indices().indices
+    ends = lists.starts[1:][lists.lengths > 0] - 1
+    following = np.append(columns[1:], 0)
+    following[ends] = k
+    leading = lists.starts[:-1][lists.lengths > 0]
+    sources = np.append(node[lists.starts[lists.rows + 1] - 1], node[ends])
+    low, high = np.append(columns + 1, 0 * leading), np.append(following, columns[leading])
+    sources, low, high = (part[low < high] for part in (sources, low, high))
+    levels = np.log2(high - low).astype(np.int64)
+    arcs += [(sources, block(levels, low)), (sources, block(levels, high - 2**levels))]
+    return arcs, first + (n_levels - 1) * k

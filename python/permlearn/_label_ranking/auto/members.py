@@ -1,0 +1,115 @@
+"""Which members suit some data, and how much each may cost."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+
+from permlearn._label_ranking.auto.forest import ForestMember
+from permlearn._label_ranking.auto.logistic import LogisticMember
+from permlearn._label_ranking.auto.ridge import RidgeMember
+from permlearn._label_ranking.auto.scores import ScoreForestMember, ScoreMember
+from permlearn._label_ranking.targets import Targets
+from permlearn._utils.memory import require_memory
+from permlearn._utils.typing import Floats
+from permlearn.embeddings import PositionEmbedding
+from permlearn.embeddings._pairwise import PairwiseEmbedding
+
+# Where rows rank less than this share of the pairs, a model of each pair has too little to go on.
+_LEAST_KNOWN_SHARE = 0.08
+# Below this share, even the pairs that are fitted apart gain from scores with a kernel.
+_WELL_KNOWN_SHARE = 0.3
+# Beyond this many columns, a logistic model of each costs most, and scores do as well.
+_MOST_LOGISTIC_COLUMNS = 150
+_ROWS_PER_TREE = 50_000
+# A forest starts with about this many rows' worth of trees, within these numbers of trees.
+_TREE_ROWS, _LEAST_TREES, _MOST_TREES = 50_000, 50, 200
+# What the forests hold for each row that they draw.
+_TREE_BYTES = 15_000
+
+
+class Member(Protocol):
+    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats: ...
+    def predict(self, X: Floats) -> Floats: ...
+
+
+def choose_members(
+    targets: Targets, rng: np.random.RandomState, n_jobs: int | None
+) -> dict[str, Member]:
+    """In the order of fitting."""
+    (n_rows, n_items), is_pairwise = (
+        targets.rankings.shape,
+        isinstance(targets.embedding, PairwiseEmbedding),
+    )
+    takes_scores = is_pairwise or isinstance(targets.embedding, PositionEmbedding)
+    n_ranked = (~np.isnan(targets.rankings)).sum(axis=1)
+    known_share = (n_ranked * (n_ranked - 1.0)).mean() / (n_items * (n_items - 1))
+    only_scores = is_pairwise and known_share < _LEAST_KNOWN_SHARE
+    width, n_drawn = n_items if only_scores else targets.width, min(n_rows, _ROWS_PER_TREE)
+    require_memory(
+        n_rows * (96 * width + 6000) + _TREE_BYTES * n_drawn,
+        f"AutoLabelRanker on {n_rows:,} rows of {n_items:,} items",
+        'KernelRidgeLabelRankerCV works in chunks, and embedding="position" is narrower.',
+    )
+    n_trees = int(np.clip(_TREE_ROWS / n_rows, _LEAST_TREES, _MOST_TREES))
+
+    def forest(kind: Any, count: int, leaf: int, features: float) -> Any:
+        options = {
+            "bootstrap": True,
+            "warm_start": True,
+            "max_samples": n_drawn,
+            "n_jobs": n_jobs,
+            "random_state": rng.randint(2**31),
+        }
+        return kind(count, min_samples_leaf=leaf, max_features=features, **options)
+
+    members: dict[str, Member] = {}
+    if only_scores:
+        # A leaf must hold enough rows to rank most items once.
+        leaf = int(np.ceil(n_items / n_ranked.mean() / 2))
+        members["extra_trees"] = ScoreForestMember(
+            forest(ExtraTreesRegressor, 2 * n_trees, leaf, 1.0)
+        )
+    else:
+        members["extra_trees"] = ForestMember(
+            forest(ExtraTreesRegressor, n_trees, 1 + n_drawn // 20_000, 1.0)
+        )
+        members["random_forest"] = ForestMember(forest(RandomForestRegressor, n_trees // 2, 3, 0.5))
+        members["gaussian_ridge"], members["exponential_ridge"] = RidgeMember(2), RidgeMember(1)
+        if width <= _MOST_LOGISTIC_COLUMNS:
+            members["linear_logistic"], members["quadratic_logistic"] = (
+                LogisticMember(1),
+                LogisticMember(2),
+            )
+    if takes_scores and known_share < _WELL_KNOWN_SHARE:
+        members["linear_scores"] = ScoreMember(has_kernel=False, most_entries=100_000)
+        members["kernel_scores"] = ScoreMember(has_kernel=True, most_entries=30_000)
+    elif is_pairwise and width > _MOST_LOGISTIC_COLUMNS:
+        members["linear_scores"] = ScoreMember(has_kernel=False, most_entries=20_000)
+    return members
+
+
+def fit_members(
+    members: dict[str, Any], X: Floats, targets: Targets, n_judged: int
+) -> Iterator[Floats]:
+    """Each one's out-of-sample estimates. Two kernels weigh the features as the trees do."""
+    for name, member in members.items():
+        if name in ("exponential_ridge", "kernel_scores"):
+            member.scales = members["extra_trees"].relevances()
+        yield member.fit(X, targets, n_judged)
+
+
+def grow(member: Member, share: float) -> bool:
+    """Let a forest that has earned a share of the blend have more trees, when it is fitted again.
+
+    Its noise adds share²/trees to the error, so trees are best spent in proportion to the share.
+    """
+    if not isinstance(member, ForestMember):
+        return False
+    n_trees = int(share * _MOST_TREES)
+    # A few more trees are not worth judging the forest again.
+    if n_trees < 1.3 * member.forest.n_estimators:
+        return False
+    member.forest.n_estimators = n_trees
+    return True

@@ -1,0 +1,131 @@
+"""Plackett–Luce members: a score for each item, so that all pairs share what they know."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+
+from permlearn._core.batch import Rankings, ranks_by_score
+from permlearn._core.lists import Lists, lists_of
+from permlearn._label_ranking.auto.forest import ForestMember
+from permlearn._label_ranking.auto.ridge import walk_downhill
+from permlearn._label_ranking.feature_kernels import whitener
+from permlearn._label_ranking.logit import ROUGH, ROUGH_STEPS, Logit, principal_axes
+from permlearn._label_ranking.targets import Targets
+from permlearn._utils.typing import Floats
+from permlearn.embeddings import PositionEmbedding
+from permlearn.embeddings._pairwise import PairwiseEmbedding
+
+_GAMMAS = np.geomspace(0.05, 12, 6)
+# From estimates that say nothing to ones that are nearly always sure, for leads of spread 1.
+_SHARPNESSES = np.geomspace(0.03, 30, 31)
+_LANDMARKS, _MOST_AXES, _FOLDS = 400, 200, 4
+
+
+class ScoreMember:
+    """Scores are linear in the features, or in a Gaussian kernel's. Judged on inner folds."""
+
+    scales: Floats | float = 1.0
+
+    def __init__(self, has_kernel: bool, most_entries: int) -> None:
+        self.has_kernel = has_kernel
+        self.most_entries = most_entries
+
+    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats:
+        X, every = X * self.scales, lists_of(Rankings(targets.rankings, "y"))
+        rows = _first_rows(every, self.most_entries)
+        lists, weights = every.take(rows), targets.weights[rows]
+        folds = [np.arange(at, len(lists), _FOLDS) for at in range(min(_FOLDS, len(lists)))]
+        self.basis = X[:_LANDMARKS] if self.has_kernel else None
+        gammas = _GAMMAS / (X.var(axis=0).sum() or 1)
+        tried: dict[int, tuple[Any, ...]] = {}
+
+        def error(at: int) -> float:
+            self.gamma = gammas[at]
+            self._fit_axes(X[rows], weights)
+            logit = Logit(self._features(X[rows]), lists, weights)
+            alpha, value, fits = logit.tune(folds, 10 if self.has_kernel else 1000)
+            tried[at] = self.gamma, self.axes, self.centre, alpha, fits
+            return -value
+
+        best = walk_downhill(error, len(gammas) if self.has_kernel else 1)
+        self.gamma, self.axes, self.centre, alpha, fits = tried[best]
+        # The one last fit can afford ten times the rows.
+        rows = _first_rows(every, 10 * self.most_entries)
+        logit = Logit(self._features(X[rows]), every.take(rows), targets.weights[rows])
+        self.coefficients = logit.fit(alpha, np.mean(fits, axis=0), ROUGH / 3, ROUGH_STEPS).point
+        features = self._features(X[:n_judged])
+        scores = self.coefficients[0] + features @ self.coefficients[1:]
+        for fold, fit in zip(folds, fits, strict=True):
+            held_out = fold[fold < n_judged]
+            scores[held_out] = fit[0] + features[held_out] @ fit[1:]
+        return self._calibrate(scores, targets, n_judged)
+
+    def predict(self, X: Floats) -> Floats:
+        scores = self.coefficients[0] + self._features(X * self.scales) @ self.coefficients[1:]
+        return np.asarray(self.mean + self.factor * self._embedded(scores))
+
+    def _fit_axes(self, X: Floats, weights: Floats) -> None:
+        features, to_features = X, None
+        if self.basis is not None:
+            to_features = whitener(rbf_kernel(self.basis, gamma=self.gamma))
+            features = rbf_kernel(X, self.basis, gamma=self.gamma) @ to_features
+        mean = features.mean(axis=0)
+        axes = principal_axes(features - mean, weights)[:, :_MOST_AXES]
+        self.axes, self.centre = axes if to_features is None else to_features @ axes, mean @ axes
+
+    def _features(self, X: Floats) -> Floats:
+        X = X if self.basis is None else rbf_kernel(X, self.basis, gamma=self.gamma)
+        return np.asarray(X @ self.axes - self.centre)
+
+    def _calibrate(self, scores: Floats, targets: Targets, n_judged: int) -> Floats:
+        """Scores give each pair its chance. Positions are those of the sort, shrunk to fit."""
+        self.embedding, self.mean, self.factor = targets.embedding, 0.0, 1.0
+        estimates = self._embedded(scores)
+        if not isinstance(self.embedding, PairwiseEmbedding):
+            values, weights = targets.embed(slice(n_judged))
+            self.mean = float(values.mean())
+            self.factor = max(
+                float((weights * estimates * values).sum() / (weights * estimates**2).sum()), 0
+            )
+        return self.mean + self.factor * estimates
+
+    def _embedded(self, scores: Floats) -> Floats:
+        if not isinstance(self.embedding, PairwiseEmbedding):
+            worths = self.embedding._embed(ranks_by_score(scores))
+            return np.asarray(worths - worths.mean(axis=1, keepdims=True))
+        first, second = self.embedding._pairs(scores.shape[1])
+        return np.tanh((scores[:, first] - scores[:, second]) / 2)
+
+
+def _first_rows(lists: Lists, n_entries: int) -> slice:
+    return slice(max(int(np.searchsorted(lists.starts, n_entries, "right")) - 1, 2 * _FOLDS))
+
+
+class ScoreForestMember:
+    """A forest of the items' positions, whose estimates serve as scores for the pairs."""
+
+    def __init__(self, forest: Any) -> None:
+        self.positions = ForestMember(forest)
+
+    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats:
+        assert isinstance(targets.embedding, PairwiseEmbedding)
+        self.pairs = targets.embedding._pairs(targets.rankings.shape[1])
+        scores = self.positions.fit(X, replace(targets, embedding=PositionEmbedding()), n_judged)
+        values, weights = targets.embed(slice(n_judged))
+        known = np.broadcast_to(weights, values.shape) > 0
+        leads, values, weights = self._leads(scores)[known], values[known], (weights * known)[known]
+        factors = _SHARPNESSES / (leads.std() or 1)
+        errors = [weights @ (np.tanh(factor * leads) - values) ** 2 for factor in factors]
+        self.factor = factors[np.argmin(errors)]
+        return np.asarray(np.tanh(self.factor * self._leads(scores)))
+
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(np.tanh(self.factor * self._leads(self.positions.predict(X))))
+
+    def relevances(self) -> Floats:
+        return self.positions.relevances()
+
+    def _leads(self, scores: Floats) -> Floats:
+        return np.asarray(scores[:, self.pairs[0]] - scores[:, self.pairs[1]])

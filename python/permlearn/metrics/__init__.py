@@ -1,0 +1,31 @@
+"""Scores and distances between rankings.
+
+The row-by-row metrics take arrays or frames of shape (n_rankings, n_items), or two single rankings,
+and return the weighted mean over the rows. Items that `y_true` leaves unranked are dropped from
+that row of both, and rows with nothing left to judge are skipped. `y_pred` must rank every item.
+`rank_biased_overlap` alone reads both sides as lists, of any length.
+"""
+
+from permlearn.metrics._matrices import pairwise_kendall_distances, pairwise_kendall_tau_b
+from permlearn.metrics._rows import (
+    hamming_distance,
+    kendall_distance,
+    kendall_tau_score,
+    spearman_rho_score,
+    tau_x_score,
+)
+from permlearn.metrics._scorers import get_scorer
+from permlearn.metrics._top_weighted import ap_correlation_score, rank_biased_overlap
+
+__all__ = [
+    "ap_correlation_score",
+    "get_scorer",
+    "hamming_distance",
+    "kendall_distance",
+    "kendall_tau_score",
+    "pairwise_kendall_distances",
+    "pairwise_kendall_tau_b",
+    "rank_biased_overlap",
+    "spearman_rho_score",
+    "tau_x_score",
+]

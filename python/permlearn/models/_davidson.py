@@ -1,0 +1,57 @@
+"""What only Davidson's ties need: the sizes that occur, and drawing rankings with ties."""
+
+import numpy as np
+
+from permlearn._core.lists import Lists
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.typing import Floats, Ints
+
+# A row needs a table of its length times the sum of the sizes, here 400 MB and a second.
+_MOST_CELLS = 50_000_000
+
+
+def tie_sizes(lists: Lists) -> Ints:
+    sizes = np.flatnonzero(np.bincount(np.diff(lists.group_bounds())))
+    if lists.lengths.max() * sizes.sum() > _MOST_CELLS:
+        raise ValueError(
+            f'Ties of up to {sizes[-1]:,} items are too large for ties="davidson". If they are the '
+            'ends of top-k lists, ties="any_order" is the right model.'
+        )
+    return sizes[sizes > 1]
+
+
+def draw(
+    scores: Floats, tie_weights: dict[int, float], count: int, rng: np.random.RandomState
+) -> Ints:
+    ranks = np.zeros((count, len(scores)), dtype=np.int64)
+    weights = {1: 1.0} | tie_weights
+    for rows in row_chunks(count, (len(scores) + 1) * sum(size + 1 for size in weights)):
+        chunk, place = ranks[rows], 1
+        while (unfinished := np.flatnonzero((chunk == 0).any(axis=1))).size:
+            left = np.where(chunk[unfinished] == 0, scores, -np.inf)
+            chunk[unfinished] += place * _draw_group(left, weights, rng)
+            place += 1
+    return ranks
+
+
+def _draw_group(scores: Floats, weights: dict[int, float], rng: np.random.RandomState) -> Ints:
+    """One stage for each row: a size, and then whether each item in turn is among those drawn."""
+    n_rows, k = scores.shape
+    # tables[d][t, :, c] is the log of the summed weight of the ways to take c items from t on.
+    tables = {size: np.full((k + 1, n_rows, size + 1), -np.inf) for size in weights}
+    for size, table in tables.items():
+        table[:, :, 0] = 0
+        for t in reversed(range(k)):
+            taking = scores[:, [t]] / size + table[t + 1, :, :-1]
+            table[t, :, 1:] = np.logaddexp(table[t + 1, :, 1:], taking)
+    totals = np.array([np.log(weights[size]) + table[0, :, -1] for size, table in tables.items()])
+    chosen = (totals + rng.gumbel(size=totals.shape)).argmax(axis=0)
+    is_drawn = np.zeros(scores.shape, dtype=np.int64)
+    for number, (size, table) in enumerate(tables.items()):
+        rows = np.flatnonzero(chosen == number)
+        needed = np.full(len(rows), size)
+        for t in range(k):
+            skipping = np.exp(table[t + 1, rows, needed] - table[t, rows, needed])
+            is_drawn[rows, t] = rng.random_sample(len(rows)) >= skipping
+            needed -= is_drawn[rows, t]
+    return is_drawn

@@ -1,0 +1,243 @@
+"""Several models at once, fitted by expectation–maximisation."""
+
+import copy
+import warnings
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.parallel import Parallel, delayed
+
+from permlearn._core.lists import Lists
+from permlearn._utils.fitting import SettableDefaults
+from permlearn._utils.params import check_integer, check_number, n_threads
+from permlearn._utils.storing import public
+from permlearn._utils.typing import Floats, Ints, Seed
+from permlearn.models._base import Component, RankingModel
+from permlearn.models._plackett_luce import PlackettLuce
+
+# Every row keeps this log share in every component, so that none is fitted to nothing.
+_LEAST_LOG_SHARE = -40.0
+# Starts are compared at this tolerance, and only the best goes on to `tol`.
+_ROUGH = 1e-6
+# Components are the same if no row's log-likelihood differs by this much.
+_ALIKE = 1e-3
+
+
+class _State(NamedTuple):
+    components: list[Component]
+    shares: Floats
+    memberships: Floats
+    """The log of the chance that each row is from each component."""
+    value: float
+    """The log-likelihood less the penalties, for a unit of weight."""
+    n_iter: int = 0
+    converged: bool = False
+
+
+@public("permlearn.models")
+class Mixture(SettableDefaults, RankingModel):
+    """Find groups that rank differently, such as market segments or voting blocs.
+
+    Parameters
+    ----------
+    model : PlackettLuce or Mallows, default=PlackettLuce()
+        The model of each group. Components share one ``alpha``, chosen once on all the data.
+    n_components : int, default=2
+        The number of groups. Compare several by `bic`.
+    n_init : int, default=10
+        Random starts, of which the best is kept.
+    max_iter : int, default=500
+        The most rounds for one start. A round is three steps of EM.
+    tol : float, default=1e-12
+        It stops when a round gains less than this in mean log-likelihood.
+    random_state : int or RandomState, optional
+        Seeds the starts.
+    n_jobs : int, optional
+        Threads, over which the starts are shared.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+        Each group's share, largest first.
+    components_ : list of models
+        The fitted groups. Their standard errors take each row's membership as known.
+    log_likelihood_ : float
+        The weighted total, without any penalty.
+    n_iter_ : int
+        The rounds of the best start.
+    item_names_ : ndarray or None
+        The items' names, if they have any.
+
+    See Also
+    --------
+    permlearn.stats.compare_groups : Whether groups that you know of differ.
+
+    References
+    ----------
+    Gormley and Murphy, "Exploring Voting Blocs within the Irish Electorate", 2008. Varadhan and
+    Roland, "Simple and Globally Convergent Methods for Accelerating the Convergence of Any EM
+    Algorithm", 2008.
+
+    Examples
+    --------
+    >>> ballots = [[1, 2, 3, 4]] * 30 + [[4, 3, 2, 1]] * 10
+    >>> blocs = Mixture(random_state=0).fit(ballots)
+    >>> blocs.weights_.round(2), blocs.predict([[4, 3, 1, 2]])
+    (array([0.75, 0.25]), array([1]))
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        n_components: int = 2,
+        *,
+        n_init: int = 10,
+        max_iter: int = 500,
+        tol: float = 1e-12,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.model = model
+        self.n_components = n_components
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def predict(self, Y: Any) -> Ints:
+        """The likeliest component of each ranking of `Y`."""
+        return np.asarray(self.predict_proba(Y).argmax(axis=1))
+
+    def predict_proba(self, Y: Any) -> Floats:
+        """The chance that each ranking of `Y` is from each component."""
+        lists = self._check_rankings(Y)
+        joint = _joint(self.components_, self.weights_, lists)
+        # A size of tie that training never saw is impossible in every component alike.
+        joint[np.isneginf(joint).all(axis=1)] = np.log(self.weights_)
+        return np.asarray(np.exp(log_softmax(joint, axis=1)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = isinstance(self._model(), PlackettLuce)
+        return tags
+
+    def _model(self) -> Any:
+        return PlackettLuce() if self.model is None else self.model
+
+    def _stand_in(self, name: str, value: str | None) -> Any:
+        return (
+            PlackettLuce() if (name, value) == ("model", None) else super()._stand_in(name, value)
+        )
+
+    def _check_params(self) -> None:
+        if not isinstance(self._model(), Component):
+            raise ValueError(f"model must be PlackettLuce() or Mallows(); got {self.model!r}.")
+        self._model()._check_params()
+        for name in ("n_components", "n_init", "max_iter"):
+            check_integer(getattr(self, name), name, 1)
+        check_number(self.tol, "tol", positive=True)
+
+    def _as_supported(self, lists: Lists, weights: Floats) -> Lists:
+        supported: Lists = self._model()._as_supported(lists, weights)
+        return supported
+
+    def _fit(self, lists: Lists, weights: Floats) -> None:
+        pooled = clone(self._model())
+        pooled._note_items(lists)
+        pooled._fit(lists, weights)
+
+        def from_seed(seed: int) -> _State:
+            rng, components = (
+                np.random.RandomState(seed),
+                [copy.copy(pooled) for _ in range(self.n_components)],
+            )
+            for component in components:
+                component._scatter(lists, weights, rng)
+            start = _expect(
+                components, np.full(len(components), 1 / len(components)), lists, weights
+            )
+            return self._climb(
+                _step(start, start.memberships, lists, weights),
+                lists,
+                weights,
+                max(self.tol, _ROUGH),
+            )
+
+        seeds = check_random_state(self.random_state).randint(2**31, size=self.n_init)
+        starts = Parallel(n_threads(self.n_jobs), prefer="threads")(map(delayed(from_seed), seeds))
+        best = self._climb(max(starts, key=lambda state: state.value), lists, weights, self.tol)
+        order = np.argsort(-best.shares, kind="stable")
+        self.weights_, self.components_ = best.shares[order], [best.components[at] for at in order]
+        self.log_likelihood_, self.n_iter_ = (
+            float(weights @ self._log_likelihoods(lists)),
+            best.n_iter,
+        )
+        if not best.converged:
+            message = "Mixture did not converge. Raise max_iter or alpha, or use fewer components."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        is_empty = self.weights_[-1] * weights.sum() < min(weights.min(), 1) / 2
+        logs = [one._log_likelihoods(lists) for one in self.components_]
+        if is_empty or any(abs(a - b).max() < _ALIKE for a, b in combinations(logs, 2)):
+            message = "A component is empty or repeats another: the data do not support that many."
+            warnings.warn(message, stacklevel=4)
+
+    def _climb(self, state: _State, lists: Lists, weights: Floats, tol: float) -> _State:
+        """SQUAREM: two steps of EM show where the memberships are heading, and a third leaps."""
+        for n_iter in range(state.n_iter + 1, state.n_iter + self.max_iter + 1):
+            once = _step(state, state.memberships, lists, weights)
+            best = _step(once, once.memberships, lists, weights)
+            first = once.memberships - state.memberships
+            bend = best.memberships - once.memberships - first
+            sizes = weights[:, np.newaxis] / weights.max() * np.exp(once.memberships)
+            reach = np.sqrt((sizes * first**2).sum() / ((sizes * bend**2).sum() + 1e-300))
+            if reach > 1:
+                leap = state.memberships + min(reach, 100) * (2 * first + min(reach, 100) * bend)
+                landed = _step(best, log_softmax(leap, axis=1), lists, weights)
+                best = landed if landed.value > best.value else best
+            gain, state = best.value - state.value, best._replace(n_iter=n_iter)
+            if gain < tol:
+                return state
+        return state._replace(converged=False)
+
+    def _log_likelihoods(self, lists: Lists) -> Floats:
+        return np.asarray(logsumexp(_joint(self.components_, self.weights_, lists), axis=1))
+
+    def _n_parameters(self) -> int:
+        return sum(component._n_parameters() + 1 for component in self.components_) - 1
+
+    def _sample(self, count: int, rng: np.random.RandomState) -> Ints:
+        ranks = np.empty((count, self.n_features_in_), dtype=np.int64)
+        sources = rng.choice(len(self.weights_), count, p=self.weights_)
+        for source in np.unique(sources):
+            ranks[sources == source] = self.components_[source]._sample(
+                (sources == source).sum(), rng
+            )
+        return ranks
+
+
+def _joint(components: list[Component], shares: Floats, lists: Lists) -> Floats:
+    return np.asarray(
+        np.column_stack([one._log_likelihoods(lists) for one in components]) + np.log(shares)
+    )
+
+
+def _expect(components: list[Component], shares: Floats, lists: Lists, weights: Floats) -> _State:
+    joint = _joint(components, shares, lists)
+    totals = np.logaddexp.reduce(joint, axis=1)
+    value = (weights @ totals - sum(one._penalty() for one in components)) / weights.sum()
+    return _State(components, shares, (joint - totals[:, np.newaxis]).clip(_LEAST_LOG_SHARE), value)
+
+
+def _step(state: _State, memberships: Floats, lists: Lists, weights: Floats) -> _State:
+    """Refit copies of the components to these memberships."""
+    components = [copy.copy(component) for component in state.components]
+    parts = np.ascontiguousarray(np.exp(memberships.clip(_LEAST_LOG_SHARE)).T * weights)
+    converged = [one._refit(lists, part) for one, part in zip(components, parts, strict=True)]
+    shares = parts.sum(axis=1) / parts.sum()
+    return _expect(components, shares, lists, weights)._replace(converged=all(converged))

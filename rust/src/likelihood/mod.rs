@@ -1,0 +1,246 @@
+//! The Plackett–Luce log-likelihood of sparse rankings, with its gradient.
+//!
+//! An item's *worth* is exp(score). All sums of worths are kept as logarithms, so scores may be
+//! any distance apart. A *curvature* is about the diagonal of the negated Hessian, and exactly that
+//! for rankings without ties; an optimiser scales its steps by it.
+
+mod any_order;
+mod davidson;
+mod row;
+mod strict;
+mod tied_group;
+mod unlisted;
+
+use std::ops::Range;
+
+use crate::checks::{all_finite, ensure_shape};
+use crate::error::ensure;
+use crate::memory::filled;
+use crate::parallel::spans;
+use crate::{Lists, Result, Runner};
+use any_order::AnyOrder;
+use davidson::Davidson;
+use row::{Row, add};
+use strict::LogSum;
+use unlisted::Unlisted;
+
+/// Rows are summed in blocks that depend on the data alone, so that any number of threads rounds
+/// alike. A block has at least this many entries, and eight for each total that it keeps.
+const BLOCK_ENTRIES: usize = 1 << 14;
+const MOST_BLOCKS: usize = 64;
+/// About what an entry costs: an exponential and a logarithm.
+const ENTRY_NANOS: usize = 20;
+
+#[derive(Clone, Copy)]
+pub enum Ties<'a> {
+    /// A tie stands for all the orders that agree with it.
+    AnyOrder,
+    /// A tie is an outcome of its own. These sizes above 1 can occur, with these log weights.
+    Davidson { sizes: &'a [i64], log_weights: &'a [f64] },
+}
+
+pub struct Likelihood<'a> {
+    pub lists: Lists<'a>,
+    pub weights: &'a [f64],
+    pub ties: Ties<'a>,
+}
+
+pub struct Output<'a> {
+    /// Each row's own log-likelihood. Leave it empty if the total will do, which is faster.
+    pub rows: &'a mut [f64],
+    /// The gradient and the curvature of the weighted total, for each parameter.
+    pub slopes: &'a mut [[f64; 2]],
+}
+
+/// Some rows, and where their results go.
+struct Block<'a> {
+    rows: Range<usize>,
+    values: &'a mut [f64],
+    slopes: &'a mut [[f64; 2]],
+    total: f64,
+}
+
+#[derive(Default)]
+struct Scratch {
+    row: Row,
+    any_order: AnyOrder,
+    davidson: Davidson,
+    behind: Vec<f64>,
+}
+
+impl Likelihood<'_> {
+    /// The weighted total, with a score for each item. The parameters are the scores, and then any
+    /// log tie weights.
+    pub fn of_items(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
+        let (lists, k) = (&self.lists, self.lists.n_items);
+        ensure_shape(scores, k, 1)?;
+        let width = k + if let Ties::Davidson { sizes, .. } = self.ties { sizes.len() } else { 0 };
+        let block_rows = self.check(scores, &out, width, 8 * width)?;
+        let unlisted = lists.rest_last.then(|| Unlisted::new(scores, runner)).transpose()?;
+        let is_plain =
+            !lists.rest_last && matches!(self.ties, Ties::AnyOrder) && out.rows.is_empty();
+        let worths = if is_plain { strict::worths(scores, runner)? } else { None };
+
+        let mut sums = filled(lists.n_rows().div_ceil(block_rows) * width, [0.0; 2])?;
+        let total = self.in_blocks(
+            block_rows,
+            out.rows,
+            &mut sums,
+            |_| width,
+            runner,
+            |scratch, block| {
+                let (sums, tie_sums) = block.slopes.split_at_mut(k);
+                let mut pulls = filled(if lists.rest_last { k } else { 0 }, 0.0)?;
+                let mut logs = LogSum::new();
+                if let (Some(worths), Some(matches)) = (&worths, lists.matches(block.rows.clone()))
+                {
+                    block.total = strict::add_matches(
+                        matches,
+                        &self.weights[block.rows.clone()],
+                        worths,
+                        sums,
+                    );
+                    return Ok(());
+                }
+                for row in block.rows.clone() {
+                    let (entries, weight) = (lists.entries(row..row + 1), self.weights[row]);
+                    runner.check_over(&entries)?;
+                    let (items, places) = (&lists.items[entries.clone()], &lists.places[entries]);
+                    if let Some(worths) = &worths
+                        && places.last().is_none_or(|&last| last as usize == places.len())
+                    {
+                        strict::add_row(
+                            items,
+                            weight,
+                            worths,
+                            &mut scratch.behind,
+                            sums,
+                            &mut logs,
+                        )?;
+                        continue;
+                    }
+                    scratch.row.load(items.iter().map(|&item| scores[item as usize]), places)?;
+                    let rest =
+                        unlisted.as_ref().and_then(|all| all.of_row(items, &mut scratch.row));
+                    let value = self.evaluate(scratch, weight, tie_sums, runner)?;
+                    block.total += weight * value;
+                    block
+                        .values
+                        .get_mut(row - block.rows.start)
+                        .into_iter()
+                        .for_each(|slot| *slot = value);
+                    for (&item, &slope) in items.iter().zip(&scratch.row.slopes) {
+                        add(&mut sums[item as usize], weight, slope);
+                    }
+                    if let Some(rest) = rest {
+                        rest.pull(
+                            weight * scratch.row.slopes[items.len()][0],
+                            items,
+                            sums,
+                            &mut pulls,
+                        );
+                    }
+                }
+                unlisted.iter().for_each(|all| all.spread(&pulls, sums));
+                block.total += logs.total();
+                Ok(())
+            },
+        )?;
+        out.slopes.fill([0.0; 2]);
+        for block in sums.chunks(width) {
+            out.slopes.iter_mut().zip(block).for_each(|(total, &sum)| add(total, 1.0, sum));
+        }
+        Ok(total)
+    }
+
+    /// The same with a score for each entry, as features give them. Those are the only parameters.
+    pub fn of_entries(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
+        let lists = &self.lists;
+        ensure!(!lists.rest_last, "every item that takes part needs an entry");
+        ensure_shape(scores, lists.items.len(), 1)?;
+        let block_rows = self.check(scores, &out, scores.len(), 0)?;
+        let n_entries = |rows| lists.entries(rows).len();
+        self.in_blocks(block_rows, out.rows, out.slopes, n_entries, runner, |scratch, block| {
+            let mut slots = block.slopes.iter_mut();
+            for row in block.rows.clone() {
+                let (entries, weight) = (lists.entries(row..row + 1), self.weights[row]);
+                runner.check_over(&entries)?;
+                scratch
+                    .row
+                    .load(scores[entries.clone()].iter().copied(), &lists.places[entries])?;
+                let value = self.evaluate(scratch, weight, &mut [], runner)?;
+                block.total += weight * value;
+                block
+                    .values
+                    .get_mut(row - block.rows.start)
+                    .into_iter()
+                    .for_each(|slot| *slot = value);
+                for (slope, slot) in scratch.row.slopes.iter().zip(&mut slots) {
+                    *slot = slope.map(|part| weight * part);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives each block its rows' values and its next `n_slopes`, and sums the totals in order.
+    fn in_blocks(
+        &self,
+        block_rows: usize,
+        values: &mut [f64],
+        mut slopes: &mut [[f64; 2]],
+        n_slopes: impl Fn(Range<usize>) -> usize,
+        runner: &Runner,
+        fill: impl Fn(&mut Scratch, &mut Block) -> Result<()> + Sync,
+    ) -> Result<f64> {
+        let mut values = values.chunks_mut(block_rows);
+        let mut blocks: Vec<Block> = spans(0..self.lists.n_rows(), block_rows)
+            .map(|rows| Block {
+                values: values.next().unwrap_or_default(),
+                slopes: slopes.split_off_mut(..n_slopes(rows.clone())).unwrap_or_default(),
+                rows,
+                total: 0.0,
+            })
+            .collect();
+        let nanos = ENTRY_NANOS * self.lists.items.len() / blocks.len().max(1);
+        runner.for_each(blocks.iter_mut(), nanos, fill)?;
+        Ok(blocks.iter().map(|block| block.total).sum())
+    }
+
+    /// Returns the rows in a block.
+    fn check(&self, scores: &[f64], out: &Output, width: usize, least: usize) -> Result<usize> {
+        let (n_rows, n_entries) = (self.lists.n_rows(), self.lists.items.len());
+        ensure_shape(self.weights, n_rows, 1)?;
+        ensure!([0, n_rows].contains(&out.rows.len()), "expected a value for each row, or none");
+        ensure_shape(out.slopes, width, 1)?;
+        ensure!(all_finite(scores), "a score is NaN or infinite");
+        if let Ties::Davidson { sizes, log_weights } = self.ties {
+            ensure_shape(log_weights, sizes.len(), 1)?;
+            ensure!(
+                all_finite(log_weights) && sizes.iter().all(|&size| size > 1),
+                "bad tie weights"
+            );
+            ensure!(!self.lists.rest_last, "Davidson's ties need an entry for every item");
+        }
+        let n_blocks = (n_entries / least.max(BLOCK_ENTRIES)).clamp(1, MOST_BLOCKS);
+        Ok(n_rows.div_ceil(n_blocks).max(1))
+    }
+
+    /// The loaded row's log-likelihood. It sets the row's slopes, and adds to those of the ties.
+    #[inline(always)]
+    fn evaluate(
+        &self,
+        scratch: &mut Scratch,
+        weight: f64,
+        tie_sums: &mut [[f64; 2]],
+        runner: &Runner,
+    ) -> Result<f64> {
+        let Scratch { row, any_order, davidson, .. } = scratch;
+        let Ties::Davidson { sizes, log_weights } = self.ties else {
+            return any_order.evaluate(row, runner);
+        };
+        let value = davidson.evaluate(row, sizes, log_weights, runner)?;
+        tie_sums.iter_mut().zip(davidson.tie_slopes()).for_each(|(sum, &s)| add(sum, weight, s));
+        Ok(value)
+    }
+}
