@@ -9,6 +9,7 @@ import pandas as pd
 from dask.distributed import Client, LocalCluster
 from harness import in_fresh_process, peak_bytes, permutations, report, run_sections, timed
 from numpy.testing import assert_allclose, assert_array_equal
+from openpyxl import Workbook
 
 from permlearn import (
     KernelRidgeLabelRanker,
@@ -100,5 +101,38 @@ def reading() -> None:
                 report("The same against pandas.read_csv", f"{share:.1f}× the time", share <= 3)
 
 
+def read_matches(path: Path) -> tuple[float, int, tuple[int, int]]:
+    data, seconds = timed(lambda: read_rankings(path, sparse=True))
+    return seconds, peak_bytes(), data.rankings.shape
+
+
+def odd_files() -> None:
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        path, winners = Path(folder) / "table", rng.permutation(10**6) % 100_000
+        losers = (winners + rng.integers(1, 100_000, 10**6)) % 100_000
+        matches = "player " + pd.DataFrame({"winner": winners, "loser": losers}).astype(str)
+        matches.to_csv(path, index=False)
+        seconds, peak, shape = in_fresh_process(read_matches, path)
+        assert shape == (10**6, 100_000)
+        report("10⁶ matches of 100,000 items", f"{seconds:.1f} s, {peak / 1e6:.0f} MB", peak < 1e9)
+
+        table = table_in("order", permutations(100, 5))
+        table.join(pd.DataFrame(rng.random((100, 5000))).add_prefix("x")).to_csv(path, index=False)
+        data, seconds = timed(lambda: read_rankings(path))
+        assert data.features.shape == (100, 5000)
+        report("100 rows of 5,000 columns", f"{seconds:.2f} s", seconds < 1)
+
+        for address in ["XFD2", "C1048576"]:
+            book = Workbook()
+            for row in [["ranking"], *table.to_numpy().tolist()]:
+                book.active.append(row)
+            book.active[address] = "note"
+            book.save(path)
+            data, seconds = timed(lambda: read_rankings(path))
+            assert_array_equal(data.rankings[:100], permutations(100, 5))
+            report(f"A workbook with a stray cell at {address}", f"{seconds:.2f} s", seconds < 1)
+
+
 if __name__ == "__main__":
-    run_sections(million_rows, dask_gram, reading)
+    run_sections(million_rows, dask_gram, reading, odd_files)

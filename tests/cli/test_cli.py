@@ -11,7 +11,7 @@ from permlearn._cli import arguments, main
 from permlearn._consensus import METHODS
 from permlearn.embeddings._by_name import BY_NAME
 from permlearn.io import read_rankings
-from permlearn.io._read import CHOICES
+from permlearn.io._layouts import LAYOUTS
 
 
 @pytest.fixture(autouse=True)
@@ -84,11 +84,11 @@ def test_an_input_is_never_overwritten(run, target):
 
 
 def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
-    def full_disk(_):
+    def full_disk(*_):
         raise OSError(28, "No space left on device")
 
     Path("out.csv").write_text("old")
-    monkeypatch.setattr(os, "fsync", full_disk)
+    monkeypatch.setattr(os, "replace", full_disk)
     assert "out.csv: No space left" in run("predict train.csv new.csv -o out.csv", 1).err
     assert Path("out.csv").read_text() == "old"
     assert sorted(os.listdir()) == ["new.csv", "out.csv", "train.csv"]
@@ -159,7 +159,7 @@ def test_a_count_column_is_not_ignored_in_silence(run):
 
 def test_the_advice_on_an_ambiguous_file_can_be_followed(run, capsys):
     Path("q.csv").write_text('"Rank, please [a]","Rank, please [b]",Q [x],Q [y]\n2,1,1,2\n')
-    assert "--columns 'Rank, please [a]' 'Rank, please [b]'" in run("consensus q.csv", 1).err
+    assert "\n  --columns 'Rank, please'\n  --columns Q\n" in run("consensus q.csv", 1).err
     assert main(["consensus", "q.csv", "--json", "--columns", "Rank, please"]) == 0
     assert json.loads(capsys.readouterr().out)["order"] == ["b", "a"]
 
@@ -202,4 +202,4 @@ main(["evaluate"])
 
 def test_the_choices_are_the_library_s():
     assert (METHODS, tuple(BY_NAME)) == (arguments.METHODS, arguments.EMBEDDINGS)
-    assert CHOICES["layout"][1:] == arguments.LAYOUTS
+    assert (*LAYOUTS, "preflib", "arff") == arguments.LAYOUTS

@@ -98,6 +98,9 @@ SEEDS = [
     "id,Rank,,\n,a,b,c\n1,1,2,3\n2,3,,1\n",
     "rank1,rank2\na,b\nb,\n",
     "ranker,item,rank,age\nu,a,1,3\nu,b,2,3\nv,a,1,4\n",
+    "winner,loser,count\na,b,1\nb,c,2\n",
+    "left,right,winner\na,b,left\nb,c,tie\nc,a,a\n",
+    "model,x,y\na,0.5,2\nb,,1\n",
     "x,L1,L2\n" + "".join(f"{i}.5,{i},2\n" for i in range(210)),
 ]
 PIECES = [*",;\t\n\r\"'{}>=:#%@?\\[] 019aß\0é\u00a0\x1c\ufeff", "", "", "1e999", "9" * 40, "\n\n"]
@@ -112,13 +115,15 @@ def damage(text, rng):
 
 
 @pytest.mark.parametrize("seed", SEEDS, ids=range(len(SEEDS)))
-@pytest.mark.filterwarnings("ignore:.*is no rank of:UserWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_damage_gives_valid_ranks_or_our_own_error(seed, rng):
     for _ in range(100):
         text = damage(seed, rng)
-        layout = rng.choice([None, None, None, "order", "ranks", "positions"])
+        layout = rng.choice(
+            [None, None, None, "order", "ranks", "positions", "pairs", "items", "lists"]
+        )
         try:
-            data = read(text, layout=layout)
+            data = read(text, layout=layout, header=rng.random() < 0.9)
         except ValueError as error:
             problem = str(error)
         else:

@@ -116,7 +116,7 @@ def test_unranked_last():
     [
         ("r\nb>a>B\n", 2),
         ("rank1,rank2,rank3\nb,a,b\n", 2),
-        ("ranker,item,rank\nu,b,3\nu,a,2\nu,b,1\n", 4),
+        ("ranker,item,rank\nu,b,2\nu,a,2\nu,b,1\n", 4),
     ],
 )
 def test_an_item_named_twice(text, line):
@@ -136,7 +136,7 @@ def test_long_tables_keep_what_describes_a_ranker():
     [
         ("rank1,rank2\n2,1\n", {}, 'layout="positions".*layout="ranks"'),
         ("rank1,rank2\n2,1\n", {"columns": "rank"}, 'layout="ranks".*layout="positions"'),
-        ("p,q\na>b,b>a\n", {}, r"columns=\['p'\].*columns=\['q'\]"),
+        ("p,q\na>b,b>a\n", {}, r"columns=\['p'\]\n  columns=\['q'\]"),
         ("u,i,rank\n1,1,1\n", {"columns": ["u", "i", "rank"]}, 'layout="long"'),
         ("u,i,r\nx,a,1\n", {"layout": "long"}, "needs columns="),
         ("a,b,c,sex\n1,2,3,1\n3,1,2,2\n2,3,1,1\n", {}, "ranking without the other.*columns="),
@@ -195,11 +195,12 @@ def test_an_item_that_looks_like_a_place_stays_an_item(item):
 
 
 @pytest.mark.parametrize("code", [-99, 0, 10])
-def test_a_value_that_is_no_rank_warns_unless_the_layout_is_given(code):
+def test_a_value_that_is_no_rank_warns_until_it_is_called_missing(code):
     text = f"id,Q [a],Q [b],Q [c]\n1,1,2,3\n2,1,2,{code}\n"
-    with pytest.warns(UserWarning, match=rf"[Ll]ine 3.*{code}.*no rank of 3 items"):
-        read(text)
-    assert read(text, layout="ranks").rankings.shape == (2, 3)
+    for layout in (None, "ranks"):
+        with pytest.warns(UserWarning, match=rf"[Ll]ine 3.*{code}.*no rank of 3 items.*missing="):
+            read(text, layout=layout)
+    assert read(text, missing=code).rankings.isna().sum().tolist() == [0, 0, 1]
 
 
 def test_a_place_without_a_number_is_not_lost():

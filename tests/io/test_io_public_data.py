@@ -87,3 +87,15 @@ def test_preflib(data_dir):
         assert list(data.rankings.columns) == [name.strip() for name in names.values()]
         np.testing.assert_array_equal(data.rankings, expected)
         assert data.weights.tolist() == [int(count) for count, _ in rows]
+
+
+def test_comparisons_of_language_models(data_dir):
+    path = data_dir / "models/llmfao.csv"
+    table, ranks = pd.read_csv(path), read_rankings(path).rankings
+    left, right = (
+        ranks.to_numpy()[table.index, ranks.columns.get_indexer(table[side])]
+        for side in ("left", "right")
+    )
+    np.testing.assert_array_equal(
+        right - left, table["winner"].map({"left": 1, "right": -1, "tie": 0})
+    )

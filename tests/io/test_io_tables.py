@@ -17,7 +17,7 @@ HEADER, ROWS = CLEAN.split("\n", 1)
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "windows-1252": lambda text: text.encode("cp1252"),
     "decomposed accents": lambda text: text.replace("ë", "e\u0308"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -124,7 +124,7 @@ def test_line_numbers_count_breaks_inside_cells():
         (b"", "empty"),
         (b"L1,L2\n", "no rows"),
         (b"\xd0\xcf\x11\xe0", "Save it as CSV or xlsx"),
-        (b"r\n\xc3\xa9>a\n\xe9>a\n", "Line 3: the byte 0xe9"),
+        ((HEADER + "\n" + ROWS * 100).encode("utf-16-be"), "cannot be decoded.*encoding="),
     ],
 )
 def test_unreadable_files(content, message):

@@ -1,15 +1,19 @@
 """The commands' arguments and help."""
 
+import pkgutil
 from argparse import ArgumentParser
 from importlib.metadata import version
+from pathlib import Path
 from typing import NoReturn
 
 from permlearn._cli.messages import printable
 
 # Repeated from the library, which is too slow to import for --help. A test keeps them equal.
-LAYOUTS = ("order", "ranks", "positions", "long", "preflib", "arff")
 EMBEDDINGS = ("kemeny", "hamming", "lehmer", "position", "weak_order")
 METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland", "plackett_luce")
+
+_LAYOUT_FILES = pkgutil.iter_modules([str(Path(__file__).parents[1] / "io" / "_layouts")])
+LAYOUTS = (*(module.name for module in _LAYOUT_FILES), "preflib", "arff")
 
 
 class _Parser(ArgumentParser):
@@ -25,7 +29,9 @@ def _shared_options() -> ArgumentParser:
         "--layout",
         choices=LAYOUTS,
         help="order: one cell such as b>a>c; ranks: a column for each item; positions: a column "
-        "for each place; long: a row for each ranker, item and rank (default: detected)",
+        "for each place; long: a row for each ranker, item and rank; pairs: a row for each "
+        "match; items: a row for each item; lists: a column lists each ranker's items (default: "
+        "detected)",
     )
     group.add_argument(
         "--columns",
@@ -46,6 +52,40 @@ def _shared_options() -> ArgumentParser:
         help="whether an item named twice is an error (the default) or keeps its first place",
     )
     group.add_argument("--sheet", help="the sheet, if several in a workbook hold rankings")
+    group.add_argument("--weights", metavar="NAME", help="the column that holds each row's count")
+    group.add_argument(
+        "--no-weights",
+        dest="weights",
+        action="store_const",
+        const=False,
+        help="no column is a count, whatever its name",
+    )
+    group.add_argument(
+        "--missing",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="VALUE",
+        help="values that mean unranked, such as -99 or DNF",
+    )
+    group.add_argument(
+        "--higher-is-better",
+        action="store_true",
+        help="the numbers are scores, and larger is preferred",
+    )
+    group.add_argument(
+        "--no-header",
+        dest="header",
+        action="store_false",
+        help="the first line is data; columns are numbered from 0",
+    )
+    group.add_argument("--encoding", help="the text's encoding (default: detected)")
+    group.add_argument(
+        "--sparse",
+        action="store_true",
+        default=None,
+        help="store only the ranked entries (default: if the table is large)",
+    )
     return parser
 
 

@@ -1,7 +1,5 @@
 """`permlearn consensus`."""
 
-import re
-import warnings
 from argparse import Namespace
 
 from permlearn._cli.files import read
@@ -11,10 +9,6 @@ from permlearn._consensus import consensus
 
 def run(options: Namespace) -> None:
     data = read(options.file, options)
-    for name in data.features:
-        if re.fullmatch("counts?|weights?|freq(uency)?|votes", name, re.IGNORECASE):
-            message = f"The column {name!r} is not used as a weight: every row counts once."
-            warnings.warn(message, stacklevel=1)
     max_work = options.max_work
     if max_work is None and options.time_limit is None:
         max_work = 1.0

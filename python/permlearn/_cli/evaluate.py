@@ -13,12 +13,14 @@ from threadpoolctl import threadpool_limits
 
 from permlearn._cli.files import read_training_data
 from permlearn._cli.terminal import print_json, print_table, progress_bar
+from permlearn._core.checks import check_lists
 from permlearn._label_ranking.auto.features import FeatureEncoder
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.generic import LabelRanker
 from permlearn._label_ranking.neighbors import KNeighborsLabelRankerCV
 from permlearn._label_ranking.ridge import KernelRidgeLabelRankerCV
 from permlearn._utils.params import check_integer
+from permlearn._utils.tables import take_rows
 from permlearn._utils.typing import Array
 from permlearn.datasets import load_example
 from permlearn.io._read import RankingData
@@ -46,7 +48,7 @@ def _folds(data: RankingData, options: Namespace) -> list[tuple[Array, Array]]:
     if len(data.weights) < _LEAST_ROWS:
         raise ValueError(f"Cross-validation needs {_LEAST_ROWS} rows; got {len(data.weights)}.")
     n_folds = check_integer(options.folds, "--folds", 2, len(data.weights))
-    orders_a_pair = (data.rankings.max(axis=1) > 1).to_numpy()
+    orders_a_pair = check_lists(data.rankings).orders_items() & (data.weights > 0)
     if not orders_a_pair.any():
         raise ValueError("No row prefers one item to another, so there is nothing to evaluate.")
     folds = KFold(n_folds, shuffle=True, random_state=options.seed).split(data.weights)
@@ -60,8 +62,12 @@ def _score(ranker: Any, data: RankingData, train: Array, test: Array) -> tuple[f
     if not isinstance(ranker, AutoLabelRanker):
         encoder = FeatureEncoder().fit(seen)
         seen, new = encoder.transform(seen), encoder.transform(new)
-    predicted = ranker.fit(seen, Y.iloc[train]).predict(new)
-    scores = (metric(Y.iloc[test], predicted) for metric in (kendall_tau_score, hamming_distance))
+    predicted = ranker.fit(seen, take_rows(Y, train), data.weights[train]).predict(new)
+    truth, weights = take_rows(Y, test), data.weights[test]
+    scores = (
+        metric(truth, predicted, sample_weight=weights)
+        for metric in (kendall_tau_score, hamming_distance)
+    )
     return *scores, time.perf_counter() - start
 
 

@@ -1,15 +1,16 @@
 """The commands' input and output files."""
 
-import os
-import shutil
-import uuid
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
 
-from permlearn.io._read import RankingData, read_rankings
+import safer
+
+from permlearn.io import _read
+from permlearn.io._options import Options
+from permlearn.io._read import RankingData
 
 
 @contextmanager
@@ -23,19 +24,23 @@ def naming(path: str) -> Iterator[None]:
         raise OSError(f"{path}: {error.strerror or error}") from None
 
 
-def read(path: str, options: Namespace) -> RankingData:
-    names = "layout", "unranked", "duplicates", "sheet"
-    read_with = partial(read_rankings, path, **{name: getattr(options, name) for name in names})
+def reading_options(arguments: Namespace) -> Options:
+    return Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
+
+
+def read(path: str, arguments: Namespace) -> RankingData:
+    options = reading_options(arguments)
     with naming(path):
         if options.columns is None or len(options.columns) > 1:
-            return read_with(columns=options.columns)
+            return _read.read(path, options)
         [text] = options.columns
-        if "," not in text:
-            return read_with(columns=text)
-        # A comma may belong to a survey question, or separate names.
-        with suppress(ValueError):
-            return read_with(columns=text)
-        return read_with(columns=text.split(","))
+        try:
+            return _read.read(path, replace(options, columns=text))
+        except ValueError:
+            # A comma may belong to a survey question, or separate names.
+            if "," not in text:
+                raise
+        return _read.read(path, replace(options, columns=text.split(",")))
 
 
 def read_training_data(path: str, options: Namespace) -> RankingData:
@@ -59,18 +64,7 @@ def check_output(path: str, inputs: list[str]) -> None:
         raise ValueError(f"Will not write over the input file {path}. Choose another output.")
 
 
-def write_whole(path: str, text: str) -> None:
+def write_whole(path: str, content: bytes) -> None:
     """Replace the file in one step, so that a failure leaves it as it was."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".permlearn-{uuid.uuid4().hex}")
-    with naming(path):
-        try:
-            with draft.open("x", encoding="utf-8", newline="") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    with naming(path), safer.open(Path(path).resolve(), "wb", temp_file=True) as file:
+        file.write(content)

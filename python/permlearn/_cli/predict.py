@@ -2,11 +2,18 @@
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from permlearn._cli.files import check_output, naming, read_training_data, write_whole
+from permlearn._cli.files import (
+    check_output,
+    naming,
+    read_training_data,
+    reading_options,
+    write_whole,
+)
 from permlearn._cli.messages import printable
 from permlearn._cli.terminal import print_json, show_place
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
@@ -41,16 +48,20 @@ def run(options: Namespace) -> None:
         raise ValueError("--bom is for CSV output: pass -o with a name that does not end in .json.")
     data = read_training_data(options.train, options)
     with naming(options.new), as_flags(sheet="new_sheet"):
-        new = read_features(options.new, data.features, sheet=options.new_sheet)
+        new = read_features(
+            options.new,
+            data.features,
+            replace(reading_options(options), sheet=options.new_sheet, layout=None),
+        )
     ranker = AutoLabelRanker(
         embedding=options.embedding, random_state=options.seed, n_jobs=options.jobs, verbose=1
     )
-    ranks = ranker.fit(data.features, data.rankings).predict(new).rename(columns=str)
+    ranks = ranker.fit(data.features, data.rankings, data.weights).predict(new).rename(columns=str)
 
     result = {"orderings": to_orderings(ranks)}
     if options.output is not None:
         text = json.dumps(result) + "\n" if suffix == ".json" else _as_csv(ranks)
-        write_whole(options.output, "\ufeff" * options.bom + text)
+        write_whole(options.output, ("\ufeff" * options.bom + text).encode())
     if options.json:
         print_json(result)
     elif options.output is None:

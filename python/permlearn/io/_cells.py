@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from math import nan
 
 import numpy as np
@@ -11,8 +12,8 @@ from permlearn._utils.typing import Floats, Mask
 
 # Missing only where a number is expected: elsewhere "NA" is a name.
 MISSING_NUMBERS = ("", "NA", "N/A", "n/a", "?", "NaN", "nan", "NULL", "None", "<NA>", "-", "–", ".")
-SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-_MISSING = {text.casefold() for text in (*MISSING_NUMBERS, "#N/A", *SPREADSHEET_ERRORS)}
+FAILED_FORMULAS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+_MISSING = {text.casefold() for text in (*MISSING_NUMBERS, "#N/A", *FAILED_FORMULAS)}
 
 _NUMBER = {
     decimal: re.compile(
@@ -22,16 +23,15 @@ _NUMBER = {
     for decimal, grouping in (".,", ",.")
 }
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_MARKED_CELLS = 2000  # Enough to tell a file's decimal mark.
 _ACCOUNTANTS_MINUS = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")
 
 _ORDINALS = (  # noqa: SIM905
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 ).split()
-_PLACE = re.compile(rf"(?<![0-9])([0-9]{{1,6}})(?![0-9])(?:st|nd|rd|th)?|({'|'.join(_ORDINALS)})")
-_PLACE_WORD = re.compile(
-    r"choice|rank|place|\bpos(ition)?\b|\bpref|priority|pick|\btop\b|favou?rite"
-)
+_PLACE = re.compile(rf"([0-9]{{1,18}})(st|nd|rd|th)?|({'|'.join(_ORDINALS)})")
+_PLACE_WORD = r"choice|rank|place|\bpos(?:ition)?\b|\bpref|priority|pick|favou?rite"
 _ORDERING = re.compile(r"[^\s<>=-]\s*>\s*[^\s<>=]")
 _HTML_TAG = re.compile(r"</\w+>|<br ?/?>")
 
@@ -91,7 +91,7 @@ def numbers(texts: Sequence[str], decimal: str) -> tuple[Floats, Mask]:
 
 def decimal_mark(texts: Sequence[str], separator: str) -> str:
     """The mark that a file favours, which settles cells such as 1,234 and 1.234."""
-    marked = [text for text in texts if "." in text or "," in text]
+    marked = [text for text in texts if "." in text or "," in text][:_MARKED_CELLS]
     fits = [(number(text, ".") is not None, number(text, ",") is not None) for text in marked]
     points, commas = fits.count((True, False)), fits.count((False, True))
     if points or commas:
@@ -100,15 +100,37 @@ def decimal_mark(texts: Sequence[str], separator: str) -> str:
     return "," if separator == ";" and has_comma else "."
 
 
-def place(text: str) -> tuple[str, int] | None:
-    """For `2nd choice`, `rank2` or `second`: the words around the place, and the place."""
-    key = name_key(text.replace("_", " "))
-    # The last number, since the question may have one of its own: "Q3 choice 2".
-    for match in list(_PLACE.finditer(key))[-1:]:
-        stem = f"{key[: match.start()]} {key[match.end() :]}".strip(" #.")
-        if not stem or _PLACE_WORD.search(stem):
-            return stem, int(match[1]) if match[1] else _ORDINALS.index(match[2]) + 1
-    return None
+def place(text: str) -> int | None:
+    """For `2nd choice`, `rank2` or `second`: the place."""
+    pattern, found = numbered(text)
+    return found[place_slots(pattern)[0]] if found and names_a_place(pattern) else None
+
+
+@lru_cache(2**14)  # Each layout asks about each heading.
+def numbered(text: str) -> tuple[str, list[int]]:
+    """The text with `#` for each number and `°` for each ordinal, and those numbers."""
+    key = re.sub(r"\b(point|pt)s\b", r"\1", name_key(text.replace("_", " ").replace("#", " ")))
+    found = [int(m[1]) if m[1] else _ORDINALS.index(m[3]) + 1 for m in _PLACE.finditer(key)]
+    return _PLACE.sub(lambda m: "°" if m[2] or m[3] else "#", key.replace("°", "")), found
+
+
+def names_a_place(pattern: str) -> bool:
+    return pattern.strip(" .") in ("#", "°") or bool(re.search(rf"{_PLACE_WORD}|\btop\b", pattern))
+
+
+def place_slots(pattern: str) -> list[int]:
+    """Which of a pattern's numbers is the place, likeliest first: by its word, or the last."""
+    slots = [found.start() for found in re.finditer("[#°]", pattern)]
+
+    def evidence(slot: int) -> tuple[bool, bool, int]:
+        before, after = pattern[: slots[slot]], pattern[slots[slot] :]
+        leads, follows = (
+            re.match(rf"°\W*({_PLACE_WORD})", after),
+            re.search(rf"({_PLACE_WORD})\w*[ .:-]*$", before),
+        )
+        return bool(leads), bool(follows), slot
+
+    return sorted(range(len(slots)), key=evidence, reverse=True)
 
 
 def is_ordering(text: str) -> bool:
@@ -119,3 +141,8 @@ def is_ordering(text: str) -> bool:
 def named_items(text: str) -> set[str]:
     """Roughly the names in an ordering, as keys; for telling headings from data."""
     return {name_key(part) for part in re.split(r"[>=;,{}]", text)} - {""}
+
+
+def is_display_order(name: str) -> bool:
+    """Qualtrics records the order in which it showed the choices, which looks just like ranks."""
+    return bool(re.search(r"_do(_|$)", name, re.IGNORECASE))

@@ -8,21 +8,21 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from permlearn.io._cells import name_key
-from permlearn.io._formats import load, select_from_table
-from permlearn.io._source import Source
+from permlearn.io._formats import Source, load
+from permlearn.io._options import Options
 from permlearn.io._table import Table, find_columns, with_unique_names
 
 
-def read_features(path: Source, like: pd.DataFrame, *, sheet: str | None = None) -> pd.DataFrame:
+def read_features(path: Source, like: pd.DataFrame, options: Options | None = None) -> pd.DataFrame:
     """The columns of `like` from a table or ARFF file: numbers where it has numbers, else text."""
-    file_format, content = load(path)
-    if file_format == "preflib":
+    loaded = load(path, options or Options())
+    if loaded.format == "preflib":
         raise ValueError("A PrefLib file holds no features. Give a table or an ARFF file.")
 
     def select(table: Table) -> Table:
         return find_columns(with_unique_names(table), map(str, like.columns))
 
-    columns = select_from_table(file_format, content, sheet, select)
+    columns = loaded.select(select)
     lines = columns[0].lines
     if len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         warnings.warn(

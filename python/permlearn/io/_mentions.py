@@ -1,95 +1,127 @@
-"""From mentions of items, which most layouts come down to, to a matrix of places."""
+"""Mentions of items, which most layouts come down to, and the rankings made of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from permlearn._utils.memory import require_memory
+from permlearn._core.batch import dense_ranks
+from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._utils.names import natural_key
 from permlearn._utils.spelling import option
-from permlearn._utils.typing import Array, Floats
+from permlearn._utils.typing import Array, Mask
 from permlearn.io._cells import name_key, show, show_all, tidy
-from permlearn.io._table import blocks
+from permlearn.io._table import Column
 
-# Given a row (or a mention) and what is wrong with it, the error that names the line and the value.
-Blame: TypeAlias = Callable[[int, str], ValueError]
-
-_BYTES_PER_RANK = 24  # The places, the ranks made of them, and one working copy.
-_BYTES_PER_ITEM = 300
+_BLOCK = 2**17  # Small enough for the processor's cache, so that long files are no slower per row.
 
 
 @dataclass(frozen=True)
 class Mentions:
-    """Mention i puts `names[items[i]]` at `places[i]` in the ranking `rows[i]`."""
+    """Mention i puts `names[items[i]]` at `places[i]`, or NaN, in the ranking `rows[i]`."""
 
     rows: Array
     items: Array
     places: Array
     names: Sequence[str]
+    n_rows: int
+    blame: Callable[["Mentions", int, str], ValueError]
+    """Given these, a mention and what is wrong: the error that names the line and the value."""
+    repeats: Array | None = None
+    """For each ranking of the result, its row here; `None` if they are the same."""
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows if self.repeats is None else len(self.repeats), len(self.names)
 
-def require_room(n_rankings: int, n_items: int) -> None:
-    """Refuse a table of ranks that cannot fit in memory."""
-    require_memory(
-        (_BYTES_PER_RANK * n_rankings + _BYTES_PER_ITEM) * n_items,
-        f"A table of {n_rankings:,} rankings of {n_items:,} items",
-        "Split the file, or keep only the items that you need.",
-    )
+    def error(self, mention: int, problem: str) -> ValueError:
+        return self.blame(self, mention, problem)
 
+    def only(self, kept: Mask) -> "Mentions":
+        if kept.all():
+            return self
+        return replace(self, rows=self.rows[kept], items=self.items[kept], places=self.places[kept])
 
-def merge_spellings(mentions: Mentions) -> Mentions:
-    """With one name for each item, its commonest spelling, and the names in natural order."""
-    keys = [name_key(name) for name in mentions.names]
-    counts = np.zeros(len(keys), np.int64)
-    np.add.at(counts, mentions.items, 1)
-    spellings: dict[str, str] = {}
-    for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        spellings.setdefault(keys[i], " ".join(tidy(mentions.names[i]).split()))
-    names = sorted(spellings.values(), key=natural_key)
-    position = {name_key(name): i for i, name in enumerate(names)}
-    renumbered = np.array([position.get(key, -1) for key in keys], np.int32)
-    return replace(mentions, items=renumbered[mentions.items], names=names)
-
-
-def match_declared(mentions: Mentions, declared: Sequence[str], blame: Blame) -> Mentions:
-    """With the declared items as the names; any other name is an error."""
-    position = {name_key(name): i for i, name in enumerate(declared)}
-    if len(position) < len(declared) or "" in position:
-        raise ValueError(f"The items {show_all(declared)} need names that differ. Rename them.")
-    renumbered = np.array([position.get(name_key(name), -1) for name in mentions.names], np.int32)
-    items = renumbered[mentions.items]
-    if (items < 0).any():
-        first = (items < 0).argmax()
-        raise blame(
-            int(mentions.rows[first]),
-            f"names the undeclared item {show(mentions.names[mentions.items[first]].strip())}. "
-            f"Correct it, or add it to the header's items, {show_all(declared)}.",
+    def merged(self, *, sort: bool = True) -> "Mentions":
+        """With one name for each item, its commonest spelling, and the names in natural order."""
+        keys = [name_key(name) for name in self.names]
+        counts = np.bincount(self.items, minlength=len(keys))
+        spellings: dict[str, str] = {}
+        for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
+            spellings.setdefault(keys[i], " ".join(tidy(self.names[i]).split()))
+        order = (
+            sorted(spellings, key=lambda key: natural_key(spellings[key]))
+            if sort
+            else dict.fromkeys(key for key in keys if key in spellings)
         )
-    return replace(mentions, items=items, names=declared)
+        position = {key: i for i, key in enumerate(order)}
+        renumbered = np.array([position.get(key, -1) for key in keys], np.int32)
+        return replace(self, items=renumbered[self.items], names=[spellings[key] for key in order])
+
+    def matched(self, declared: Mapping[str, str]) -> "Mentions":
+        """With the declared items' names; any other item is an error."""
+        position = {name_key(name): i for i, name in enumerate(declared)}
+        if len(position) < len(declared) or "" in position:
+            raise ValueError(
+                f"The items {show_all(list(declared))} need names that differ. Rename them."
+            )
+        items = np.array([position.get(name_key(name), -1) for name in self.names], np.int32)[
+            self.items
+        ]
+        if (items < 0).any():
+            first = int((items < 0).argmax())
+            raise self.error(
+                first,
+                f"names the undeclared item {show(self.names[self.items[first]].strip())}. "
+                f"Correct it, or add it to the header's items, {show_all(list(declared))}.",
+            )
+        return replace(self, items=items, names=list(declared.values()))
+
+    def dense(self, duplicates: str) -> Array:
+        places, n_items = np.full(self.n_rows * len(self.names), np.nan), len(self.names)
+        for start in range(0, len(self.rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            cells = self.rows[block].astype(np.int64) * n_items + self.items[block]
+            np.fmin.at(places, cells, self.places[block].astype(float))
+        if duplicates == "raise" and (places == places).sum() < (self.places == self.places).sum():
+            self._firsts(duplicates)
+        ranks = dense_ranks(places.reshape(self.n_rows, n_items))
+        return ranks if self.repeats is None else ranks[self.repeats]
+
+    def lists(self, duplicates: str) -> Lists:
+        kept = self._firsts(duplicates)
+        entries = self.rows[kept], self.items[kept], self.places[kept]
+        lists = lists_from_entries(*entries, (self.n_rows, len(self.names)))
+        return lists if self.repeats is None else lists.take(self.repeats)
+
+    def _firsts(self, duplicates: str) -> Array:
+        """The mentions that give an item its best place in a ranking."""
+        placed = np.flatnonzero(self.places == self.places)
+        cells = self.rows[placed].astype(np.int64) * len(self.names) + self.items[placed]
+        is_repeat = pd.Index(cells).duplicated()
+        if not is_repeat.any():
+            return placed
+        if duplicates == "raise":
+            first = int(placed[is_repeat][self.rows[placed[is_repeat]].argmin()])
+            raise self.error(
+                first,
+                f"names the item {show(self.names[self.items[first]])} a second time in one "
+                f"ranking. Correct it, or pass {option('duplicates', 'first')} to keep its first "
+                "place.",
+            )
+        order = np.argsort(self.places[placed], kind="stable")
+        return np.asarray(placed[order[~pd.Index(cells[order]).duplicated()]])
 
 
-def place_matrix(mentions: Mentions, n_rankings: int, duplicates: str, blame: Blame) -> Floats:
-    """Each item's best place in each ranking, or NaN. `blame` is given a mention's index."""
-    n_items = len(mentions.names)
-    require_room(n_rankings, n_items)
-    places = np.full(n_rankings * n_items, np.nan)
-    n_placed = 0
-    for block in blocks(len(mentions.rows)):
-        cells = mentions.rows[block].astype(np.int64) * n_items + mentions.items[block]
-        np.fmin.at(places, cells, mentions.places[block].astype(float))
-        n_placed += int(np.count_nonzero(~np.isnan(mentions.places[block])))
-    if duplicates == "raise" and places.size - np.count_nonzero(np.isnan(places)) < n_placed:
-        placed = np.flatnonzero(~np.isnan(mentions.places))
-        pairs = pd.DataFrame({"row": mentions.rows[placed], "item": mentions.items[placed]})
-        repeats = placed[pairs.duplicated()]
-        first = int(repeats[mentions.rows[repeats].argmin()])
-        raise blame(
-            first,
-            f"names the item {show(mentions.names[mentions.items[first]])} a second time in one "
-            f"ranking. Correct it, or pass {option('duplicates', 'first')} to keep its "
-            f"first place.",
-        )
-    return places.reshape(n_rankings, n_items)
+def named_in(columns: Sequence[Column]) -> tuple[Array, Array, Array, list[str]]:
+    """For each filled cell: its row, its column and its item. Then the items' names."""
+    columns = [column.coded() for column in columns]
+    filled = [np.flatnonzero(~column.is_empty).astype(np.int32) for column in columns]
+    offsets = np.cumsum([0] + [len(column.values) for column in columns], dtype=np.int32)
+    items = [
+        c.codes[rows] + offset for c, rows, offset in zip(columns, filled, offsets, strict=False)
+    ]
+    sources = np.repeat(np.arange(len(columns), dtype=np.int32), list(map(len, filled)))
+    names = [name for column in columns for name in column.as_names()]
+    return np.concatenate(filled), sources, np.concatenate(items), names

@@ -1,13 +1,15 @@
 """Split orderings such as `b>{a,c}`, `B;A;C;` and `2,{1,3}` into mentions, many at a time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from permlearn._utils.typing import Array, Mask
 from permlearn.io._cells import name_key
-from permlearn.io._mentions import Blame, Mentions
+from permlearn.io._mentions import Mentions
+from permlearn.io._table import Column
 
 _CHUNK_CHARACTERS = 2**18  # Small enough for the processor's cache, which keeps the time linear.
 _END, _OPEN, _CLOSE, _COMMA = b"\n{},"
@@ -16,8 +18,14 @@ _TIE_MARKS = {">": "={},", ",": "{}", ";": ""}
 _EXAMPLES = {">": "b>a=c or b>{a,c}", ",": "2,{1,3}", ";": "B;A;C;"}
 
 
-def split_orderings(texts: Sequence[str], step: str, blame: Blame) -> Mentions:
-    """The mentions in each text, where `step` stands between places."""
+def split_orderings(column: Column, step: str) -> Mentions:
+    """The mentions in each of the column's texts, where `step` stands between places."""
+
+    def blame(code: int, problem: str) -> ValueError:
+        return column.error(int((column.codes == code).argmax()), problem)
+
+    texts = [">".join(text.split()) for text in column.texts] if step == " " else column.texts
+    step = step.replace(" ", ">")
     ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
     starts = np.flatnonzero(np.diff(ends // _CHUNK_CHARACTERS, prepend=-1)).tolist()
     numbers: dict[str, int] = {}
@@ -39,7 +47,17 @@ def split_orderings(texts: Sequence[str], step: str, blame: Blame) -> Mentions:
         places = _count_before((marks == ord(step)) & (in_braces == 0))
         chunks.append((rows[named], items[named], places[named]))
     rows, items, places = map(np.concatenate, zip(*chunks, strict=True))
-    return Mentions(rows, items, places, list(numbers))
+    # Texts are in the order of the rows, unless some recur.
+    repeats = None if np.array_equal(column.codes, np.arange(len(texts))) else column.codes
+    return Mentions(
+        rows,
+        items,
+        places,
+        list(numbers),
+        len(texts),
+        lambda m, i, problem: blame(m.rows[i], problem),
+        repeats,
+    )
 
 
 def _tokenize(texts: Sequence[str], step: str) -> tuple[list[str], Array, Array]:
@@ -96,4 +114,4 @@ def split_letters(mentions: Mentions) -> Mentions:
     if (np.sort(letters[items].reshape(-1, len(alphabet))) != np.arange(len(alphabet))).any():
         return mentions
     rows, places = np.repeat(mentions.rows, repeats), np.repeat(mentions.places, repeats)
-    return Mentions(rows, items, places, list(spelt))
+    return replace(mentions, rows=rows, items=items, places=places, names=list(spelt))

@@ -1,14 +1,16 @@
 """A table as it was found in a file, before any column is taken for a ranking."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
@@ -16,24 +18,28 @@ from permlearn.io import _cells
 
 Record: TypeAlias = tuple[int, list[str]]  # The line on which a row starts, and its cells.
 
+UNNAMED = "Unnamed: "
 SAMPLE_ROWS = 200
-LARGEST_EXACT_INTEGER = 2**53
-_IDENTIFIER = re.compile(r"0[0-9]+|[0-9]{16,}")  # As a number, it would lose digits.
-
-
-def blocks(length: int, width: int = 1) -> Iterator[slice]:
-    """Slices small enough for the processor's cache, so that long files are no slower per row."""
-    step = max(2**10, 2**17 // width)
-    return (slice(start, start + step) for start in range(0, length, step))
+_LARGEST_EXACT_INTEGER = 2**53
+_IDENTIFIER = r"^(0[0-9]+|[0-9]{16,})$"  # As a number, it would lose digits.
 
 
 @dataclass(frozen=True)
 class Heading:
-    """A column's name; in a survey, also its question and the choice that it stands for."""
+    """A column's name, and whatever else its format says of it."""
 
     name: str
     question: str = ""
     choice: str = ""
+    """In a survey, the choice of the question that the column stands for."""
+    letters: str = ""
+    """In a workbook, the column's address."""
+    is_text: bool = False
+    is_weight: bool = False
+    items: Mapping[str, str] | None = None
+    """For declared orderings: each item as it is written, and its name."""
+    step: str | None = None
+    """What stands between their places, if the format says."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,87 +47,88 @@ class Column:
     """Row i holds `values[codes[i]]`, so that a text that recurs need only be read once."""
 
     heading: Heading
-    values: Array  # Texts, or floats where pandas could be trusted to convert them.
+    values: Any
+    """Tidy texts, as an Arrow array."""
     codes: Array
     lines: Array
     decimal: str = "."
-    as_written: Callable[[], Array] | None = None  # Fetches the texts behind converted values.
-    declared_text: bool = False
-    declared_items: tuple[str, ...] | None = None
+    loaded: pd.Series | None = None
+    """The column of a DataFrame that this was made from."""
+    written: "Column | None" = None
+    """The column before `without` emptied some cells."""
 
     @property
     def name(self) -> str:
         return self.heading.name
 
-    @property
-    def is_converted(self) -> bool:
-        """Whether the values are floats."""
-        return bool(self.values.dtype.kind == "f")
-
     def take(self, rows: Array | slice) -> "Column":
         """These rows alone, without the values that they do not use."""
         codes, used = pd.factorize(self.codes[rows])
-        fetch = self.as_written
+        loaded = None if self.loaded is None else self.loaded.iloc[rows]
+        return Column(
+            self.heading, self.values.take(used), codes, self.lines[rows], self.decimal, loaded
+        )
+
+    def coded(self) -> "Column":
+        """The same column with each value listed once."""
+        encoded = self.values.dictionary_encode()
         return replace(
-            self,
-            values=self.values[used],
-            codes=codes,
-            lines=self.lines[rows],
-            as_written=fetch and (lambda: fetch()[used]),
+            self, values=encoded.dictionary, codes=encoded.indices.to_numpy()[self.codes]
+        )
+
+    def without(self, marks: Sequence[str]) -> "Column":
+        """With the cells emptied that hold these marks, in any case or as an equal number."""
+        is_marked = np.isin(self._numbers[0], np.array([_cells.number(m) for m in marks], float))
+        if words := {_cells.name_key(mark) for mark in marks if not _cells.is_number(mark)}:
+            is_marked |= [_cells.name_key(text) in words for text in self.texts]
+        if not is_marked.any():
+            return self
+        return replace(
+            self, values=pc.if_else(is_marked, "", self.values), written=self.written or self
         )
 
     @cached_property
     def texts(self) -> list[str]:
         """The text for each code."""
-        if self.is_converted:
-            return ["" if v != v else repr(v).removesuffix(".0") for v in self.values.tolist()]
-        return list(self.values)
+        return list(self.values.to_pylist())
 
     @cached_property
     def sample(self) -> list[str]:
         """The first cells that are not empty."""
-        filled = np.flatnonzero(~self.is_empty) if self.is_empty.any() else range(len(self.codes))
-        first = self.take(np.asarray(filled[:SAMPLE_ROWS]))
-        return [first.texts[code] for code in first.codes]
+        filled = self.codes[~self.is_empty] if self.is_empty.any() else self.codes
+        return list(self.values.take(filled[:SAMPLE_ROWS]).to_pylist())
 
     @cached_property
     def is_empty(self) -> Mask:
-        empty: Mask = np.isnan(self.values) if self.is_converted else self.values == ""
-        return empty[self.codes] if empty.any() else np.zeros(len(self.codes), bool)
+        empty = pc.binary_length(self.values).to_numpy() == 0
+        return np.asarray(empty[self.codes]) if empty.any() else np.zeros(len(self.codes), bool)
 
     def identities(self, *, fold_case: bool = False) -> Array:
         """For each row, a number from 0 that equal cells share, in order of first appearance."""
-        values = self.values
-        if fold_case and not self.is_converted:
-            values = np.array([_cells.name_key(text) for text in self.texts], object)
-        if not self.is_converted:
-            values = pd.factorize(values)[0]
-        cells = (
-            values if self.is_converted and len(values) == len(self.codes) else values[self.codes]
-        )
+        if self._plain_numbers is not None and not self._holds_identifiers:
+            keys = self._plain_numbers
+        else:
+            encoded = self.values.dictionary_encode()
+            keys = encoded.indices.to_numpy()
+            if fold_case:
+                keys = pd.factorize(
+                    pd.Series(map(_cells.name_key, encoded.dictionary.to_pylist()))
+                )[0][keys]
         # Equal cells tend to come in runs, and only the first of each needs looking up.
+        cells = keys[self.codes]
         starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]])
-        heads = cells[starts]
-        rising = (heads[1:] > heads[:-1]).all()
-        numbers = np.arange(len(heads)) if rising else pd.factorize(heads, use_na_sentinel=False)[0]
+        numbers = pd.factorize(cells[starts], use_na_sentinel=False)[0]
         return np.repeat(numbers.astype(np.int32), np.diff(starts, append=len(cells)))
 
-    def coded(self) -> "Column":
-        """The same column with each value listed once, and as it was written."""
-        if self.as_written:
-            return replace(self, values=self.as_written(), as_written=None).coded()
-        codes, values = pd.factorize(self.values, use_na_sentinel=False)
-        if len(values) == len(self.values):
-            return self
-        return replace(self, values=values, codes=codes[self.codes])
+    def describe(self, row: int, problem: str) -> str:
+        """A message that names the line, the column and the value."""
+        value, line = _cells.show(self.values[int(self.codes[row])].as_py()), self.lines[row]
+        cell = f" (cell {self.heading.letters}{line})" if self.heading.letters else ""
+        unit = "Line" if self.loaded is None else "Row"
+        return f"{unit} {line}: {value} in column {_cells.show(self.name)}{cell} {problem}"
 
     def error(self, row: int, problem: str) -> ValueError:
-        """An error that names the line, the column and the value."""
-        value = self.take(slice(row, row + 1)).texts[0]
-        return ValueError(
-            f"Line {self.lines[row]}: {_cells.show(value)} in column {_cells.show(self.name)} "
-            f"{problem}"
-        )
+        return ValueError(self.describe(row, problem))
 
     def refuse(self, bad_values: Mask, problem: str) -> None:
         """Raise for the first row that holds one of these values."""
@@ -129,68 +136,129 @@ class Column:
             raise self.error(int(bad_values[self.codes].argmax()), problem)
 
     @cached_property
+    def _plain_numbers(self) -> Floats | None:
+        """The values, if Arrow can read them all, which is far faster than a look at each."""
+        values = pc.if_else(pc.is_in(self.values, _MISSING), _NULL, self.values)
+        if self.decimal == ",":
+            if pc.any(pc.match_substring(values, ".")).as_py():
+                return None
+            values = pc.replace_substring(values, ",", ".")
+        with suppress(pa.ArrowInvalid):
+            if len(values) > SAMPLE_ROWS:
+                values[:SAMPLE_ROWS].cast(pa.float64())  # Failing on a whole column is slow.
+            return np.asarray(values.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        return None
+
+    @cached_property
     def _numbers(self) -> tuple[Floats, Mask]:
-        if self.is_converted:
-            return self.values, np.zeros(len(self.values), bool)
+        """The value for each code, and which are no numbers."""
+        if self._plain_numbers is not None:
+            return self._plain_numbers, np.zeros(len(self.values), bool)
         return _cells.numbers(self.texts, self.decimal)
+
+    @property
+    def _holds_identifiers(self) -> bool:
+        if (
+            self._plain_numbers is not None
+            and (self._plain_numbers != self._plain_numbers.round()).all()
+        ):
+            return False
+        digits = self.values.filter(pc.ascii_is_decimal(self.values))
+        return len(digits) > 0 and bool(
+            pc.any(pc.match_substring_regex(digits, _IDENTIFIER)).as_py()
+        )
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether every cell is a number or missing."""
+        if self._plain_numbers is not None:
+            return True
+        # The sample spares a long column of names from being tried as numbers.
+        return not (
+            _cells.numbers(list(set(self.sample)), self.decimal)[1].any() or self._numbers[1].any()
+        )
 
     def as_numbers(self) -> Array:
         """Integers if all are whole, else floats; any other text is an error."""
         values, bad = self._numbers
         self.refuse(bad, "is not a number. Correct it, or leave the cell empty.")
-        if (np.abs(values) < LARGEST_EXACT_INTEGER).all() and (values == values.round()).all():
-            return values.astype(np.int64)[self.codes]
+        if (abs(values) < _LARGEST_EXACT_INTEGER).all() and (values == values.round()).all():
+            values = values.astype(np.int64)
         return values[self.codes]
 
     def as_text(self) -> Array:
         """The cells, with NaN for the empty ones."""
-        texts = self.as_written() if self.as_written else self.texts
-        return np.array([text or np.nan for text in texts], object)[self.codes]
+        return np.array([text or np.nan for text in self.texts], object)[self.codes]
 
-    def as_feature(self) -> Array:
+    def as_feature(self) -> Any:
         """Numbers, unless that would lose something."""
-        if self.is_converted:
-            return self.as_numbers()
-        is_text = (
-            self.declared_text
-            # The sample spares a long column of names from being tried as numbers.
-            or _cells.numbers(self.sample, self.decimal)[1].any()
-            or any(map(_IDENTIFIER.fullmatch, self.texts))
-            or self._numbers[1].any()
-            or (bool(self.sample) and np.isnan(self._numbers[0]).all())
-        )
-        return self.as_text() if is_text else self.as_numbers()
+        if self.loaded is not None:
+            return self.loaded.array
+        is_text = self.heading.is_text or not self.is_numeric or self._holds_identifiers
+        if is_text or (np.isnan(self._numbers[0]).all() and self.sample):
+            return self.as_text()
+        return self.as_numbers()
 
+    def as_names(self) -> list[str]:
+        """The name for each code. pandas writes item 3 as 3.0 in a column with gaps."""
+        failed = pc.is_in(
+            self.values, pa.array([*_cells.FAILED_FORMULAS, "#N/A"], pa.large_string())
+        )
+        self.refuse(
+            failed.to_numpy(zero_copy_only=False),
+            f"is a formula's error. Correct it, or list it in {option('missing')}.",
+        )
+        return [t[:-2] if t.endswith(".0") and _cells.is_number(t) else t for t in self.texts]
+
+    @cached_property
     def rank_values(self) -> Floats:
         """The rank for each code: a number, a place such as `2nd`, or NaN for unranked."""
         values, bad = self._numbers[0].copy(), self._numbers[1].copy()
         for code in np.flatnonzero(bad):
-            if place := _cells.place(self.texts[code]):
-                values[code], bad[code] = place[1], False
-        if not self.is_converted:  # A formula that failed does not mean that an item is unranked.
-            bad |= np.isin(self.values, _cells.SPREADSHEET_ERRORS)
+            if (place := _cells.place(self.texts[code])) is not None:
+                values[code], bad[code] = place, False
+        if self._plain_numbers is None:  # A formula that failed does not leave an item unranked.
+            bad |= np.isin(self.texts, _cells.FAILED_FORMULAS)
         self.refuse(
             bad | np.isinf(values),
-            "is not a rank. Write a number, or leave the cell empty for an unranked item; "
-            f"if the column is no part of the ranking, name those that are with "
-            f"{option('columns')}.",
+            f"is not a rank. If it means unranked, list it in {option('missing')}; if the column "
+            f"is no part of the ranking, name those that are with {option('columns')}.",
         )
         return values
 
-    def as_ranks(self) -> Floats:
-        return self.rank_values()[self.codes]
+    def as_ranks(self, rows: slice = slice(None)) -> Floats:
+        return self.rank_values[self.codes[rows]]
 
     @cached_property
     def holds_ranks(self) -> bool:
         """Whether at least half the cells could be ranks; the rest are then mistakes."""
+        if self._plain_numbers is not None:
+            return True
         could_be = {
-            text: _cells.is_number(text) or _cells.number(text) is not None or _cells.place(text)
+            text: _cells.is_number(text)
+            or (_cells.number(text), _cells.place(text)) != (None, None)
             for text in set(self.sample)
         }
-        return 2 * sum(bool(could_be[text]) for text in self.sample) >= len(self.sample)
+        return 2 * sum(could_be[text] for text in self.sample) >= len(self.sample)
 
 
 Table: TypeAlias = list[Column]
+_MISSING, _NULL = (
+    pa.array(_cells.MISSING_NUMBERS, pa.large_string()),
+    pa.scalar(None, pa.large_string()),
+)
+
+
+def make_column(heading: Heading, cells: Any, lines: Array, decimal: str = ".") -> Column:
+    """From an Arrow array of texts, plain or encoded as a dictionary."""
+    if pa.types.is_dictionary(cells.type):
+        values, codes = cells.dictionary, cells.indices.to_numpy()
+    else:
+        values, codes = cells, np.arange(len(cells), dtype=np.int32)
+    if pc.all(pc.string_is_ascii(values), min_count=0).as_py():
+        return Column(heading, pc.utf8_trim_whitespace(values), codes, lines, decimal)
+    tidy = pa.array(map(_cells.tidy, values.to_pylist()), pa.large_string())
+    return Column(heading, tidy, codes, lines, decimal)
 
 
 def find_columns(table: Table, names: Iterable[str]) -> list[Column]:
@@ -205,6 +273,11 @@ def find_columns(table: Table, names: Iterable[str]) -> list[Column]:
         if not found:
             raise ValueError(
                 f"The file has no column {_cells.show(name)}. Its columns are {show_names(table)}."
+                + (
+                    f" If it has no header, pass {option('header', False)}."
+                    if name.isdigit()
+                    else ""
+                )
             )
         if len(found) > 1:
             raise ValueError(f"Several columns are named {_cells.show(name)}. Rename all but one.")
@@ -225,5 +298,7 @@ def with_unique_names(table: Table) -> Table:
         while name in renamed:
             repeat += 1
             name = f"{column.name}.{repeat}"
-        renamed[name] = replace(column, heading=Heading(name)) if repeat else column
+        renamed[name] = (
+            replace(column, heading=replace(column.heading, name=name)) if repeat else column
+        )
     return list(renamed.values())

@@ -1,21 +1,21 @@
-"""PrefLib's ordinal formats (soc, soi, toc and toi), with the current or the old header."""
+"""PrefLib's formats (soc, soi, toc, toi and cat), with the current or the old header."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
-
-from permlearn._utils.typing import Floats
+from permlearn._utils.memory import require_memory
 from permlearn.io._cells import show, tidy
-from permlearn.io._mentions import match_declared, place_matrix, require_room
-from permlearn.io._orderings import split_orderings
+from permlearn.io._formats.rows import table_from_records
+from permlearn.io._table import Heading, Table
 
 Line: TypeAlias = tuple[int, str]
 
 _CURRENT_START = re.compile(rb"(?i)(?:\s*+#.*+)*?\s*+#\s*(?:NUMBER ALTERNATIVES|ALTERNATIVE NAME)")
 _OLD_START = re.compile(rb"\s*+[0-9]++[ \t,]*+\n\s*+[01] *,")
+START = re.compile(b"%b|%b" % (_CURRENT_START.pattern, _OLD_START.pattern))
+_BYTES_PER_ITEM = 600
 _NAME_KEY = re.compile(r"ALTERNATIVE NAME ([0-9]{1,18})")
 
 
@@ -27,46 +27,42 @@ class _Header:
     n_orderings: int
 
 
-def is_preflib(text: bytes) -> bool:
-    return bool(_CURRENT_START.match(text) or _OLD_START.match(text))
-
-
-def read_preflib(text: bytes, duplicates: str) -> tuple[Floats, list[str], Floats]:
-    """The places, the items' names and the counts."""
+def read(text: bytes) -> Table:
+    """A column of counts, and one of orderings of the items' numbers."""
     stripped = enumerate(map(tidy, text.decode().split("\n")), 1)
     lines = [(number, line) for number, line in stripped if line]
     if _OLD_START.match(text):
         (header, body), after_count = _old_header(lines), ","
     else:
         (header, body), after_count = _current_header(lines), ":"
-    require_room(len(body), header.n_items)
+    _require_room(header.n_items)
     if not body:
         raise ValueError("The file has no rankings below its header.")
-    names = _item_names(header)
-
-    def blame(row: int, problem: str) -> ValueError:
-        return ValueError(f"Line {body[row][0]}: {show(body[row][1])} {problem}")
-
-    counts, orderings = np.empty(len(body)), []
-    for row, (_, line) in enumerate(body):
+    items, records = {str(i): name for i, name in _item_names(header).items()}, []
+    for number, line in body:
         count, found, ordering = line.partition(after_count)
         if not found or not _is_count(count.strip()):
-            raise blame(row, f"must start with a count, like '13{after_count} 2,{{1,3}}'.")
-        counts[row] = int(count.strip())
-        orderings.append(ordering)
-    if len(body) < header.n_orderings and counts.sum() < header.n_voters:
-        raise ValueError(
-            f"The file ends at line {body[-1][0]}, after {len(body):,} of the "
-            f"{header.n_orderings:,} orderings that its header announces. "
-            "Get the whole file, or correct the header's totals."
-        )
-    found_ids = split_orderings(orderings, ",", blame)
-    mentions = match_declared(found_ids, [str(i) for i in names], blame)
-    mentions = replace(mentions, names=list(names.values()))
-    places = place_matrix(
-        mentions, len(body), duplicates, lambda i, problem: blame(mentions.rows[i], problem)
-    )
-    return places, list(mentions.names), counts
+            raise ValueError(
+                f"Line {number}: {show(line)} must start with a count, like "
+                f"'13{after_count} 2,{{1,3}}'."
+            )
+        records.append((number, [count, ordering]))
+    n_voters = sum(int(cells[0]) for _, cells in records)
+    for found_so_far, announced, what in [
+        (len(body), header.n_orderings, "orderings"),
+        (n_voters, header.n_voters, "voters"),
+    ]:
+        if found_so_far < announced:
+            raise ValueError(
+                f"The file ends at line {body[-1][0]}, after {found_so_far:,} of the {announced:,} "
+                f"{what} that its header announces. Get the whole file, or correct the header."
+            )
+    headings = [Heading("count", is_weight=True), Heading("ordering", items=items, step=",")]
+    return table_from_records(headings, records)
+
+
+def _require_room(n_items: int) -> None:
+    require_memory(_BYTES_PER_ITEM * n_items, f"A file of {n_items:,} items", "Split the file.")
 
 
 def _is_count(text: str) -> bool:
@@ -94,12 +90,12 @@ def _current_header(lines: list[Line]) -> tuple[_Header, list[Line]]:
             key = " ".join(key.upper().split())
             if item := _NAME_KEY.fullmatch(key):
                 _add_name(names, number, item[1], value)
-            elif key in ("NUMBER ALTERNATIVES", "NUMBER VOTERS", "NUMBER UNIQUE ORDERS"):
-                totals[key] = _count(number, value)
-            elif key == "DATA TYPE" and value.strip().casefold() in ("cat", "wmd"):
+            elif re.fullmatch("NUMBER (ALTERNATIVES|VOTERS|UNIQUE (ORDERS|PREFERENCES))", key):
+                totals[key.replace("PREFERENCES", "ORDERS")] = _count(number, value)
+            elif key == "DATA TYPE" and value.strip().casefold() == "wmd":
                 raise ValueError(
                     f"Line {number}: the type {show(value.strip())} holds no rankings. "
-                    "Use the data set's soc, soi, toc or toi file."
+                    "Use the data set's soc, soi, toc, toi or cat file."
                 )
     header = _Header(
         totals.get("NUMBER ALTERNATIVES", len(names)),
@@ -114,7 +110,7 @@ def _old_header(lines: list[Line]) -> tuple[_Header, list[Line]]:
     # A spreadsheet pads every line with commas to the length of the longest.
     lines = [(number, line.rstrip(", \t")) for number, line in lines if line.strip(", \t")]
     n_items = _count(*lines[0])
-    require_room(1, n_items)
+    _require_room(n_items)
     if len(lines) < n_items + 2:
         raise ValueError(
             f"Line {lines[0][0]} announces {n_items:,} items, but the file is too short to name "

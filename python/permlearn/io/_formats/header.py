@@ -1,18 +1,43 @@
 """Find a table's header among titles and the extra rows that some programs write."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from permlearn.io._cells import is_number, is_ordering, name_key, named_items, place, tidy
-from permlearn.io._table import Heading, Record
+from permlearn.io._cells import (
+    is_display_order,
+    is_number,
+    is_ordering,
+    name_key,
+    named_items,
+    place,
+    tidy,
+)
+from permlearn.io._formats.rows import first_records
+from permlearn.io._table import UNNAMED, Heading, Record
 
-UNNAMED = "Unnamed: "
+TOP_ROWS = 50  # Enough to hold any title, the header and some data.
 _KEBI_TYPES = {"double", "numeric", "integer", "int", "real", "float", "string", "nominal"}
 _SURVEYMONKEY_PLAIN_ANSWERS = {"response", "open-ended response"}
 _QUALTRICS_OWN_COLUMNS = {("startdate", "start date"), ("responseid", "response id")}
+_QUALTRICS_OWN_COLUMNS |= {("v1", "responseid"), ("v8", "startdate")}  # The older header.
 
 
-def find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
+def split_header(
+    records: Iterator[Record], has_header: bool
+) -> tuple[list[Heading], Iterator[Record]]:
+    top = list(first_records(records, TOP_ROWS))
+    if not top:
+        raise ValueError("The file is empty.")
+    if has_header:
+        headings, n_before_data = _find_header(top)
+    else:
+        width = max(j + 1 for _, cells in top for j, cell in enumerate(cells) if cell.strip())
+        headings, n_before_data = [Heading(str(j)) for j in range(width)], 0
+    return headings, chain(top[n_before_data:], records)
+
+
+def _find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
     """The headings, and the number of records before the data. No record may be blank."""
     width = max(len(cells) for _, cells in records)
     rows = [[*map(tidy, cells), *[""] * (width - len(cells))] for _, cells in records]
@@ -37,7 +62,7 @@ def find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
     if n_extra := _qualtrics_rows(names, below):
         return list(map(_qualtrics_heading, names, below[0])), top + 1 + n_extra
     has_types = bool(below) and _is_type_row(below[0], rows[top + 2 :])
-    return [_heading(name, j) for j, name in enumerate(names)], top + 1 + has_types
+    return [heading_of(name, j) for j, name in enumerate(names)], top + 1 + has_types
 
 
 def _is_type_row(cells: list[str], data: list[list[str]]) -> bool:
@@ -46,7 +71,7 @@ def _is_type_row(cells: list[str], data: list[list[str]]) -> bool:
     return 2 * len(types) > len(cells) and any(is_number(row[j]) for row in data for j in types)
 
 
-def _heading(name: str, position: int) -> Heading:
+def heading_of(name: str, position: int) -> Heading:
     question, bracket, choice = name.partition("[")
     if bracket and choice.endswith("]"):  # Google Forms
         if choice.find("]") < choice.find("["):  # The first brackets belong to the question.
@@ -60,7 +85,7 @@ def _is_title(rows: list[list[str]], used: set[int]) -> bool:
     named = {j for j, cell in enumerate(rows[0]) if cell}
     # An index column has no name in files that pandas and R write.
     unnamed = {j for j in used - named - {min(used)} if any(row[j] for row in rows[1:])}
-    if not unnamed:
+    if not unnamed or any(is_ordering(rows[1][j]) for j in named):
         return False
     if len(named) == 1 or _names_numbers(rows, unnamed):
         return True
@@ -109,7 +134,7 @@ def _heads_pair(rows: list[list[str]], used: set[int], above: list[list[str]]) -
         return False
     numbers_above = any(all(is_number(row[j]) for j in used) for row in above)
     return not numbers_above and (
-        all(map(place, names)) or all(is_number(rows[1][j]) for j in used)
+        None not in map(place, names) or all(is_number(rows[1][j]) for j in used)
     )
 
 
@@ -149,7 +174,7 @@ def _surveymonkey_headings(questions: list[str], choices: list[str]) -> list[Hea
         if _is_choice(choice):
             headings.append(Heading(f"{current} [{choice}]".strip(), current, choice))
         else:
-            headings.append(_heading(question, j))
+            headings.append(heading_of(question, j))
     return headings
 
 
@@ -166,8 +191,3 @@ def _qualtrics_heading(name: str, text: str) -> Heading:
     if not question or is_display_order(name):
         return Heading(name or UNNAMED)
     return Heading(name, question[1], text.replace(" – ", " - "))
-
-
-def is_display_order(name: str) -> bool:
-    """Qualtrics records the order in which it showed the choices, which looks just like ranks."""
-    return bool(re.search(r"_do(_|$)", name, re.IGNORECASE))

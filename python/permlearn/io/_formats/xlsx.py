@@ -1,0 +1,138 @@
+"""The sheets of an xlsx workbook."""
+
+import datetime
+import io
+import re
+import warnings
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from permlearn._utils.memory import require_memory
+from permlearn._utils.spelling import option
+from permlearn.io._cells import name_key, show, show_all
+from permlearn.io._formats.header import split_header
+from permlearn.io._formats.rows import is_filled, table_from_records, without_blanks
+from permlearn.io._options import Options
+from permlearn.io._table import UNNAMED, Table
+
+SIGNATURE = b"PK\x03\x04"
+_COPIES = 4
+# openpyxl, when it streams a sheet, gives either formulas or results, and no merged cells.
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+[0-9]+)"([^>]*)><f[^>]*?(?:/>|>([^<]*)</f>)(?:<v ?/>|<v>([^<]*)</v>)?</c>'
+)
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
+
+Cells = dict[int, dict[int, str]]  # By line, and then by column from 0.
+
+
+def read(data: bytes, options: Options) -> dict[str, Callable[[], Table]]:
+    """The named sheet, or else each visible one, largest first."""
+    try:
+        import openpyxl
+    except ImportError:
+        raise ImportError(
+            "Reading xlsx needs openpyxl: install permlearn's excel extra, or save it as CSV."
+        ) from None
+
+    def is_wanted(page: Any) -> bool:
+        return (
+            name_key(page.title) == name_key(options.sheet)
+            if options.sheet
+            else page.sheet_state == "visible"
+        )
+
+    try:
+        with ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
+            size = sum(member.file_size for member in archive.infolist())
+            require_memory(_COPIES * size, "Reading the workbook", "Save it as CSV.")
+            warnings.filterwarnings("ignore", module="openpyxl")  # About styles that it skips.
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            paths = _sheet_paths(archive)
+            sheets = {
+                p.title: (_cells(p), archive.read(paths[p.title]))
+                for p in book.worksheets
+                if is_wanted(p)
+            }
+    except MemoryError:
+        raise
+    except Exception as error:  # Damage surfaces as any error of zipfile, the parser or openpyxl.
+        raise ValueError(
+            f"The file is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
+        ) from error
+    if not sheets:
+        raise ValueError(
+            f"Choose one of the sheets {show_all(book.sheetnames)} with {option('sheet')}."
+        )
+    for _, xml in sheets.values():
+        _require_results(xml, bool(book.calculation and book.calculation.fullCalcOnLoad))
+    by_size = sorted(sheets, key=lambda name: -sum(map(len, sheets[name][0].values())))
+    return {name: partial(_table, *sheets[name], options.header) for name in by_size}
+
+
+def _sheet_paths(archive: ZipFile) -> dict[str, str]:
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    paths = {link.attrib["Id"]: re.sub("^(/?xl/)?", "xl/", link.attrib["Target"]) for link in links}
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    return {
+        s.attrib["name"]: paths[v] for s in sheets for key, v in s.items() if key.endswith("}id")
+    }
+
+
+def _cells(page: Any) -> Cells:
+    page.reset_dimensions()  # The stored size is often wrong, and would cut rows off.
+    rows = enumerate(page.iter_rows(values_only=True), 1)
+    return {n: {j: _text(v) for j, v in enumerate(row) if v is not None} for n, row in rows if row}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        # A fourth decimal keeps 1.234 from passing for a thousand among typed decimal commas.
+        return re.sub(r"(\.[0-9]{3})$", r"\g<1>0", repr(value).removesuffix(".0"))
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return re.sub(r"(?i)(_x000D_|\r)(_x000A_|\n)?|_x000A_", "\n", str(value))
+
+
+def _require_results(xml: bytes, is_stale: bool) -> None:
+    """Programs that write workbooks store no results, or store 0 and ask for a calculation."""
+    formulas = _FORMULA.findall(xml)
+    are_zeros = is_stale and all(result in (b"", b"0") for *_, result in formulas)
+    for address, attributes, formula, result in formulas:
+        if are_zeros or not (result or b't="str"' in attributes):
+            shown = show("=" + formula.decode(errors="replace"))
+            raise ValueError(
+                f"Cell {address.decode()} holds the formula {shown} but not its result. "
+                "Open the workbook in a spreadsheet program and save it."
+            )
+
+
+def _table(cells: Cells, xml: bytes, has_header: bool) -> Table:
+    from openpyxl.utils import get_column_letter, range_boundaries
+
+    # One empty column stands for any run of them, however far out a stray cell lies.
+    used = {j for row in cells.values() for j in row}
+    kept = sorted(used | {j - 1 for j in used if j > 0} | {0})
+    rows = {line: [row.get(j, "") for j in kept] for line, row in cells.items()}
+    headings, records = split_header(
+        ((n, row) for n, row in rows.items() if is_filled(row)), has_header
+    )
+    data = dict(records)
+    last_line = max(data, default=0)
+    for area in _MERGED.findall(xml):
+        left, top, right, bottom = range_boundaries(area.decode())
+        # Below the header, a merged cell holds its value in all the cells that it covers.
+        lines = filter(data.get, range(top, min(bottom, last_line) + 1)) if top in data else ()
+        for line in lines:
+            for at in range(bisect_left(kept, left - 1), bisect_left(kept, right)):
+                data[line][at] = cells[top].get(left - 1, "")
+    for at, (heading, j) in enumerate(zip(headings, kept, strict=False)):
+        name = heading.name if has_header else str(j)
+        name = f"{UNNAMED}{j}" if name.startswith(UNNAMED) else name
+        headings[at] = replace(heading, name=name, letters=get_column_letter(j + 1))
+    return without_blanks(table_from_records(headings, data.items()))

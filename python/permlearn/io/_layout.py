@@ -1,0 +1,154 @@
+"""What a layout must do: recognise itself, read itself, and say what is wrong."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from permlearn._core.lists import Lists
+from permlearn._utils.spelling import option
+from permlearn._utils.typing import Array
+from permlearn.io._cells import is_display_order, is_number, name_key, named_items, number, show
+from permlearn.io._mentions import Mentions
+from permlearn.io._options import Options
+from permlearn.io._table import UNNAMED, Column, Table, show_names
+
+COUNT_NAME = re.compile(
+    r"((n|num|no|number)\W?(of)?[ _]?)?(counts?|weights?|freq(uency)?|votes|voters|ballots)"
+)
+
+
+class Places(Protocol):
+    """The rankings, before they take the form that was asked for."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    def dense(self, duplicates: str) -> Array: ...
+    def lists(self, duplicates: str) -> Lists: ...
+
+
+@dataclass(frozen=True)
+class Found:
+    places: Places
+    others: Table
+    """The other columns, with a row for each ranking."""
+    index: Sequence[object] | None = None
+    """Who gave each ranking, if the rows of the table are not the rankings."""
+
+
+class BaseLayout(ABC):
+    meaning: str
+    """Ends the sentence "Pass this layout if …"."""
+    n_columns: tuple[int, ...] = ()
+    """How many columns it can take; empty for any number."""
+    takes_scores = False
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def detect(self, table: Table) -> list[list[Column]]:
+        """The sets of columns whose headings or content point to this layout."""
+        return []
+
+    def claims(self, columns: list[Column]) -> int:
+        """For columns that the caller named: 0 if they are not this, 1 if they may be, 2 if so."""
+        return 0
+
+    def doubt(self, columns: list[Column], table: Table, options: Options) -> str:
+        """Why the content does not fit, unless the caller names the layout; "" if it does."""
+        return ""
+
+    def might_fit(self, table: Table) -> bool:
+        """Whether an error should suggest this layout for the whole table."""
+        return False
+
+    def default_columns(self, table: Table) -> list[Column]:
+        """Those to read when the caller names the layout and nothing is detected."""
+        columns = table[1:] if table[0].name.startswith(UNNAMED) and len(table) > 1 else table
+        for column in columns:
+            key = name_key(column.name)
+            is_count = COUNT_NAME.fullmatch(key)
+            if is_count or re.fullmatch(r"(.*[ _])?id|index", key) or is_display_order(key):
+                also = (
+                    f" If it counts the rows, pass {option('weights', column.name)}."
+                    if is_count
+                    else ""
+                )
+                raise ValueError(
+                    f"The column {show(column.name)} seems to be no part of a ranking. Name those "
+                    f"that are with {option('columns')}, from {show_names(table)}.{also}"
+                )
+        return columns
+
+    def lacks_header(self, columns: list[Column]) -> bool:
+        """Whether the headings look like one more row of these columns."""
+        names = [column.name for column in columns]
+        if all(is_number(name) or name.startswith(UNNAMED) for name in names):
+            # pandas numbers its columns from 0.
+            are_numbered = names == [str(j) for j in range(len(names))]
+            is_data = not are_numbered or any("0" in column.sample for column in columns)
+            return is_data and all(column.holds_ranks for column in columns)
+        items = {item for c in columns for cell in set(c.sample) for item in named_items(cell)}
+        return all(named_items(name) & items for name in names)
+
+    @abstractmethod
+    def read(self, columns: list[Column], others: Table, options: Options) -> Found: ...
+
+
+def refuse_summary_row(labels: Column) -> None:
+    """A last row that is labelled as a total."""
+    last = len(labels.lines) - 1
+    label = name_key(labels.take(slice(last, None)).texts[0])
+    is_summary = re.fullmatch(r"((grand )?totals?|sum|average|mean):?", label)
+    if is_summary and label not in map(name_key, labels.take(slice(last)).texts):
+        raise labels.error(last, "marks a summary, not a ranking. Delete the row.")
+
+
+def refuse_other_rows(columns: list[Column], others: Table) -> None:
+    """Where each row is a ranking: a row of totals, or a first row of units."""
+    for labels in others[:1]:
+        refuse_summary_row(labels)
+    if not all(
+        np.isnan(number(column.values[int(column.codes[0])].as_py()) or 0) for column in columns
+    ):
+        return
+    for column in others:
+        if not column.is_empty[0] and len(column.sample) > 1:
+            first, *rest = column.sample
+            if number(first) is None and not is_number(first) and all(map(is_number, rest)):
+                raise column.error(0, "looks like part of the header. Delete the row.")
+
+
+def refuse_second_header(mentions: Mentions, column: Column, layout: str) -> None:
+    """A first row whose items are all its own, while each of the others recurs."""
+    counts = None if mentions.repeats is None else np.bincount(mentions.repeats)[mentions.rows]
+    uses = np.bincount(mentions.items, counts, len(mentions.names))
+    first_row = 0 if mentions.repeats is None else mentions.repeats[0]
+    is_own = np.isin(np.arange(len(uses)), mentions.items[mentions.rows == first_row])
+    if (
+        is_own.any()
+        and not is_own.all()
+        and (uses[is_own] == 1).all()
+        and (uses[~is_own] > 1).all()
+    ):
+        raise column.error(
+            0,
+            "shares no item with the other rows, and looks like part of the header. "
+            f"Delete the row or, if it is a ranking, pass {option('layout', layout)}.",
+        )
+
+
+def without_row_numbers(table: Table) -> Table:
+    """Without a first column that only numbers the rows, if names follow it."""
+    first = table[0]
+    is_counter = re.fullmatch(r"unnamed: 0|#|no|rank|pos(ition)?|place|index", name_key(first.name))
+    return (
+        table[1:]
+        if is_counter and len(table) > 1 and first.is_numeric and not table[1].is_numeric
+        else table
+    )

@@ -1,0 +1,63 @@
+"""A row for each item, named in the first column, and a column for each ranker or task."""
+
+import numpy as np
+
+from permlearn._utils.spelling import option
+from permlearn.io import _numbering
+from permlearn.io._cells import number
+from permlearn.io._layout import BaseLayout, Found, refuse_summary_row, without_row_numbers
+from permlearn.io._mentions import Mentions
+from permlearn.io._options import Options
+from permlearn.io._table import Column, Table
+
+
+class Layout(BaseLayout):
+    meaning = "each row is an item, named in the first column, and each other column ranks them"
+    takes_scores = True
+
+    def might_fit(self, table: Table) -> bool:
+        names, *rest = without_row_numbers(table)
+        are_names = not names.is_numeric and len(set(names.sample)) == len(names.sample)
+        return are_names and any(column.holds_ranks for column in rest)
+
+    def default_columns(self, table: Table) -> list[Column]:
+        return without_row_numbers(table)[1:]
+
+    def lacks_header(self, columns: list[Column]) -> bool:
+        # Rankers may be years, so a numeric heading is data only if it is like the numbers below.
+        for column in columns:
+            value, below = number(column.name), column.rank_values[~np.isnan(column.rank_values)]
+            if (
+                value is None
+                or not len(below)
+                or not abs(value - below.mean()) <= 2 * np.ptp(below) + 1
+            ):
+                return False
+        return [column.name for column in columns] != [str(j + 1) for j in range(len(columns))]
+
+    def read(self, columns: list[Column], others: Table, options: Options) -> Found:
+        if not others:
+            raise ValueError(
+                f"{option('columns')} must leave out the first column, which names the items."
+            )
+        names = without_row_numbers(others)[0]
+        names = (names.written or names).coded()
+        if names.is_empty.any():
+            raise names.error(
+                int(names.is_empty.argmax()), "is empty. Every row needs its item's name."
+            )
+        if names.is_numeric and (are_scores := names.as_numbers() % 1 > 0).any():
+            raise names.error(int(are_scores.argmax()), "is no name. Put the items' column first.")
+        refuse_summary_row(names)
+        ranks, n_rows = np.array([column.as_ranks() for column in columns]), len(names.codes)
+        if not options.higher_is_better:
+            _numbering.warn_of_codes(columns, ranks, n_rows)
+        mentions = Mentions(
+            np.repeat(np.arange(len(columns)), n_rows),
+            np.tile(names.codes, len(columns)),
+            (-ranks if options.higher_is_better else ranks).ravel(),
+            names.as_names(),
+            len(columns),
+            lambda _, i, problem: names.error(i % n_rows, problem),
+        )
+        return Found(mentions.merged(sort=False), [], [column.name for column in columns])

@@ -1,0 +1,78 @@
+"""Whether numbers are ranks, or are scores, ticks or codes for "no answer"."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from permlearn._utils.spelling import option
+from permlearn._utils.typing import Floats, Mask
+from permlearn.io._table import Column
+
+_ROWS_TO_JUDGE = 2000
+
+
+def spread_rows(n_rows: int) -> slice:
+    """A sample from all over the file, which may be sorted."""
+    return slice(None, None, max(1, n_rows // _ROWS_TO_JUDGE))
+
+
+def sample_ranks(columns: Sequence[Column]) -> Floats:
+    return np.column_stack([column.as_ranks(spread_rows(len(column.codes))) for column in columns])
+
+
+def first_rank(ranks: Floats) -> int:
+    """0 if the rows count from there. A 0 that is usually repeated, or is rare, is a code."""
+    zeros = (ranks == 0).sum(axis=1)
+    are_short = np.isnan(ranks).any(axis=1)
+    counts_from_zero = zeros.any() and ((zeros > 0) | are_short).all() and (zeros > 0).mean() > 0.5
+    return 0 if counts_from_zero and (zeros > 1).mean() < 0.5 else 1
+
+
+def are_numbered(ranks: Floats) -> Mask:
+    """Which rows, counting from 1, are ranks under one of the usual ways to number ties."""
+    frame, unranked = pd.DataFrame(ranks), np.isnan(ranks)
+    ways = (frame.rank(axis=1, method=m).to_numpy() for m in ("dense", "min", "average", "max"))
+    return np.asarray(np.any([((way == ranks) | unranked).all(axis=1) for way in ways], axis=0))
+
+
+def have_ties(ranks: Floats) -> Mask:
+    return np.asarray((np.diff(np.sort(ranks), axis=1) == 0).any(axis=1))
+
+
+def are_mostly_ranks(ranks: Floats, most: int) -> bool:
+    """Whether most rows are rankings of up to `most` items, once one code in each is set aside."""
+    ranks = ranks + 1 - first_rank(ranks)
+    is_code = (ranks < 1) | (ranks > most)
+    codes, rest = np.where(is_code, ranks, np.nan), np.where(is_code, np.nan, ranks)
+    has_one_code = ~(np.fmin.reduce(codes, axis=1) < np.fmax.reduce(codes, axis=1))
+    # Where items are left out, the ranks of the others may have gaps.
+    has_room = np.isnan(rest).any(axis=1) | (most > ranks.shape[1])
+    is_spaced = has_room & ~have_ties(rest) & ~(rest % 1 > 0).any(axis=1)
+    is_ranking = has_one_code & (are_numbered(rest) | is_spaced)
+    is_answer = ~(np.isnan(rest).all(axis=1) & has_one_code)
+    return bool(2 * (is_ranking & is_answer).sum() >= is_answer.sum())
+
+
+def are_ticks(ranks: Floats) -> bool:
+    """Only 1 beside empty or 0, with several ticks in some row."""
+    return bool(
+        np.isin(ranks[~np.isnan(ranks)], (0, 1)).all() and (ranks == 1).sum(axis=1).max() > 1
+    )
+
+
+def warn_of_codes(columns: Sequence[Column], ranks: Floats, most: int) -> None:
+    """`ranks` is a sample of the rankings that these columns hold, one a row."""
+    least, found = first_rank(ranks), []
+    for column in columns:
+        is_code = (column.rank_values < least) | (column.rank_values > most)
+        if is_code.any():
+            found.append((int(is_code[column.codes].argmax()), column))
+    if found and are_mostly_ranks(ranks, most) and not are_ticks(ranks):
+        row, column = min(found, key=lambda place: place[0])
+        problem = (
+            f"is no rank of {ranks.shape[1]} items, but is read as one: smaller is preferred. If "
+            f'it means "no answer", list it in {option("missing")}.'
+        )
+        warnings.warn(column.describe(row, problem), stacklevel=5)

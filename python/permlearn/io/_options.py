@@ -1,0 +1,22 @@
+"""What the caller has said about a file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Options:
+    """As in `read_rankings`."""
+
+    layout: str | None = None
+    columns: Any = None
+    unranked: str = "unknown"
+    duplicates: str = "raise"
+    sheet: str | None = None
+    weights: Any = None
+    missing: tuple[str, ...] = ()
+    higher_is_better: bool = False
+    header: bool = True
+    encoding: str | None = None
+    sparse: bool | None = False
+    """`None` leaves it to the size of the table."""
