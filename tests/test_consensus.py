@@ -1,3 +1,6 @@
+import dataclasses
+import pickle
+
 import numpy as np
 import oracles
 import pandas as pd
@@ -6,6 +9,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from permlearn import consensus
+from permlearn._consensus.find import METHODS
 from permlearn.datasets import make_mallows
 from permlearn.io import read_rankings
 
@@ -82,6 +86,7 @@ def test_linear_methods_take_very_many_items(rng, method):
     assert_array_equal(consensus([ranks, ranks], method=method).ranks, ranks)
 
 
+@pytest.mark.filterwarnings("ignore:No row ranks")
 def test_known_costs_of_real_ballots(data_dir):
     costs = pd.read_csv(data_dir / "preflib" / "costs.csv").query("n_items < 100")
     for name, cost in costs[["file", "cost"]].to_numpy():
@@ -111,3 +116,45 @@ def test_huge_weights_that_cancel_leave_the_small_ones_to_decide(method, huge):
 def test_blank_rows_do_not_pull_the_lehmer_mean():
     Y = [[1, 2, 3, 4, 5]] + [[None] * 5] * 3 + [[1] * 5] * 3
     assert consensus(Y, method="lehmer").ranks.tolist() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("scale", [1, 0.1, 1e-30, 3e20])
+def test_unique_agrees_with_brute_force(rng, scale):
+    answers = []
+    for _ in range(150):
+        Y, counts = oracles.random_rankings(rng, 6, 5, ties=True), rng.integers(1, 4, 6)
+        table = oracles.preferences(Y, counts)
+        costs = np.array([oracles.ordering_cost(table, r) for r in oracles.all_rankings(5)])
+        answers.append(consensus(Y, sample_weight=scale * counts).unique)
+        assert answers[-1] is bool((costs == costs.min()).sum() == 1)
+    assert set(answers) == {True, False}
+
+
+@pytest.mark.parametrize("k", [12, 14, 30])
+def test_unique_is_the_same_for_fractions_where_the_search_runs(rng, k):
+    for _ in range(25):
+        Y, counts = oracles.random_rankings(rng, 9, k), rng.integers(1, 9, 9)
+        whole, tenths = (consensus(Y, sample_weight=w).unique for w in (counts, 0.1 * counts))
+        assert whole is tenths is not None
+    cycle = [np.roll(np.arange(k), shift) for shift in range(k)]
+    assert consensus(cycle, sample_weight=np.full(k, 0.3)).unique is False
+
+
+def test_the_result_is_plain_data_and_pickles_whole():
+    result = consensus(pd.DataFrame([[1, 2, 3], [1, 2, 3], [2, 1, 2]], columns=list("xyz")))
+    assert (result.items, result.agreement) == (["x", "y", "z"], 7 / 8)
+    assert pickle.loads(pickle.dumps(result)).unique is True
+    assert list(vars(result)) == list(dataclasses.asdict(result))
+    assert consensus([[1, 2]], method="borda").unique is None
+    assert np.isnan(consensus([[1, 1]]).agreement)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_order_rests_on_the_columns_in_silence(method):
+    Y = pd.DataFrame([[np.nan, 2, 1], [1, np.nan, np.nan]], columns=list("abc"))
+    with pytest.warns(UserWarning, match="No row ranks item 'a'"):
+        result = consensus(Y, method=method)
+    assert (result.order, result.agreement) == (["c", "b", "a"], 1)
+    assert not result.unique
+    with pytest.warns(UserWarning, match="2 groups that are never compared"):
+        consensus([[1, 2, np.nan, np.nan], [np.nan, np.nan, 1, 2]], method=method)

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from permlearn import LabelRanker, LearnedWeightsRegressor, plot
+from permlearn.plot import plot_intervals
 
 BALLOTS = pd.DataFrame([[3, 1, 2], [2, 1, 2], [None, 2, 1]], columns=["a", r"$\bad{$", "c" * 99])
 
@@ -63,3 +64,12 @@ def test_different_names_get_different_labels():
     assert len(set(labels)) == len(names)
     assert "tea" in labels[0]
     assert "coffee" in labels[1]
+
+
+def test_intervals_are_drawn_best_first():
+    table = pd.DataFrame({"rank": [2, 1], "best": [1, 1], "worst": [3, 2]}, ["$b$", "a"])
+    ax = plot_intervals(table)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "$b$"]
+    assert [line[:, 0].tolist() for line in ax.collections[0].get_segments()] == [[1, 2], [1, 3]]
+    with pytest.raises(ValueError, match="rank, best and worst"):
+        plot_intervals(table[["rank"]])

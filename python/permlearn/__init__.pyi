@@ -9,9 +9,10 @@ from . import plot as plot
 from . import rankings as rankings
 from . import solvers as solvers
 from . import stats as stats
-from ._consensus import ConsensusResult as ConsensusResult
-from ._consensus import consensus as consensus
+from ._consensus.find import consensus as consensus
+from ._consensus.result import ConsensusResult as ConsensusResult
 from ._label_ranking.auto.ranker import AutoLabelRanker as AutoLabelRanker
+from ._label_ranking.conformal import ConformalLabelRanker as ConformalLabelRanker
 from ._label_ranking.generic import LabelRanker as LabelRanker
 from ._label_ranking.neighbors import KNeighborsLabelRanker as KNeighborsLabelRanker
 from ._label_ranking.neighbors import KNeighborsLabelRankerCV as KNeighborsLabelRankerCV

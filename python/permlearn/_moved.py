@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -11,11 +12,11 @@ _MODULES = {
     "permlearn._feature_encoder": "permlearn._label_ranking.auto.features",
     "permlearn._memory": "permlearn._utils.memory",
 }
-# Names that changed within a module. That module sets `__getattr__ = renamed_in(__name__)`.
+# Where a module's former names are. That module sets `__getattr__ = renamed_in(__name__)`.
 _NAMES = {
-    ("permlearn._consensus", "_ConsensusResult"): "ConsensusResult",
-    ("permlearn.solvers", "_KemenyResult"): "KemenyResult",
-    ("permlearn.stats", "_TestResult"): "TestResult",
+    ("permlearn._consensus", "_ConsensusResult"): "permlearn:ConsensusResult",
+    ("permlearn.solvers", "_KemenyResult"): "permlearn.solvers:KemenyResult",
+    ("permlearn.stats", "_TestResult"): "permlearn.stats:TestResult",
 }
 
 
@@ -35,6 +36,6 @@ def renamed_in(module: str) -> Callable[[str], Any]:
     def find(name: str) -> Any:
         if (module, name) not in _NAMES:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(sys.modules[module], _NAMES[module, name])
+        return resolve_name(_NAMES[module, name])
 
     return find

@@ -4,10 +4,12 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._consensus import consensus, mean_embedding
+from permlearn._consensus.find import consensus
+from permlearn._consensus.sorting import mean_embedding
 from permlearn._core.batch import Rankings, compares_items, weigh_only
 from permlearn._core.checks import check_rankings
 from permlearn._core.counting import count_preferences
@@ -24,10 +26,11 @@ try:
 except ImportError as error:
     raise ImportError("permlearn.plot needs matplotlib: install permlearn's plot extra.") from error
 
-__all__ = ["plot_positions", "plot_preferences", "plot_weights"]
+__all__ = ["plot_intervals", "plot_positions", "plot_preferences", "plot_weights"]
 
 _LONGEST_LABEL = 36
 _MOST_LABELS = 60
+_MOST_ROWS = 100
 _MOST_ANNOTATED = 12
 
 
@@ -96,6 +99,59 @@ def plot_positions(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None)
     return ax
 
 
+def plot_intervals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw each item's rank with its interval, best at the top.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `permlearn.stats.describe` or `permlearn.models.PlackettLuce.summary`. For a long
+        table, pass ``table.head(30)``.
+    ax : Axes, optional
+        Where to draw; by default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    plot_preferences : The pairwise majorities behind the order.
+
+    Examples
+    --------
+    >>> from permlearn.stats import describe
+    >>> plot_intervals(describe([[2, 1, 3], [1, 2, 3]], random_state=0)).get_xlabel()
+    'rank (1 is best)'
+    """
+    if not (
+        isinstance(table, pd.DataFrame) and {"rank", "best", "worst"} <= set(table) and len(table)
+    ):
+        raise ValueError(
+            "table must be a DataFrame with rows, and with the columns rank, best and worst, as "
+            "stats.describe and PlackettLuce.summary give."
+        )
+    table, n_rows = table.sort_values("rank", kind="stable"), len(table)
+    if ax is None:
+        height = 1.2 + 0.2 * np.clip(n_rows, 6, _MOST_ROWS)
+        ax = plt.subplots(figsize=(7.5, height), layout="constrained")[1]
+    rows, thinning = np.arange(n_rows), min(1, _MOST_ROWS / n_rows)
+    ax.hlines(
+        rows, table["best"], table["worst"], linewidth=5 * thinning, alpha=0.35, capstyle="round"
+    )
+    ax.plot(table["rank"], rows, "o", markersize=max(5 * thinning, 1))
+    step = -(-n_rows // _MOST_ROWS)
+    _label(ax.yaxis, rows[::step], table.index[::step])
+    _number_positions(ax.xaxis, "rank (1 is best)", int(table["worst"].max()))
+    ax.set(xlim=(0.5, table["worst"].max() + 0.5), ylim=(n_rows - 0.4, -0.6))
+    ax.tick_params(top=n_rows > 20, labeltop=n_rows > 20)
+    ax.grid(color="0.92")
+    ax.set_axisbelow(True)
+    ax.set_title("Ranks and their intervals")
+    return ax
+
+
 def plot_weights(estimator: Any, ax: Axes | None = None) -> Axes:
     """Show the position weights U that an estimator has learned.
 
@@ -127,9 +183,8 @@ def plot_weights(estimator: Any, ax: Axes | None = None) -> Axes:
         )
     k, limit = len(weights), abs(weights).max()
     if ax is None:
-        ax = plt.subplots(figsize=(11, 3) if weights.ndim == 3 else (6, 4.8), layout="constrained")[
-            1
-        ]
+        size = (11, 3) if weights.ndim == 3 else (6, 4.8)
+        ax = plt.subplots(figsize=size, layout="constrained")[1]
     ax.set_title("Learned position weights")
     if weights.ndim == 1:
         ax.bar(np.arange(1, k + 1), weights)
@@ -155,8 +210,8 @@ def _in_consensus_order(Y: Any, sample_weight: Any) -> tuple[Rankings, Floats, A
     with warnings.catch_warnings():
         # For a picture, a good order in a second beats a proof.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        order = consensus(rankings.values, sample_weight=weights, max_work=0.1).order
-    return rankings, weights, np.array(order)
+        ranks = consensus(rankings.wrap(rankings.values), sample_weight=weights, max_work=0.1).ranks
+    return rankings, weights, np.argsort(ranks)
 
 
 def _axes(ax: Axes | None, n_items: int, label_inches: tuple[float, float]) -> Axes:
@@ -190,8 +245,12 @@ def _heat_map(ax: Axes, values: Floats, label: str, colours: str, low: float, hi
 def _name_items(axis: Axis, rankings: Rankings, order: Array, **style: Any) -> None:
     shown = np.arange(len(order))[:: -(-len(order) // _MOST_LABELS)]
     names = order[shown] if rankings.names is None else rankings.names[order[shown]]
+    _label(axis, shown + 1, names, **style)
+
+
+def _label(axis: Axis, places: Array, names: Any, **style: Any) -> None:
     labels = short_labels(names, _LONGEST_LABEL)
-    axis.set_ticks(shown + 1, labels, parse_math=False, usetex=False, size=9, **style)
+    axis.set_ticks(places, labels, parse_math=False, usetex=False, size=9, **style)
 
 
 def _number_positions(axis: Axis, label: str, n_positions: int) -> None:

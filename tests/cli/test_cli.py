@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from permlearn._cli import arguments, main
-from permlearn._consensus import METHODS
+from permlearn._consensus.find import METHODS
 from permlearn.embeddings._by_name import BY_NAME
 from permlearn.io import read_rankings
 from permlearn.io._layouts import LAYOUTS
@@ -96,7 +96,17 @@ def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
 
 def test_consensus(run):
     Path("votes.csv").write_text("a,b,c,id\n1,2,3,x\n1,2,3,y\n3,1,2,z\n")
-    assert json.loads(run("consensus votes.csv --columns a,b,c --json").out) == {
+    report = json.loads(run("consensus votes.csv --columns a,b,c --json").out)
+    assert [(row["item"], row["rank"], row["n_ranked"]) for row in report["table"]] == [
+        ("a", 1, 3),
+        ("b", 2, 3),
+        ("c", 3, 3),
+    ]
+    assert {key: report[key] for key in report.keys() - {"table", "notes"}} == {
+        "items": ["a", "b", "c"],
+        "agreement": 7 / 9,
+        "unique": True,
+        "n_resamples": 999,
         "ranks": [1, 2, 3],
         "order": ["a", "b", "c"],
         "cost": 2,
@@ -105,6 +115,68 @@ def test_consensus(run):
     }
     assert "cost 2 (proved optimal)" in run("consensus votes.csv --columns a b c").out
     assert "proves nothing" in run("consensus votes.csv --columns a b c --method borda").out
+
+
+def test_the_report_says_what_the_order_cannot_show(run):
+    Path("games.csv").write_text("winner,loser\na,b\nb,a\nb,c\nc,d\n")
+    out = run("consensus games.csv --plot order.svg").out
+    assert all(words in out for words in ["not unique", "little evidence", "plackett_luce", "1-"])
+    assert "<svg" in Path("order.svg").read_text(encoding="utf-8")
+    Path("shares.csv").write_text("w,ranking\n0.5,a>b\n1.25,b>a\n")
+    assert "No intervals: rows cannot be resampled" in run("consensus shares.csv --weights w").out
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_item_that_nobody_ranks_is_last_and_could_be_anywhere(run, method):
+    Path("votes.csv").write_text("L1,L2,L3\n" + ",2,1\n" * 30)
+    out, err = run(f"consensus votes.csv --json --method {method}")
+    table = json.loads(out)["table"]
+    assert [(row["item"], row["best"], row["worst"]) for row in table] == [
+        ("L3", 1, 1),
+        ("L2", 2, 2),
+        ("L1", 1, 3),
+    ]
+    assert "No row ranks item 'L1'" in err
+
+
+def test_groups(run):
+    Path("by.csv").write_text(
+        "tea,milk,Town\n" + "1,2,north\n2,1,south\n" * 15 + "1,2,North\n1,2,\n"
+    )
+    report = json.loads(run("consensus by.csv --by town --json").out)
+    found = [(group["group"], group["size"], group["order"]) for group in report["groups"]]
+    assert found == [("north", 16, ["tea", "milk"]), ("south", 15, ["milk", "tea"])]
+    assert report["comparison"]["items"][0] == {
+        "item": "tea",
+        "mean_ranks": {"north": 1, "south": 2},
+        "pvalue": 1e-4,
+    }
+    out = run("consensus by.csv --by town").out
+    assert all(words in out for words in ["The groups differ", "1 rows are in no group"])
+    assert "no column 'city'" in run("consensus by.csv --by city", 1).err
+
+
+def test_matches_of_language_models(run, data_dir):
+    Path("llm.csv").write_bytes((data_dir / "models/llmfao.csv").read_bytes())
+    out = run("consensus llm.csv").out
+    assert all(words in out for words in ["not unique", "--method plackett_luce"])
+    first = json.loads(run("consensus llm.csv --method plackett_luce --json").out)["table"][0]
+    assert first["item"] == "GPT 4"
+    assert 1 == first["best"] < first["worst"]
+
+
+def test_predictions_with_intervals(run):
+    line = "predict train.csv new.csv --confidence 0.8"
+    assert run(line).out.startswith("coffee [1] > tea [2] > milk [3]\n")
+    run(f"{line} -o out.csv")
+    assert Path("out.csv").read_text().split("\n")[1] == "1,3,2,1,1,3,3,2,2"
+    assert json.loads(run(f"{line} --json").out)["intervals"][1]["tea"] == [1, 1]
+    assert "needs 99 calibration rows" in run("predict train.csv new.csv --confidence .99", 1).err
+
+
+def test_flags_may_be_shortened_as_in_the_first_release():
+    options = arguments.parse(["predict", "a", "b", "--co=Q", "--e", "hamming", "--n", "two"])
+    assert (options.columns, options.embedding, options.new_sheet) == (["Q"], "hamming", "two")
 
 
 def test_an_unproved_consensus_says_so(run):

@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_score, train_test_split
 
 import permlearn
 from permlearn import distributed, embeddings, kernels, metrics, rankings, stats
-from permlearn._consensus import METHODS
+from permlearn._consensus.find import METHODS
 from permlearn.models import PlackettLuce
 from permlearn.rankings import SparseRankings, from_comparisons, from_orderings
 

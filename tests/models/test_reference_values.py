@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from permlearn import PlackettLuceRanker, metrics
+from permlearn import PlackettLuceRanker, metrics, stats
 from permlearn.io import read_rankings
 from permlearn.models import Mallows, Mixture, PlackettLuce
 from permlearn.models._rank_intervals import rank_intervals
@@ -139,3 +139,9 @@ def test_fagin_s_tie_penalty(case):
     lists, penalty = fill_unranked(case["rankings"]), case["options"]["p"]
     found = metrics.kendall_distance(*lists, normalize=False, tie_penalty=penalty)
     assert found == case["expected"]["value_all_items"]
+
+
+@cases("metric", metric="kendall_w")
+def test_kendall_s_w(case, given):
+    found = stats.kendall_w(given[1], sample_weight=given[2])
+    assert found.statistic == pytest.approx(case["expected"]["value"], abs=1e-7)

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 NOT_A_TYPE_ERROR = {"check_dtype_object": "A cell that is no number raises ValueError, by design."}
 RANKERS = [
     permlearn.AutoLabelRanker(),
+    permlearn.ConformalLabelRanker(permlearn.KernelRidgeLabelRanker(), confidence=0.5),
     permlearn.LabelRanker(),
     permlearn.KNeighborsLabelRanker(),
     permlearn.KNeighborsLabelRankerCV(),
@@ -41,6 +42,8 @@ def ranker_failures(ranker):
         )
     elif isinstance(ranker, permlearn.AutoLabelRanker):
         reason = "Bootstrap samples and inner folds draw rows, not units of weight."
+    elif isinstance(ranker, permlearn.ConformalLabelRanker):
+        reason = "The calibration set draws rows, not units of weight."
     elif getattr(ranker, "alpha", None) == "auto":
         reason = "Inner folds draw rows, not units of weight."
     else:

@@ -18,7 +18,7 @@ from sklearn.base import clone
 
 import permlearn
 from permlearn import embeddings, metrics, models, plot, rankings, solvers, stats
-from permlearn._consensus import METHODS
+from permlearn._consensus.find import METHODS
 from permlearn._label_ranking.base import BaseRanker
 from permlearn.datasets import make_label_ranking
 
@@ -143,6 +143,18 @@ SUMMARIES = {
     "plot_preferences": partial(picture, plot.plot_preferences),
     "two_sample_test": discrepancy,
 }
+# These count rows, and so take whole weights only.
+RESAMPLING = {
+    "describe": lambda Y, w: stats.describe(Y, sample_weight=w, n_resamples=1)[
+        ["rank", "mean_rank", "first_share", "n_ranked"]
+    ].sort_index(),
+    "compare_groups": lambda Y, w: (
+        stats.compare_groups(Y, Y.index % 3, sample_weight=w, n_resamples=1).statistic
+    ),
+    "kendall_w": lambda Y, w: (
+        stats.kendall_w(Y[Y.count(axis=1) == 4], sample_weight=w[Y.count(axis=1) == 4]).pvalue
+    ),
+}
 ROW_BY_ROW = {
     "fill_unranked": rankings.fill_unranked,
     "top_k": partial(rankings.top_k, k=2),
@@ -160,13 +172,24 @@ NOT_SUMMARIES = {
         "load_example",
         "make_label_ranking",
     ),
-    *("make_mallows", "plot_weights", "read_rankings", "solve_assignment", "solve_kemeny"),
+    *(
+        "make_mallows",
+        "plot_intervals",
+        "plot_weights",
+        "read_rankings",
+        "solve_assignment",
+        "solve_kemeny",
+    ),
 }
 
 
 def test_every_public_function_is_covered():
     functions = {name for name, value in PUBLIC.items() if inspect.isfunction(value)}
-    assert functions == {name.split()[0] for name in SUMMARIES} | set(ROW_BY_ROW) | NOT_SUMMARIES
+    assert functions == {name.split()[0] for name in SUMMARIES} | {
+        *RESAMPLING,
+        *ROW_BY_ROW,
+        *NOT_SUMMARIES,
+    }
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
@@ -187,6 +210,17 @@ def test_summaries_ignore_copies_units_blank_rows_and_the_order_of_items(name, d
         changes.append((Y[list("cadb")], weights))
     for changed in changes:
         assert_allclose(summary(*changed), summary(Y, weights), atol=1e-12)
+
+
+@pytest.mark.parametrize("function", RESAMPLING.values(), ids=RESAMPLING)
+def test_statistics_take_counts_for_copies_and_ignore_blank_rows_and_the_order_of_items(
+    function, data
+):
+    Y, counts = pd.DataFrame(data[1], columns=list("abcd")), data[2].round().astype(int)
+    padded = pd.concat([Y, pd.DataFrame(blanks(4), columns=Y.columns)]), np.append(counts, [9] * 30)
+    copied = Y.loc[Y.index.repeat(counts)], np.ones(counts.sum())
+    for changed in [padded, copied, (1e9 + 3 * Y[list("cadb")], counts)]:
+        assert_allclose(function(*changed), function(Y, counts))
 
 
 @pytest.mark.parametrize("function", ROW_BY_ROW.values(), ids=ROW_BY_ROW)

@@ -7,7 +7,7 @@ import pytest
 
 import permlearn as pl
 from permlearn import datasets, embeddings, kernels, metrics, rankings, solvers, stats
-from permlearn._consensus import METHODS
+from permlearn._consensus.find import METHODS
 from permlearn._utils import memory
 
 CHUNK = 2**18

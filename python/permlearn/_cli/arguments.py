@@ -1,7 +1,8 @@
 """The commands' arguments and help."""
 
 import pkgutil
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -14,6 +15,17 @@ METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland", "pl
 
 _LAYOUT_FILES = pkgutil.iter_modules([str(Path(__file__).parents[1] / "io" / "_layouts")])
 LAYOUTS = (*(module.name for module in _LAYOUT_FILES), "preflib", "arff")
+
+# Scripts written for 0.1.0 may shorten these flags so, which newer ones would make ambiguous.
+_ABBREVIATIONS = {
+    "consensus": {"--s": "--sheet"},
+    "predict": {
+        "--c": "--columns",
+        "--co": "--columns",
+        "--e": "--embedding",
+        "--n": "--new-sheet",
+    },
+}
 
 
 class _Parser(ArgumentParser):
@@ -96,6 +108,14 @@ def _fitting_options() -> ArgumentParser:
     return parser
 
 
+def parse(arguments: Sequence[str]) -> Namespace:
+    short = _ABBREVIATIONS.get(arguments[0] if arguments else "", {}) | {"--h": "--help"}
+    parts = (argument.partition("=") for argument in arguments)
+    return build_parser().parse_args(
+        [short.get(flag, flag) + "".join(rest) for flag, *rest in parts]
+    )
+
+
 def build_parser() -> ArgumentParser:
     parser: ArgumentParser = _Parser(prog="permlearn", description="Machine learning on rankings.")
     parser.add_argument("--version", action="version", version=f"permlearn {version('permlearn')}")
@@ -135,6 +155,12 @@ def build_parser() -> ArgumentParser:
         action="store_true",
         help="start CSV output with the mark that Excel needs for UTF-8",
     )
+    command.add_argument(
+        "--confidence",
+        type=float,
+        metavar="LEVEL",
+        help="add an interval for each item, such that all of a row's hold with this probability",
+    )
     command.add_argument("--new-sheet", help="the sheet of NEW, if several have the features")
     command.add_argument(
         "--embedding",
@@ -147,7 +173,7 @@ def build_parser() -> ArgumentParser:
         "consensus",
         parents=[shared],
         help="find the ranking that best sums up a file",
-        description="Print the consensus order, its cost, and whether it is proved optimal.",
+        description="Print the consensus order, and how far the data support each item's place.",
         epilog="example: permlearn consensus ballots.soi --unranked last",
     )
     command.add_argument("file", metavar="FILE", help="rankings")
@@ -155,7 +181,16 @@ def build_parser() -> ArgumentParser:
         "--method",
         choices=METHODS,
         default="kemeny",
-        help="kemeny (the default) and weak_order, which allows ties, search for a proved optimum",
+        help="kemeny (the default) and weak_order, which allows ties, search for a proved optimum; "
+        "plackett_luce suits matches and other short rows",
+    )
+    command.add_argument(
+        "--by",
+        metavar="COLUMN",
+        help="also give an order for each group, and test their difference",
+    )
+    command.add_argument(
+        "--plot", metavar="OUT", help="save a picture of the intervals, as .png, .svg or .pdf"
     )
     command.add_argument(
         "--time-limit", type=float, metavar="SECONDS", help="search for this long at most"

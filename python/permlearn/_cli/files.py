@@ -25,7 +25,8 @@ def naming(path: str) -> Iterator[None]:
 
 
 def reading_options(arguments: Namespace) -> Options:
-    return Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
+    names = {field.name for field in fields(Options)}
+    return Options(**{name: value for name, value in vars(arguments).items() if name in names})
 
 
 def read(path: str, arguments: Namespace) -> RankingData:

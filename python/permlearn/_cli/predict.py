@@ -3,7 +3,9 @@
 import json
 from argparse import Namespace
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,8 +17,9 @@ from permlearn._cli.files import (
     write_whole,
 )
 from permlearn._cli.messages import printable
-from permlearn._cli.terminal import print_json, show_place
+from permlearn._cli.terminal import print_json, show_place, show_span
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
+from permlearn._label_ranking.conformal import ConformalLabelRanker
 from permlearn._utils.spelling import as_flags
 from permlearn.io._features import read_features
 from permlearn.rankings import to_orderings
@@ -56,14 +59,32 @@ def run(options: Namespace) -> None:
     ranker = AutoLabelRanker(
         embedding=options.embedding, random_state=options.seed, n_jobs=options.jobs, verbose=1
     )
-    ranks = ranker.fit(data.features, data.rankings, data.weights).predict(new).rename(columns=str)
+    model: Any = ranker
+    if options.confidence is not None:
+        model = ConformalLabelRanker(
+            ranker, confidence=options.confidence, random_state=options.seed
+        )
+    ranks = model.fit(data.features, data.rankings, data.weights).predict(new).rename(columns=str)
 
-    result = {"orderings": to_orderings(ranks)}
+    result: dict[str, Any] = {"orderings": to_orderings(ranks)}
+    if options.confidence is not None:
+        intervals = model.predict_interval(new)
+        result["intervals"] = [dict(zip(ranks, row, strict=True)) for row in intervals.tolist()]
+        names = [f"{item} ({end})" for item in ranks for end in ("best", "worst")]
+        ends = pd.DataFrame(intervals.reshape(len(ranks), -1), ranks.index, names)
+        ranks = pd.concat([ranks, ends], axis=1)
     if options.output is not None:
         text = json.dumps(result) + "\n" if suffix == ".json" else _as_csv(ranks)
         write_whole(options.output, ("\ufeff" * options.bom + text).encode())
     if options.json:
         print_json(result)
     elif options.output is None:
-        for ordering in result["orderings"]:
-            print(" > ".join(map(show_place, ordering)))
+        for ordering, spans in zip_longest(result["orderings"], result.get("intervals", [])):
+            print(" > ".join(_with_spans(entry, spans) for entry in ordering))
+
+
+def _with_spans(entry: Any, spans: dict[str, list[int]] | None) -> str:
+    if spans is None:
+        return show_place(entry)
+    items = entry if isinstance(entry, tuple) else [entry]
+    return show_place(tuple(f"{item} [{show_span(*spans[item])}]" for item in items))

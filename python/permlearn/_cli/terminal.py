@@ -13,6 +13,8 @@ from rich.text import Text
 
 from permlearn._cli.messages import printable
 
+_MOST_STYLED_ROWS = 2000  # rich lays out only about a thousand rows a second.
+
 
 def show_place(entry: Any) -> str:
     """One entry of an ordering: an item, or a tuple of tied items."""
@@ -23,14 +25,35 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, allow_nan=False))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    columns = (Column(heading, overflow="fold") for heading in headings)
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-    for row in rows:
-        table.add_row(*map(Text, row))
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], n_left: int = 2) -> None:
+    """The columns after the first `n_left` are aligned to the right."""
+    lines = list(rows)
+    if len(lines) > _MOST_STYLED_ROWS:
+        print("\n".join("\t".join(line) for line in [list(map(printable, headings)), *lines]))
+        return
+    columns = (
+        Column(
+            Text(printable(heading)), overflow="fold", justify="left" if at < n_left else "right"
+        )
+        for at, heading in enumerate(headings)
+    )
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for line in lines:
+        table.add_row(*map(Text, line))
+    _console().print(table)
+
+
+def print_paragraph(text: str) -> None:
+    _console().print(Text(printable(text)))
+
+
+def _console() -> Console:
     # In a pipe there is no width to fit, so long names stay on one line.
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
-    console.print(table)
+    return Console(width=None if sys.stdout.isatty() else 10_000)
+
+
+def show_span(best: int, worst: int) -> str:
+    return str(best) if best == worst else f"{best}-{worst}"
 
 
 def progress_bar() -> Progress:

@@ -30,6 +30,8 @@ def check_rankings(
             "its gaps mean with permlearn.rankings.SparseRankings."
         )
     array, names, index = unpack(Y, label)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {label} must hold real ranks.")
     if array.ndim == 1 and allow_single:
         array = array[np.newaxis]
     if array.ndim != 2:
@@ -38,8 +40,6 @@ def check_rankings(
             f"got {'None' if Y is None else f'shape {array.shape}'}. Reshape your data: a single "
             "ranking is [ranking], and permlearn.rankings.from_orderings reads lists of items."
         )
-    if array.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {label} must hold real ranks.")
     if array.shape[1] < 2 and like is None:
         raise ValueError(
             f"{label} has {array.shape[1]} feature(s) (shape={array.shape}) while a minimum of 2 "

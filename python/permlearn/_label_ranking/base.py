@@ -11,12 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import (
-    Batch,
-    Rankings,
-    stored_names,
-    with_names,
-)
+from permlearn._core.batch import Batch, Rankings, stored_names, with_names
 from permlearn._core.checks import check_batch
 from permlearn._core.lists import Lists
 from permlearn._core.solver import warn_unproved
@@ -41,6 +36,21 @@ def as_indexable(X: Any) -> Any:
     if X is None or np.isscalar(X):
         raise ValueError(f"X must have one row for each sample; got {X!r}.")
     return indexable(as_features(X))[0]
+
+
+def check_targets(
+    ranker: Any, n_rows: int, y: Any, sample_weight: Any
+) -> tuple[Rankings | Lists, Floats]:
+    if y is None:
+        raise ValueError(
+            f"{type(ranker).__name__} requires y to be passed, but the target y is None."
+        )
+    rankings = check_batch(y, "y")
+    if len(rankings) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
+        )
+    return rankings, check_sample_weight(sample_weight, n_rows)
 
 
 class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
@@ -100,20 +110,6 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         tags.target_tags.single_output = False
         return tags
 
-    def _check_targets(
-        self, n_rows: int, y: Any, sample_weight: Any
-    ) -> tuple[Rankings | Lists, Floats]:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        rankings = check_batch(y, "y")
-        if len(rankings) != n_rows:
-            raise ValueError(
-                f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
-            )
-        return rankings, check_sample_weight(sample_weight, n_rows)
-
     def _fit_items(self, rankings: Batch, is_seen: Mask) -> None:
         if not is_seen.all():
             warnings.warn(
@@ -157,9 +153,17 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
     def _item_scores(self, vectors: Floats) -> Floats:
         return vectors
 
+    def _leads(self, vectors: Floats) -> Floats:
+        """For each estimate, K × K numbers that grow with the evidence for i over j."""
+        scores = self._item_scores(vectors)
+        return scores[:, :, np.newaxis] - scores[:, np.newaxis]
+
     def _floats_per_row(self, width: int) -> int:
         """The working memory of `_regress`, which sets the size of a chunk."""
         return 2 * width
+
+    def _estimates_pairs(self) -> bool:
+        return False
 
     def _predicts_ties(self) -> bool:
         return False

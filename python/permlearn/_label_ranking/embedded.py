@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from permlearn._core.batch import dense_ranks, has_unranked, weigh_only
-from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.base import BaseRanker, check_targets
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.params import check_option
 from permlearn._utils.typing import Floats, Ints
@@ -52,7 +52,7 @@ class EmbeddingRanker(BaseRanker):
         transformer = self._new_transformer()
         embedding = _as_embedding(transformer)
         embedding._check_params()
-        batch, weights = self._check_targets(n_rows, y, sample_weight)
+        batch, weights = check_targets(self, n_rows, y, sample_weight)
         if embedding is transformer:
             embedding._check_decodable(batch.n_items)
         rankings = batch.dense()
@@ -85,6 +85,9 @@ class EmbeddingRanker(BaseRanker):
     def _predicts_ties(self) -> bool:
         return isinstance(self.embedding_, WeakOrderEmbedding)
 
+    def _estimates_pairs(self) -> bool:
+        return isinstance(self.embedding_, PairwiseEmbedding)
+
     def _width(self) -> int:
         return self._embedding._width(self.n_items_)
 
@@ -95,6 +98,15 @@ class EmbeddingRanker(BaseRanker):
         if not isinstance(self.embedding_, PairwiseEmbedding):
             return self._embedding._item_scores(vectors, self.n_items_)
         return np.asarray((self._chances(vectors).sum(axis=2) - 0.5) / (self.n_items_ - 1))
+
+    def _leads(self, vectors: Floats) -> Floats:
+        leads = super()._leads(vectors)
+        if not self._estimates_pairs():
+            return leads
+        # The items' scores only part equal estimates, of which neighbours' votes give many.
+        # Rounded, so that equal votes stay equal in whatever order they were added.
+        margins: Floats = self.embedding_._margins(vectors, self.n_items_)
+        return (margins + 1e-6 * leads).round(12)
 
     def _preferences(self, vectors: Floats) -> Floats:
         assert isinstance(self.embedding_, PairwiseEmbedding)

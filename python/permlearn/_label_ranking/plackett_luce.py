@@ -16,6 +16,7 @@ from permlearn._core.connections import item_groups, require_maximum, warn_of_gr
 from permlearn._core.lists import Lists, lists_of
 from permlearn._core.sparse import as_sparse
 from permlearn._label_ranking import feature_kernels
+from permlearn._label_ranking.base import check_targets
 from permlearn._label_ranking.copies import merged_weights
 from permlearn._label_ranking.kernel_ranker import KernelRanker
 from permlearn._label_ranking.logit import Logit, principal_axes
@@ -143,7 +144,7 @@ class PlackettLuceRanker(KernelRanker):
         )
         X = self._check_training_features(X)
         feature_kernels.warn_if_unused("gamma", self._gamma, self.kernel)
-        batch, weights = self._check_targets(X.shape[0], y, sample_weight)
+        batch, weights = check_targets(self, X.shape[0], y, sample_weight)
         lists = batch.written_out() if isinstance(batch, Lists) else lists_of(batch)
         weights = weigh_only(weights, lists.orders_items())
         if is_tuned:

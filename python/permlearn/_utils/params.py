@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
 
 from permlearn._utils.tables import as_pandas, without_masks
-from permlearn._utils.typing import Floats
+from permlearn._utils.typing import Floats, Seed
 
 _MAX_THREADS = 1024
 _MAX_WEIGHT = 1e280
+_MAX_COUNT = 10**9  # NumPy's limit for drawing without replacement.
 
 
 def check_option(value: Any, name: str, options: Collection[str]) -> str:
@@ -112,3 +114,24 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
     if not weights.any():
         raise ValueError("sample_weight is zero for every row; at least one must be above zero.")
     return weights
+
+
+def are_counts(weights: Floats) -> bool:
+    return bool((weights == weights.round()).all() and weights.sum() < _MAX_COUNT)
+
+
+def check_counts(sample_weight: Any, n_rows: int) -> Floats:
+    """Weights for resampling, which must know how many rows there were."""
+    weights = check_sample_weight(sample_weight, n_rows)
+    if not are_counts(weights):
+        row = (weights != weights.round()).argmax()
+        found = f"row {row} has {weights[row]}" if weights[row] % 1 else f"it is {weights.sum():g}"
+        raise ValueError(
+            "Rows are resampled, so sample_weight must hold counts: whole numbers with a total "
+            f"below {_MAX_COUNT:,}. But {found}."
+        )
+    return weights
+
+
+def as_generator(random_state: Seed) -> np.random.Generator:
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1, size=4))

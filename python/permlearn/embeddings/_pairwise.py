@@ -22,10 +22,14 @@ class PairwiseEmbedding(Embedding):
 
     def _preferences(self, vectors: Floats, n_items: int) -> Floats:
         """For each vector, the K × K chances that i is preferred to j, a tie counting half."""
+        return 0.5 + self._margins(np.clip(vectors, -1, 1), n_items) / 2
+
+    def _margins(self, vectors: Floats, n_items: int) -> Floats:
+        """The chances of i over j less those of j over i. An estimate may lie beyond ±1."""
         leads = np.zeros((len(vectors), n_items, n_items))
         first, second = self._pairs(n_items)
-        leads[:, first, second] = np.clip(vectors, -1, 1)
-        return 0.5 + (leads - leads.transpose(0, 2, 1)) / (4 if self._predicts_ties else 2)
+        leads[:, first, second] = vectors
+        return (leads - leads.transpose(0, 2, 1)) / (2 if self._predicts_ties else 1)
 
     def _informs(self, values: Array) -> Mask:
         # Here a tie is an answer: it counts half for each item.

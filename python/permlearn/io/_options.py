@@ -20,3 +20,5 @@ class Options:
     encoding: str | None = None
     sparse: bool | None = False
     """`None` leaves it to the size of the table."""
+    by: str | None = None
+    """A column that is known to be no part of the rankings."""

@@ -225,7 +225,8 @@ def _choose(options: Options, table: Table) -> tuple[Table, list[Column], Readin
         raise ValueError("The file has no column beside the weights.")
     if options.missing:
         table = [column.without(options.missing) for column in table]
-    return table, counts, choose_reading(table, options)
+    aside = [] if options.by is None else find_columns(table, [options.by])
+    return table, counts, choose_reading([c for c in table if c not in aside] or table, options)
 
 
 def _weights(counts: list[Column], found: Found, layout: str, options: Options) -> Floats:

@@ -1,7 +1,18 @@
-"""Hypothesis tests on rankings."""
+"""How sure a consensus is, and whether groups rank alike."""
 
 from permlearn._moved import renamed_in as _renamed_in
-from permlearn.stats._two_sample import TestResult, two_sample_test
+from permlearn.stats._concordance import kendall_w
+from permlearn.stats._describe import describe
+from permlearn.stats._groups import compare_groups
+from permlearn.stats._results import GroupComparison, TestResult
+from permlearn.stats._two_sample import two_sample_test
 
-__all__ = ["TestResult", "two_sample_test"]
+__all__ = [
+    "GroupComparison",
+    "TestResult",
+    "compare_groups",
+    "describe",
+    "kendall_w",
+    "two_sample_test",
+]
 __getattr__ = _renamed_in(__name__)

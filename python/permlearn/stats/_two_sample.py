@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,32 +14,8 @@ from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import check_finite, check_integer
 from permlearn._utils.storing import public
 from permlearn._utils.typing import Array, Floats, Seed
-from permlearn.kernels import MallowsKernel
-from permlearn.kernels._base import RankingKernel
-
-
-@public("permlearn.stats")
-@dataclass(frozen=True)
-class TestResult:
-    """The outcome of a hypothesis test.
-
-    Attributes
-    ----------
-    statistic : float
-        As the test defines it.
-    pvalue : float
-        The chance, under the null hypothesis, of a statistic at least this large.
-
-    Examples
-    --------
-    >>> two_sample_test([[1, 2]], [[1, 2]])
-    TestResult(statistic=0.0, pvalue=1.0)
-    """
-
-    __test__ = False  # pytest would otherwise collect it wherever it is imported.
-
-    statistic: float
-    pvalue: float
+from permlearn.stats._pooling import check_kernel, distinct_rankings
+from permlearn.stats._results import TestResult
 
 
 @public("permlearn.stats")
@@ -77,24 +52,17 @@ def two_sample_test(
     x = check_rankings(X, "X")
     y = check_rankings(Y, "Y", like=x.items)
     n_resamples = check_integer(n_resamples, "n_resamples", 1)
-    kernel = MallowsKernel() if kernel is None else kernel
-    if not callable(kernel):
-        raise ValueError(f"kernel must be a kernel such as MallowsKernel(); got {kernel!r}.")
-    if isinstance(kernel, RankingKernel):
-        # Here, so that an error names the caller's row and not one of the pooled rankings.
-        kernel._check_supported(x)
-        kernel._check_supported(y)
+    kernel = check_kernel(kernel, x, y)
 
     # The statistic is symmetric in the groups, and splits are cheapest to list by the smaller.
-    require_memory(40 * (x.values.size + y.values.size), "Pooling the groups", "Pass fewer rows.")
+    require_memory(32 * (x.values.size + y.values.size), "Pooling the groups", "Pass fewer rows.")
     small, large = sorted((_answers(x), _answers(y)), key=len)
-    pooled = np.nan_to_num(np.vstack([positions(small), positions(large)]))
-    distinct, kind, totals = np.unique(pooled, axis=0, return_inverse=True, return_counts=True)
-    distinct[distinct == 0] = np.nan
+    distinct, pooled = distinct_rankings(np.vstack([positions(small), positions(large)]))
+    totals = np.bincount(pooled)
     gram = check_finite(kernel(distinct, distinct), "The Gram matrix")
 
     def statistics(members: Array) -> Floats:
-        kinds = kind.ravel()[members]
+        kinds = pooled[members]
         counts = np.array([np.bincount(row, minlength=len(totals)) for row in kinds])
         contrast = counts / len(small) - (totals - counts) / len(large)
         return np.asarray(np.maximum((contrast @ gram * contrast).sum(axis=1), 0))

@@ -30,6 +30,8 @@ const BLOCK_ENTRIES: usize = 1 << 14;
 const MOST_BLOCKS: usize = 64;
 /// About what an entry costs: an exponential and a logarithm.
 const ENTRY_NANOS: usize = 20;
+/// A row of up to this many entries takes microseconds, whatever its ties.
+const QUICK_ROW: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum Ties<'a> {
@@ -236,6 +238,11 @@ impl Likelihood<'_> {
         runner: &Runner,
     ) -> Result<f64> {
         let Scratch { row, any_order, davidson, .. } = scratch;
+        // With ties, a row costs far more than its entries, by which the callers space their checks.
+        let has_ties = row.bounds.len() <= row.scores.len();
+        if row.scores.len() > QUICK_ROW && (has_ties || !matches!(self.ties, Ties::AnyOrder)) {
+            runner.check()?;
+        }
         let Ties::Davidson { sizes, log_weights } = self.ties else {
             return any_order.evaluate(row, runner);
         };

@@ -1,0 +1,312 @@
+"""Predictions that abstain, by split conformal prediction.
+
+A pair's strength is that of the strongest chain from i to j along the predicted order, and a chain
+is as strong as its weakest estimate. Joining two chains above a threshold gives a third, so the
+pairs above any threshold form a partial order. A calibration row scores the least threshold at
+which few enough of its pairs are wrong. A new row's score is equally likely to take any place among
+n such scores, so it is at most the ⌈(n + 1) · confidence⌉-th smallest with that probability.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from permlearn._core.batch import Items
+from permlearn._core.checks import check_lists
+from permlearn._core.lists import Lists, lists_of
+from permlearn._core.sparse import as_sparse
+from permlearn._label_ranking.auto.ranker import AutoLabelRanker
+from permlearn._label_ranking.base import as_indexable, check_targets, count_rows
+from permlearn._label_ranking.wrappers import unwrap, weight_keyword
+from permlearn._utils.fitting import SettableDefaults, all_or_nothing
+from permlearn._utils.memory import require_memory
+from permlearn._utils.params import check_share
+from permlearn._utils.storing import Stored, public
+from permlearn._utils.tables import take_rows
+from permlearn._utils.typing import Array, Floats, Ints, Mask, Seed
+
+# Products such as 0.9 · 10 must count as the whole numbers that they stand for.
+_SLACK = 1e-9
+
+
+@public("permlearn")
+class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEstimator):
+    """Predict only the pairs that are sure, and an interval for each item's position.
+
+    With probability at least `confidence`, no more than ⌊tolerance · m⌋ of the asserted pairs of a
+    new row are wrong, m being the number of pairs that its truth orders strictly. This holds for
+    any ranker, however poor, if the rows are exchangeable. It is an average over rows, and over the
+    draw of the calibration rows.
+
+    Parameters
+    ----------
+    ranker : estimator, optional
+        Any of permlearn's label rankers, also in a ``Pipeline`` or a search; by default
+        `AutoLabelRanker`. One in a ``FrozenEstimator`` is not fitted again, and all the rows, which
+        must be new to it, calibrate.
+    confidence : float, default=0.9
+        The chance that a row's prediction holds.
+    tolerance : float, default=0.0
+        The share of a row's pairs that may be wrong while it still holds.
+    calibration : float, default=0.25
+        The share of the rows that is kept from the ranker, to calibrate.
+    random_state : int or RandomState, optional
+        Seeds the split, and the default ranker.
+
+    Attributes
+    ----------
+    ranker_ : estimator
+        The fitted ranker.
+    threshold_ : float
+        A pair is asserted if its strength is above this.
+    n_items_ : int
+        The number of items.
+    item_names_ : ndarray or None
+        Their names, if they have any.
+
+    See Also
+    --------
+    AutoLabelRanker : The default ranker.
+    permlearn.stats.describe : Intervals for a consensus.
+
+    References
+    ----------
+    Vovk, Gammerman and Shafer, "Algorithmic Learning in a Random World", 2005.
+
+    Examples
+    --------
+    >>> from permlearn import KernelRidgeLabelRanker
+    >>> from permlearn.datasets import load_example
+    >>> X, Y = load_example()
+    >>> model = ConformalLabelRanker(KernelRidgeLabelRanker(), random_state=0).fit(X[::2], Y[::2])
+    >>> best, worst = model.predict_interval(X[1::2]).transpose(2, 0, 1)
+    >>> bool(((best <= Y[1::2]) & (Y[1::2] <= worst)).all(axis=1).mean() > 0.8)
+    True
+    """
+
+    def __init__(
+        self,
+        ranker: Any = None,
+        *,
+        confidence: float = 0.9,
+        tolerance: float = 0.0,
+        calibration: float = 0.25,
+        random_state: Seed = None,
+    ) -> None:
+        self.ranker = ranker
+        self.confidence = confidence
+        self.tolerance = tolerance
+        self.calibration = calibration
+        self.random_state = random_state
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the ranker on some of the rows, and calibrate on the others.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features, in any form that the ranker takes.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            The rankings. Rows that rank fewer than two items are left out.
+        sample_weight : array-like of shape (n_samples,), optional
+            For the ranker. A calibration row counts once, unless its weight is 0.
+        """
+        confidence = check_share(self.confidence, "confidence", strictly=True)
+        tolerance = check_share(self.tolerance, "tolerance")
+        share = check_share(self.calibration, "calibration", strictly=True)
+        rng, X = check_random_state(self.random_state), as_indexable(X)
+        ranker = (
+            AutoLabelRanker(random_state=self.random_state) if self.ranker is None else self.ranker
+        )
+        unwrap(ranker)
+        batch, weights = check_targets(self, count_rows(X), y, sample_weight)
+        lists = batch if isinstance(batch, Lists) else lists_of(batch)
+        held = np.flatnonzero(lists.compares_items() & (weights > 0))
+        if isinstance(ranker, FrozenEstimator):
+            _require_rows(len(held), confidence, None)
+            self.ranker_ = ranker
+        else:
+            _require_rows(len(held), confidence, share)
+            parts = np.split(rng.permutation(held), [_n_held(len(held), share)])
+            held, seen = map(np.sort, parts)
+            options = {} if sample_weight is None else {weight_keyword(ranker): weights[seen]}
+            rankings = take_rows(y if isinstance(batch, Lists) else batch.wrap(batch.values), seen)
+            self.ranker_ = clone(ranker).fit(take_rows(X, seen), rankings, **options)
+        inner = unwrap(self.ranker_)[1]
+        check_is_fitted(inner, "n_items_")
+        self.n_items_, self.item_names_ = inner.n_items_, inner.item_names_
+        items = Items(self.n_items_, self.item_names_, "the ranker")
+        truth = check_lists(as_sparse(lists.take(held)), "y", like=items)
+        scores = [
+            _least_thresholds(strengths, truth.take(rows).dense().values, tolerance)
+            for rows, strengths in self._strengths(take_rows(X, held))
+        ]
+        place = math.ceil((len(held) + 1) * confidence - _SLACK)
+        self.threshold_ = float(np.sort(np.concatenate(scores))[max(place, 1) - 1])
+        self._saw_gaps = not truth.rest_last and bool((truth.lengths < self.n_items_).any())
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Give the ranker's prediction.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_items)
+            Positions from 1.
+        """
+        check_is_fitted(self)
+        return self.ranker_.predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the ranker's score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            The true rankings.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean.
+        """
+        check_is_fitted(self)
+        options = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(self.ranker_.score(X, y, **options))
+
+    def predict_partial(self, X: Any) -> Mask:
+        """Predict a strict partial order that agrees with `predict`, and abstain on the rest.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples, n_items, n_items)
+            Entry ``[n, i, j]`` says that i is asserted to come before j.
+        """
+        check_is_fitted(self)
+        n_rows, k = count_rows(as_indexable(X)), self.n_items_
+        what = f"Partial orders for {n_rows:,} rows of {k:,} items"
+        require_memory(
+            2 * n_rows * k * k, what, "Pass fewer rows at once, or use predict_interval."
+        )
+        return np.concatenate([strengths > self.threshold_ for _, strengths in self._strengths(X)])
+
+    def predict_interval(self, X: Any) -> Ints:
+        """Predict each item's best and worst position under the partial order.
+
+        The items whose best position is k or better are the candidates for the top k.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_items, 2)
+            Positions from 1. With the default tolerance, all of a row's true positions lie within
+            them with probability `confidence`.
+        """
+        check_is_fitted(self)
+        if self._saw_gaps:
+            warnings.warn(
+                "The calibration rows have unranked items, so the guarantee covers only the pairs "
+                "that a row ranks, and not these positions.",
+                stacklevel=2,
+            )
+        asserted = (strengths > self.threshold_ for _, strengths in self._strengths(X))
+        ends = [(1 + pairs.sum(axis=1), self.n_items_ - pairs.sum(axis=2)) for pairs in asserted]
+        return np.concatenate([np.stack(pair, axis=2) for pair in ends], dtype=np.int64)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that the ranker saw."""
+        return int(self.ranker_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Their names, if they had any."""
+        return np.asarray(self.ranker_.feature_names_in_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(
+            AutoLabelRanker() if self.ranker is None else self.ranker
+        ).input_tags
+        tags.target_tags = get_tags(AutoLabelRanker()).target_tags
+        return tags
+
+    def _stand_in(self, name: str, value: str | None) -> Any:
+        if name == "ranker" and value is None:
+            return AutoLabelRanker(random_state=self.random_state)
+        return super()._stand_in(name, value)
+
+    def _strengths(self, X: Any) -> Iterator[tuple[slice, Floats]]:
+        """For each chunk of rows, every pair's strength: −∞ unless it is in the predicted order."""
+        transformers, ranker = unwrap(self.ranker_)
+        k = self.n_items_
+        require_memory(48 * k * k, f"Comparing every two of {k:,} items", "Use predict alone.")
+        for transformer in transformers:
+            X = transformer.transform(X)
+        for rows, vectors in ranker._estimates(X, pairwise=True)[1]:
+            ranks, leads = ranker._decode(vectors)[0], ranker._leads(vectors)
+            yield (
+                rows,
+                _strongest_chains(ranks, leads, are_differences=not ranker._estimates_pairs()),
+            )
+
+
+def _n_held(n_rows: int, share: float) -> int:
+    return min(math.ceil(share * n_rows - _SLACK), n_rows - 1)
+
+
+def _require_rows(n_rows: int, confidence: float, share: float | None) -> None:
+    """The threshold is one of n scores only if ⌈(n + 1) · confidence⌉ ≤ n."""
+    n_held = n_rows if share is None else max(_n_held(n_rows, share), 0)
+    needed = max(math.ceil((confidence - _SLACK) / (1 - confidence)), 1)
+    if n_held < needed:
+        message = f"A confidence of {confidence} needs {needed} calibration rows, but has {n_held}"
+        if share is not None:
+            total = max(math.floor((needed - 1 + _SLACK) / share), needed) + 1
+            message += f" of n_samples={n_rows}; at calibration={share} that takes {total} rows"
+        raise ValueError(f"{message}. Give more rows, or lower the confidence.")
+
+
+def _strongest_chains(ranks: Ints, leads: Floats, are_differences: bool) -> Floats:
+    strengths = np.where(ranks[:, :, np.newaxis] < ranks[:, np.newaxis], leads, -np.inf)
+    if are_differences and not (np.isfinite(strengths) & (strengths < 0)).any():
+        return strengths  # Steps down a list of scores add up, so none exceeds the direct one.
+    # Floyd and Warshall's closure. In the predicted order, only what lies around `via` can gain.
+    order, rows = np.argsort(ranks, axis=1), np.arange(len(ranks))[:, np.newaxis, np.newaxis]
+    cells = rows, order[:, :, np.newaxis], order[:, np.newaxis]
+    table = strengths[cells]
+    for via in range(1, ranks.shape[1] - 1):
+        around = table[:, :via, via + 1 :]
+        through = np.minimum(table[:, :via, via, np.newaxis], table[:, np.newaxis, via, via + 1 :])
+        np.maximum(around, through, out=around)
+    strengths[cells] = table
+    return strengths
+
+
+def _least_thresholds(strengths: Floats, truth: Array, tolerance: float) -> Floats:
+    """For each row, the strength of the strongest wrong pair beyond those that are tolerated."""
+    is_wrong = truth[:, :, np.newaxis] > truth[:, np.newaxis]
+    n_tolerated = (tolerance * is_wrong.sum(axis=(1, 2)) + _SLACK).astype(np.int64)
+    weakest_first = np.sort(np.where(is_wrong, strengths, -np.inf).reshape(len(truth), -1))
+    return np.asarray(weakest_first[np.arange(len(truth)), -1 - n_tolerated])

@@ -1,0 +1,30 @@
+"""What the kernel tests share."""
+
+from typing import Any
+
+import numpy as np
+
+from permlearn._core.batch import Rankings, positions
+from permlearn._utils.memory import require_memory
+from permlearn._utils.typing import Array, Floats
+from permlearn.kernels import MallowsKernel
+from permlearn.kernels._base import RankingKernel
+
+
+def check_kernel(kernel: Any, *sides: Rankings) -> Any:
+    kernel = MallowsKernel() if kernel is None else kernel
+    if not callable(kernel):
+        raise ValueError(f"kernel must be a kernel such as MallowsKernel(); got {kernel!r}.")
+    if isinstance(kernel, RankingKernel):
+        # Here, so that an error names the caller's row and not one of the pooled rankings.
+        for side in sides:
+            kernel._check_supported(side)
+    return kernel
+
+
+def distinct_rankings(values: Array) -> tuple[Floats, Array]:
+    """Each ranking once, and for each row the number of its own."""
+    require_memory(40 * values.size, "Pooling the groups", "Pass fewer rows.")
+    distinct, kinds = np.unique(np.nan_to_num(positions(values)), axis=0, return_inverse=True)
+    distinct[distinct == 0] = np.nan
+    return distinct, kinds.ravel()

@@ -1,0 +1,104 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.dummy import DummyRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from permlearn import (
+    ConformalLabelRanker,
+    KernelRidgeLabelRanker,
+    KNeighborsLabelRanker,
+    LabelRanker,
+    PlackettLuceRanker,
+    rankings,
+)
+from permlearn.datasets import make_label_ranking
+
+X, Y = make_label_ranking(600, 3, 5, noise=0.15, random_state=0)
+RANKERS = [
+    KNeighborsLabelRanker(n_neighbors=1),
+    LabelRanker(DummyRegressor()),
+    PlackettLuceRanker(alpha=1.0),
+    *(
+        KernelRidgeLabelRanker(embedding=e)
+        for e in ["kemeny", "weak_order", "hamming", "lehmer", "position"]
+    ),
+    make_pipeline(StandardScaler(), "passthrough", KernelRidgeLabelRanker()),
+    GridSearchCV(
+        make_pipeline(StandardScaler(), LabelRanker(Ridge())), {"labelranker__n_jobs": [1]}
+    ),
+]
+
+
+def before(ranks):
+    return ranks[:, :, None] < ranks[:, None]
+
+
+@pytest.mark.parametrize("ranker", RANKERS, ids=str)
+def test_partial_orders_agree_with_the_prediction(ranker):
+    model = ConformalLabelRanker(ranker, confidence=0.7, random_state=0)
+    model.fit(X[:400], Y[:400], 1 + np.arange(400) % 3)
+    asserted = model.predict_partial(X[400:])
+    assert (asserted <= before(model.predict(X[400:]))).all()
+    assert ((asserted @ asserted) <= asserted).all()
+    best, worst = model.predict_interval(X[400:]).transpose(2, 0, 1)
+    assert_array_equal([best, worst], [1 + asserted.sum(axis=1), 5 - asserted.sum(axis=2)])
+    assert asserted.any() or "Dummy" in str(ranker)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict_partial(X[400:]), asserted)
+
+
+@pytest.mark.parametrize("tolerance", [0, 0.2])
+@pytest.mark.parametrize("kind", ["full", "ties", "gaps"])
+@pytest.mark.parametrize("ranker", RANKERS[:4], ids=str)
+def test_leaving_out_each_row_in_turn_covers_at_the_level(rng, ranker, kind, tolerance):
+    """This is the guarantee itself: it holds exactly over the orders of any fixed rows."""
+    truth = {
+        "full": Y,
+        "ties": Y // 2,
+        "gaps": np.where(np.eye(5)[rng.integers(0, 5, 600)], np.nan, Y),
+    }[kind]
+    frozen = FrozenEstimator(clone(ranker).fit(X[40:], truth[40:]))
+    holds = []
+    for row in range(40):
+        rest = np.delete(np.arange(40), row)
+        model = ConformalLabelRanker(frozen, confidence=0.8, tolerance=tolerance)
+        asserted = model.fit(X[rest], truth[rest]).predict_partial(X[[row]])[0]
+        strict = before(truth[[row]])[0]
+        holds.append((asserted & strict.T).sum() <= int(tolerance * strict.sum() + 1e-9))
+    assert sum(holds) >= 32
+    if isinstance(ranker, KernelRidgeLabelRanker) and not tolerance and kind == "full":
+        assert sum(holds) == 32
+
+
+def test_columns_are_matched_by_name_and_blank_rows_ignored():
+    frame = pd.DataFrame(Y, columns=list("abcde"))
+    model = ConformalLabelRanker(FrozenEstimator(KernelRidgeLabelRanker().fit(X[99:], frame[99:])))
+    expected = model.fit(X[:99], frame[:99]).threshold_
+    padded = frame[:99].reindex(range(200))[list("cadbe")]
+    assert model.fit(X[:200], padded).threshold_ == expected
+    sparse = rankings.from_orderings(rankings.to_orderings(frame[:99]), sparse=True)
+    assert model.fit(X[:99], sparse).threshold_ == expected
+
+
+def test_intervals_warn_of_unranked_items():
+    model = ConformalLabelRanker(KernelRidgeLabelRanker()).fit(X, np.where(Y == 3, np.nan, Y))
+    with pytest.warns(UserWarning, match="only the pairs that a row ranks"):
+        model.predict_interval(X)
+
+
+@pytest.mark.parametrize(("confidence", "needed", "total"), [(0.9, 9, 33), (0.95, 19, 73)])
+def test_too_few_rows_are_refused_with_the_number_needed(confidence, needed, total):
+    model = ConformalLabelRanker(KernelRidgeLabelRanker(), confidence=confidence)
+    with pytest.raises(ValueError, match=f"needs {needed} calibration rows.*takes {total} rows"):
+        model.fit(X[: total - 1], Y[: total - 1])
+    assert model.fit(X[:total], Y[:total]).n_items_ == 5
+    with pytest.raises(ValueError, match="one of permlearn's label rankers"):
+        ConformalLabelRanker(Ridge()).fit(X, Y)
