@@ -15,7 +15,6 @@ from permlearn._utils.typing import Floats
 _MEMORY = 10
 # Curvature vanishes far from the optimum, so no parameter moves by more than this at once.
 _LONGEST_STEP = 5.0
-_HALVINGS = 40
 # Sums of millions of terms are only this accurate, so a step may seem to lose this share.
 _NOISE = 1e-12
 
@@ -52,7 +51,7 @@ def maximize(
         if length <= tol and n_iter > 1:
             return Optimum(point, here, n_iter, True)
         step *= _LONGEST_STEP / max(abs(step).max(), _LONGEST_STEP)
-        for _ in range(_HALVINGS):
+        while True:
             there = function(point + step)
             gain, promised = there.value - here.value, here.gradient @ step
             # Where the values are too close to judge, the slope must not have turned far.
@@ -60,8 +59,8 @@ def maximize(
             if there.gradient @ step >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
                 break
             step /= 2
-        else:
-            return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
+            if not abs(step).max() > max(tol, _NOISE):  # Only rounding is left to climb.
+                return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
         change = here.gradient - there.gradient
         if (bend := float(change @ step)) > 1e-300:
             history.append((step, change, bend))
