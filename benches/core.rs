@@ -8,6 +8,7 @@ use fastrand::Rng;
 use permlearn::decode::{Engine, Layout, Settings, solve_assignments, solve_orderings};
 use permlearn::embed::{Embedding, decode_lehmer};
 use permlearn::inversions::{Counter, Method};
+use permlearn::kernel::Strategy::{Auto, Merge, Sweep, Table};
 use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
 use permlearn::likelihood::{Likelihood, Output, Ties};
 use permlearn::simd::Backend;
@@ -48,40 +49,62 @@ fn inversions(c: &mut Criterion) {
     }
 }
 
-/// Times the sweep, and the packed bits or explicit embedding on each of `backends`.
+/// Times each strategy, and the one that is chosen, on `values` as rankings of `k` items.
 fn compare_strategies(
     c: &mut Criterion,
     name: &str,
     kernel: &Kernel,
-    k: usize,
-    backends: &[Backend],
+    (values, k): (&[f64], usize),
+    strategies: &[Strategy],
 ) {
-    let (n, runner) = (256, Runner::new(1));
-    let values = permutations(n, k);
-    let pairs = Pairs::Within(Batch::new(Values::Whole(&values), k).unwrap());
-    let swept = Options { strategy: Strategy::Sweep, ..Options::new(1.0).unwrap() };
-    let embedded = |&backend| Options { strategy: Strategy::Embedding, backend, ..swept };
-    let (mut expected, mut out) = (vec![0.0; n * n], vec![0.0; n * n]);
-    kernel.evaluate(pairs, swept, &mut expected, &runner).unwrap();
+    let (n, runner) = (values.len() / k, Runner::new(1));
+    let pairs = Pairs::Within(Batch::new(Values::Real(values), k).unwrap());
+    let with = |strategy| Options { strategy, ..Options::new(1.0).unwrap() };
+    let (mut expected, mut out) = (Vec::new(), vec![0.0; n * n]);
     let mut group = c.benchmark_group(name);
     group.throughput(Throughput::Elements((n * (n + 1) / 2) as u64));
-    for options in backends.iter().map(embedded).chain([swept]) {
-        kernel.evaluate(pairs, options, &mut out, &runner).unwrap();
-        assert!(out.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-9 * (1.0 + b.abs())));
-        let id = BenchmarkId::new(format!("{:?}/{}", options.strategy, options.backend.name()), k);
-        group.bench_function(id, |b| b.iter(|| kernel.evaluate(pairs, options, &mut out, &runner)));
+    for &strategy in [Sweep, Auto].iter().chain(strategies) {
+        group.bench_function(BenchmarkId::new(format!("{strategy:?}"), format!("{n}x{k}")), |b| {
+            if expected.is_empty() {
+                expected = vec![0.0; n * n];
+                kernel.evaluate(pairs, with(Sweep), &mut expected, &runner).unwrap();
+            }
+            b.iter(|| kernel.evaluate(pairs, with(strategy), &mut out, &runner));
+            assert!(out.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-9 * (1.0 + b.abs())));
+        });
     }
 }
 
-fn gram(c: &mut Criterion) {
-    let kendall = Kernel::Kendall(Statistic::Kernel { normalize: true, interleave: false });
-    for k in [10, 100, 300, 1000, 2000] {
-        compare_strategies(c, "gram_kendall", &kendall, k, &Backend::available());
+/// Sizes on both sides of each crossover. `PERMLEARN_SIMD` chooses the backend.
+fn gram_kendall(c: &mut Criterion) {
+    let tau_b = Kernel::Kendall(Statistic::TauB);
+    let sizes =
+        [(256, 30), (256, 300), (128, 700), (128, 1500), (4, 1500), (64, 10_000), (16, 150_000)];
+    for (n, k) in sizes {
+        let full = uniform(n * k);
+        let tied: Vec<f64> = full.iter().map(|value| (100.0 * value).floor()).collect();
+        let gaps: Vec<f64> = full.iter().map(|&v| if v < 0.1 { f64::NAN } else { v }).collect();
+        for (kind, values) in [("full", full), ("tied", tied), ("gaps", gaps)] {
+            let mut strategies = vec![Merge];
+            strategies.extend((k < 10_000).then_some(Strategy::Embedding));
+            strategies.extend((kind == "tied").then_some(Table));
+            compare_strategies(
+                c,
+                &format!("gram_kendall/{kind}"),
+                &tau_b,
+                (&values, k),
+                &strategies,
+            );
+        }
     }
-    let fastest = [Backend::current().unwrap()];
+}
+
+fn gram_weighted(c: &mut Criterion) {
     for k in [10, 50, 100, 200] {
-        compare_strategies(c, "gram_additive", &Kernel::Additive(uniform(k)), k, &fastest);
-        compare_strategies(c, "gram_average", &Kernel::Average, k, &fastest);
+        let (values, explicit) = (uniform(256 * k), [Strategy::Embedding]);
+        let additive = Kernel::Additive(uniform(k));
+        compare_strategies(c, "gram_additive", &additive, (&values, k), &explicit);
+        compare_strategies(c, "gram_average", &Kernel::Average, (&values, k), &explicit);
     }
 }
 
@@ -187,6 +210,6 @@ fn brief() -> Criterion {
 criterion_group! {
     name = benches;
     config = brief();
-    targets = inversions, gram, lehmer, hungarian, kemeny, likelihood
+    targets = inversions, gram_kendall, gram_weighted, lehmer, hungarian, kemeny, likelihood
 }
 criterion_main!(benches);

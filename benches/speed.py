@@ -1,6 +1,5 @@
-"""Kendall counting, the decoders and the rankers against their peers, one thread each."""
+"""The decoders and the rankers against their peers, one thread each."""
 
-import itertools
 from functools import partial
 
 import lap
@@ -19,58 +18,17 @@ from harness import (
 from kemeny_peers import igraph_cost
 from numpy.testing import assert_allclose
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import kendalltau
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, train_test_split
 from threadpoolctl import threadpool_limits
 
-from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker, _native
+from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker
 from permlearn.embeddings import KemenyEmbedding
 from permlearn.kernels import KendallKernel
 from permlearn.metrics import kendall_tau_score
 from permlearn.solvers import solve_assignment, solve_kemeny
-
-
-def numpy_gram(X: np.ndarray) -> np.ndarray:
-    n, k = X.shape
-    ranks, signs, start = X.astype(np.float32), np.empty((n, k * (k - 1) // 2), np.float32), 0
-    for i in range(k - 1):
-        block = signs[:, start : (start := start + k - 1 - i)]
-        np.sign(np.subtract(ranks[:, i + 1 :], ranks[:, i : i + 1], out=block), out=block)
-    return signs @ signs.T / np.float32(signs.shape[1])
-
-
-def scipy_gram(X: np.ndarray) -> np.ndarray:
-    values = np.eye(len(X))
-    for i, j in itertools.combinations(range(len(X)), 2):
-        values[i, j] = values[j, i] = kendalltau(X[i], X[j]).statistic
-    return values
-
-
-def gram() -> None:
-    kernel, share = KendallKernel(), 1 if _native.simd_backend() == "avx512" else 0.5
-    for n, k, name, peer, target in [
-        (2000, 100, "NumPy", numpy_gram, 8 * share),
-        (500, 1000, "NumPy", numpy_gram, 25 * share),
-        (60, 10_000, "SciPy", scipy_gram, 12),
-    ]:
-        X = permutations(n, k)
-        assert_allclose(kernel(X), peer(X), atol=1e-5)
-        times = best_times(partial(kernel, X), partial(peer, X))
-        report_ratio(f"Gram {n} × {k}, {_native.simd_backend()}, against {name}", *times, target)
-
-    X = permutations(5000, 10)
-    assert_allclose(kernel(X), numpy_gram(X), atol=1e-5)
-    times = best_times(lambda: kernel(X), lambda: np.ones((5000, 5000)))
-    report_ratio("Gram 5000 × 10, against numpy.ones", *times, 0.5)
-
-    scores = np.random.default_rng(0).normal(size=(2, 10**6))
-    for name, (x, y) in [("ranks", permutations(2, 10**6)), ("real scores", scores)]:
-        assert_allclose(kendall_tau_score(x, y), kendalltau(x, y).statistic, atol=1e-12)
-        times = best_times(partial(kendall_tau_score, x, y), partial(kendalltau, x, y))
-        report_ratio(f"One pair of 10^6 {name}, against SciPy", *times, 4)
 
 
 def kemeny() -> None:
@@ -180,4 +138,4 @@ def memory() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(gram, kemeny, hungarian, tuning, neighbors, threads, memory)
+        run_sections(kemeny, hungarian, tuning, neighbors, threads, memory)

@@ -130,6 +130,7 @@ pub struct Ranking {
     pub(crate) order: Vec<u32>,
     /// How many pairs it orders strictly.
     pub(crate) strict_pairs: u64,
+    pub(crate) n_buckets: usize,
 }
 
 impl Ranking {
@@ -144,6 +145,7 @@ impl Ranking {
             for items in runner.strides(k) {
                 ranked(items?).for_each(|(item, &place)| self.order[place as usize] = item);
             }
+            self.n_buckets = self.order.len();
             return Ok(());
         }
         let mut taken = filled(self.order.len(), 0u32)?;
@@ -153,6 +155,7 @@ impl Ranking {
                 taken[place as usize] += 1;
             }
         }
+        self.n_buckets = taken.iter().filter(|&&size| size > 0).count();
         Ok(())
     }
 
@@ -163,6 +166,10 @@ impl Ranking {
     /// Whether it ranks every item.
     pub(crate) fn is_complete(&self) -> bool {
         self.order.len() == self.n_items()
+    }
+
+    pub(crate) fn has_ties(&self) -> bool {
+        self.strict_pairs < n_pairs(self.order.len())
     }
 
     /// Whether it ranks every item, without ties.

@@ -5,11 +5,13 @@ use permlearn::simd::Backend;
 use permlearn::{Batch, Runner, Values};
 use proptest::prelude::*;
 
-/// `kind` 0 gives full rankings, 1 adds ties, and 2 adds unranked items too.
+/// `kind` 0 gives full rankings, 1 adds ties, 2 adds unranked items too, 3 has only those, and 4 has
+/// them with huge ties.
 fn rankings(rng: &mut Rng, n: usize, k: usize, kind: u8) -> Vec<f64> {
     let value = |_| match kind {
-        0 => rng.f64(),
-        2 if rng.u8(0..4) == 0 => f64::NAN,
+        2.. if rng.u8(0..4) == 0 => f64::NAN,
+        0 | 3 => rng.f64(),
+        4 => (1.0 / rng.f64()).floor(),
         _ => rng.usize(0..1 + k / 2) as f64,
     };
     (0..n * k).map(value).collect()
@@ -52,11 +54,8 @@ fn evaluate(
 
 fn every_path() -> Vec<Options> {
     let with = |backend| {
-        [Strategy::Sweep, Strategy::Embedding].map(|strategy| Options {
-            divisor: 1.0,
-            strategy,
-            backend,
-        })
+        [Strategy::Sweep, Strategy::Embedding, Strategy::Merge, Strategy::Table]
+            .map(|strategy| Options { divisor: 1.0, strategy, backend })
     };
     Backend::available().into_iter().flat_map(with).collect()
 }
@@ -66,6 +65,39 @@ fn assert_close(found: &[f64], expected: &[f64]) {
     for (a, b) in found.iter().zip(expected) {
         let close = (a - b).abs() <= 1e-10 * (1.0 + b.abs()) || a.is_nan() && b.is_nan();
         assert!(close, "{a} is not {b}");
+    }
+}
+
+fn assert_paths_agree(seed: u64, k: usize, kinds: [u8; 2], paths: Vec<Options>) {
+    let mut rng = Rng::with_seed(seed);
+    let mut values = kinds.map(|kind| rankings(&mut rng, 2, k, kind)).concat();
+    // The extremes of each count: in order, reversed, all tied, and nothing ranked.
+    for value in [|i| i, |i: f64| -i, |_| 0.0, |_| f64::NAN] {
+        values.extend((0..k).map(|item| value(item as f64)));
+    }
+    let batch = |rows: std::ops::Range<usize>| {
+        Batch::new(Values::Real(&values[rows.start * k..rows.end * k]), k).unwrap()
+    };
+    for (pairs, len) in
+        [(Pairs::Within(batch(0..8)), 64), (Pairs::Between(batch(0..2), batch(2..6)), 8)]
+    {
+        for statistic in [Statistic::TauB, Statistic::Distance { normalize: true }] {
+            let bits = |options| {
+                let found = evaluate(&Kernel::Kendall(statistic), pairs, len, options, 1);
+                found.iter().map(|v| (!v.is_nan()).then(|| v.to_bits())).collect::<Vec<_>>()
+            };
+            let expected = bits(every_path()[0]);
+            paths.iter().for_each(|&options| assert_eq!(bits(options), expected));
+        }
+    }
+}
+
+#[test]
+fn lanes_do_not_overflow_at_the_ends_of_their_range() {
+    let mut merges = every_path();
+    merges.retain(|options| options.strategy == Strategy::Merge);
+    for k in [32_767, 32_768, 100_003] {
+        assert_paths_agree(0, k, [2, 4], merges.clone());
     }
 }
 
@@ -89,7 +121,7 @@ proptest! {
 
     #[test]
     fn every_backend_gives_the_kendall_statistics(
-        seed: u64, k in 2usize..140, n_x in 1usize..40, n_y in 1usize..40, kind in 0u8..3,
+        seed: u64, k in 2usize..100, n_x in 1usize..40, n_y in 1usize..75, kind in 0u8..5,
     ) {
         let mut rng = Rng::with_seed(seed);
         let (xs, ys) = (rankings(&mut rng, n_x, k, kind), rankings(&mut rng, n_y, k, kind));
@@ -109,6 +141,12 @@ proptest! {
                 }
             }
         }
+    }
+
+    /// The sweep is held against the literal sums above.
+    #[test]
+    fn long_rankings_agree_with_the_sweep(seed: u64, k in 100usize..600, kinds in [0u8..5, 0u8..5]) {
+        assert_paths_agree(seed, k, kinds, every_path());
     }
 
     /// The Python tests hold these kernels against the paper's sums.

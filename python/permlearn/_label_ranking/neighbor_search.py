@@ -12,29 +12,40 @@ from permlearn._utils.typing import Array, Floats
 
 _LEAST_TREE_ROWS = 2000
 _MOST_TREE_FEATURES = 32
+# A table of up to this size stays in the cache in any order.
+_CACHED_BYTES = 2_000_000
 
 
 class TreeIndex:
-    """SciPy's tree, which is about twice as fast as scikit-learn's, behind the same call."""
+    """SciPy's tree, which is about twice as fast as scikit-learn's, behind the same call.
+
+    The tree reaches its rows through indices, and in a large table each is a cache miss. So the
+    rows are stored leaf by leaf, and queries that lie close together are made one after another.
+    """
 
     def __init__(self, X: Array, n_jobs: int | None) -> None:
-        self._tree, self._n_jobs = (
-            KDTree(X, leafsize=32, balanced_tree=False, copy_data=True),
-            n_jobs,
-        )
+        self._rows = _tree_of(X).indices if X.nbytes > _CACHED_BYTES else np.arange(len(X))
+        self._tree, self._n_jobs = _tree_of(X[self._rows]), n_jobs
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Rebuilt on loading, so that a pickle does not depend on SciPy's version.
-        return TreeIndex, (np.array(self._tree.data), self._n_jobs)
+        return TreeIndex, (self._tree.data[np.argsort(self._rows)], self._n_jobs)
 
     def kneighbors(self, X: Any, count: int) -> tuple[Floats, Array]:
         points = X.toarray() if issparse(X) else X
+        order = KDTree(points, leafsize=4, balanced_tree=False).indices
         distances, rows = self._tree.query(
-            points, range(1, count + 1), workers=n_threads(self._n_jobs)
+            points[order], range(1, count + 1), workers=n_threads(self._n_jobs)
         )
         if np.isinf(distances).any():
             raise ValueError("X holds values so large that distances overflow; scale them down.")
-        return distances, rows
+        back = np.argsort(order)
+        return distances[back], self._rows[rows[back]]
+
+
+def _tree_of(X: Array) -> KDTree:
+    # Rows that lie together are cheap to scan, so larger leaves then beat a deeper descent.
+    return KDTree(X, leafsize=128 if X.nbytes > _CACHED_BYTES else 32, balanced_tree=False)
 
 
 def build_index(X: Any, metric: Any, n_jobs: int | None) -> Any:

@@ -32,8 +32,7 @@ mod _native {
     const MAX_ORDERING_ITEMS: usize = permlearn::decode::MAX_ORDERING_ITEMS;
 
     #[pyfunction]
-    fn simd_backend() -> PyResult<&'static str> {
-        let backend = permlearn::simd::Backend::current();
-        Ok(backend.map_err(crate::call::to_python)?.name())
+    fn simd_backend(py: Python<'_>) -> PyResult<&'static str> {
+        crate::call::run(py, 1, |_| Ok(permlearn::simd::Backend::current()?.name()))
     }
 }

@@ -1,12 +1,16 @@
 //! Counts the pairs of items that two rankings order differently.
 //!
 //! One pair of rankings reduces to the inversions of a sequence (Knight 1966), which [`Counter`]
-//! counts in O(K log K). Many short rankings are compared faster as packed bits.
+//! counts in O(K log K). Many rankings are compared faster side by side: short ones as `packed`
+//! bits, long ones by a merge sort across the `lanes` of a vector, and those with heavy ties by
+//! their contingency `table`.
 
 pub(crate) mod fenwick;
+pub(crate) mod lanes;
 mod merge;
 pub(crate) mod packed;
 mod pairs;
+pub(crate) mod table;
 pub(crate) mod wide_fenwick;
 
 pub use pairs::{PAIR_COUNT_FIELDS, count_pairs_by_row};
@@ -17,13 +21,16 @@ use crate::{Result, Runner};
 use fenwick::Fenwick;
 use wide_fenwick::WideFenwick;
 
+/// Takes the counts of two rankings, with the index of each in its set.
+pub(crate) type Emit<'a> = &'a mut dyn FnMut(usize, usize, PairCounts) -> Result<()>;
+
 /// A way to count the inversions of one sequence.
 #[derive(Clone, Copy, Debug)]
 pub enum Method {
     /// A binary Fenwick tree.
     Fenwick,
     /// A 16-way Fenwick tree over 64-bit leaves. `cargo bench` finds it fastest at every length,
-    /// so it is the one that the Kendall kernel and the metrics use.
+    /// so it is the one that counts a single pair of rankings.
     WideFenwick,
     MergeSort,
 }

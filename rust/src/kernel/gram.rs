@@ -5,10 +5,12 @@
 
 use std::ops::Range;
 
+use super::mirror::mirror;
 use super::{Options, Pairs};
 use crate::checks::ensure_shape;
 use crate::memory::collected;
 use crate::parallel::spans;
+use crate::simd::Backend;
 use crate::{Batch, Ranking, Result, Runner};
 
 /// Memory for the prepared rankings of one block. Two blocks are alive at once.
@@ -16,11 +18,9 @@ const BLOCK_BYTES: usize = 72 << 20;
 const BLOCK_ROWS: usize = 1 << 15;
 const TILE_SIDE: usize = 512;
 /// Below this many nanoseconds a value, computing the lower triangle beats mirroring the upper.
-const MIRROR_NANOS: f64 = 0.5;
+const MIRROR_NANOS: f64 = 1.0;
 /// Values this slow gain nothing from large tiles, and small ones keep the threads level.
 const SLOW_NANOS: f64 = 25_000.0;
-/// Rows that are mirrored together, so that each cache line of the source is read once.
-const MIRROR_ROWS: usize = 8;
 
 pub(super) trait TileKernel: Sync {
     /// What is worked out once for each ranking.
@@ -29,6 +29,10 @@ pub(super) trait TileKernel: Sync {
     fn row_bytes(&self) -> usize;
     /// About how long one value takes.
     fn value_nanos(&self) -> f64;
+    /// Tiles are not cut smaller than this for the sake of threads, as it would leave lanes empty.
+    fn least_side(&self, _: Backend) -> usize {
+        1
+    }
     fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Self::Row>;
     /// Sets each of the tile's values, divided by `options.divisor`.
     fn fill(&self, tile: Tile<Self::Row>) -> Result<()>;
@@ -132,7 +136,9 @@ impl Job<'_> {
         let per_thread = if kernel.value_nanos() > SLOW_NANOS { 128 } else { 8 };
         let wanted = per_thread * (self.runner.threads() - 1);
         let mut side = if kernel.value_nanos() > MIRROR_NANOS { TILE_SIDE } else { TILE_SIDE / 2 };
-        while side > 1 && xs.len().div_ceil(side) * ys.len().div_ceil(side) < wanted {
+        let n_tiles = |side: usize| xs.len().div_ceil(side) * ys.len().div_ceil(side);
+        let least = kernel.least_side(self.options.backend).min(xs.len().max(ys.len()) - 1).max(1);
+        while side > least && n_tiles(side) < wanted {
             side /= 2;
         }
         let (down, across) = (xs.len().div_ceil(side), ys.len().div_ceil(side));
@@ -151,31 +157,4 @@ impl Job<'_> {
             tile.map_or(Ok(()), |t| kernel.fill(t))
         })
     }
-}
-
-/// Copies the upper triangle of an n × n matrix to the lower.
-fn mirror(matrix: &mut [f64], n: usize, runner: &Runner) -> Result<()> {
-    let (mut lower, upper): (Vec<_>, Vec<_>) =
-        matrix.chunks_mut(n).enumerate().map(|(i, row)| row.split_at_mut(i)).unzip();
-    let bands = lower.chunks_mut(8 * MIRROR_ROWS).rev();
-    runner.for_each(bands, 4 * MIRROR_ROWS * n, |(), band| {
-        for columns in spans(0..band[band.len() - 1].len(), 8 * MIRROR_ROWS) {
-            for rows in band.chunks_mut(MIRROR_ROWS) {
-                let top = rows[0].len();
-                match <&mut [_; MIRROR_ROWS]>::try_from(&mut *rows) {
-                    Ok(rows) if columns.end <= top => {
-                        for j in columns.clone() {
-                            let sources = &upper[j][top - j..][..MIRROR_ROWS];
-                            rows.iter_mut().zip(sources).for_each(|(row, &value)| row[j] = value);
-                        }
-                    }
-                    _ => rows.iter_mut().for_each(|row| {
-                        let i = row.len();
-                        (columns.start..columns.end.min(i)).for_each(|j| row[j] = upper[j][i - j]);
-                    }),
-                }
-            }
-        }
-        Ok(())
-    })
 }

@@ -6,6 +6,7 @@ mod explicit;
 mod features;
 mod gram;
 mod kendall;
+mod mirror;
 mod subsets;
 mod weighted;
 
@@ -67,6 +68,10 @@ pub enum Strategy {
     Sweep,
     /// Packed bits or the explicit embedding, wherever that is possible.
     Embedding,
+    /// For the Kendall statistics, a merge sort of many pairs at once. For the others, the sweep.
+    Merge,
+    /// For the Kendall statistics, contingency tables, if the ties allow. For the others, the sweep.
+    Table,
 }
 
 #[derive(Clone, Copy)]

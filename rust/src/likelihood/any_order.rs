@@ -61,10 +61,11 @@ impl AnyOrder {
         let (mut pull, mut squares) = (0.0, 0.0);
         for (span, behind) in bounds.windows(2).zip(&self.behind) {
             let (mut next_pull, mut next_squares) = (pull * behind, squares * behind * behind);
-            for at in span[0]..span[1] {
-                let ([own, curvature], share) = (slopes[at], self.shares[at]);
+            for (slope, &share) in slopes[span[0]..span[1]].iter_mut().zip(&self.shares[span[0]..])
+            {
+                let [own, curvature] = *slope;
                 let pulled = share * (pull - squares * share);
-                slopes[at] = [own - pull * share, curvature + pulled.max(0.0)];
+                *slope = [own - pull * share, curvature + pulled.max(0.0)];
                 (next_pull, next_squares) = (next_pull + own, next_squares + own * own);
             }
             (pull, squares) = (next_pull, next_squares);

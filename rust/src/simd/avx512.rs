@@ -1,8 +1,27 @@
+//! AVX-512 has a popcount, and a carry-save adder halves the number that is needed.
+//!
+//! Each bit of `ones` holds the parity of the differences seen in that position. Adding two more, a
+//! and b, gives `between` = ones ^ a and then `after` = between ^ b. If `after` equals `ones`, a
+//! equals b, and they carry when a is 1. If not, just one is 1, and it carries when `ones` was. Each
+//! of the three steps is one ternary instruction, so two words cost 5 instructions and not 6.
+
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::portable::Portable;
-use super::{Popcount, PopcountTask, Words};
+use super::vector::x86_vector;
+use super::{Bits, Cpu, PANEL, Task, Vector, Words};
+
+/// Rows that share each load of the other side. Their sums take half of the 32 registers.
+const ROWS: usize = 4;
+
+// A ternary instruction takes a truth table: the function's value on these three patterns.
+const A: i32 = 0xf0;
+const B: i32 = 0xcc;
+const C: i32 = 0xaa;
+const XOR: i32 = A ^ B ^ C;
+const CARRY: i32 = (!(A ^ C) & (A ^ B)) | ((A ^ C) & A);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Avx512(());
@@ -12,14 +31,16 @@ impl Avx512 {
         let present = super::avx2::Avx2::detect().is_some()
             && is_x86_feature_detected!("avx512f")
             && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx512vpopcntdq");
         present.then_some(Self(()))
     }
 
-    pub(super) fn run<T: PopcountTask>(self, task: T) -> T::Output {
-        #[target_feature(enable = "avx2,popcnt,bmi2,avx512f,avx512bw,avx512vl,avx512vpopcntdq")]
-        fn enabled<T: PopcountTask>(cpu: Avx512, task: T) -> T::Output {
+    pub(super) fn run<T: Task>(self, task: T) -> T::Output {
+        #[target_feature(enable = "avx2,popcnt,bmi2")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq")]
+        fn enabled<T: Task>(cpu: Avx512, task: T) -> T::Output {
             task.run(cpu)
         }
         // SAFETY: `self` exists only if `detect` found these features.
@@ -27,34 +48,109 @@ impl Avx512 {
     }
 }
 
-impl Popcount for Avx512 {
-    const NIBBLES: bool = false;
-    const DEPTH: usize = 64;
-    type Sum = [__m512i; 2];
+impl Cpu for Avx512 {
+    // Three panels then take 31 kB, and stay in the first-level cache.
+    const DEPTH: usize = 80;
+    const STEP: usize = 2;
+    type Left = Words;
+    type Right = [__m512i; 2];
 
     #[inline(always)]
-    fn zero(self) -> Self::Sum {
-        // SAFETY: `self` proves AVX-512.
-        unsafe { [_mm512_setzero_si512(); 2] }
+    fn left(self, bits: &Bits) -> Words {
+        Portable.left(bits)
     }
 
     #[inline(always)]
-    fn add(self, mut sum: Self::Sum, words: &Words, word: u32) -> Self::Sum {
-        // SAFETY: `self` proves AVX-512, and both sides of the transmute are 128 plain bytes.
-        unsafe {
-            let word = _mm512_set1_epi32(word as i32);
-            let words = transmute::<Words, Self::Sum>(*words);
-            for (counts, others) in sum.iter_mut().zip(&words) {
-                let differing = _mm512_xor_si512(*others, word);
-                *counts = _mm512_add_epi32(*counts, _mm512_popcnt_epi32(differing));
+    fn right(self, bits: &Bits) -> Self::Right {
+        // SAFETY: both sides are 128 plain bytes.
+        unsafe { transmute::<Words, Self::Right>(self.left(bits)) }
+    }
+
+    #[inline(always)]
+    fn differences<const N: usize>(
+        self,
+        xs: &[Words],
+        panels: [&[Self::Right]; N],
+        first_row: usize,
+        mut emit: impl FnMut(usize, usize, Words),
+    ) {
+        for step in first_row / ROWS * N..PANEL / ROWS * N {
+            let (group, panel) = (step / N, step % N);
+            let (mut ones, mut twos) = ([[Wide::ZERO.0; 2]; ROWS], [[Wide::ZERO.0; 2]; ROWS]);
+            for ([x0, x1], [y0, y1]) in xs.as_chunks().0.iter().zip(panels[panel].as_chunks().0) {
+                for (row, (ones, twos)) in ones.iter_mut().zip(&mut twos).enumerate() {
+                    let [x0, x1] = [x0, x1].map(|x| Wide::ZERO.splat(x[group * ROWS + row]).0);
+                    for half in 0..2 {
+                        // SAFETY: `self` proves AVX-512.
+                        unsafe {
+                            let between =
+                                _mm512_ternarylogic_epi32::<XOR>(ones[half], x0, y0[half]);
+                            let after = _mm512_ternarylogic_epi32::<XOR>(between, x1, y1[half]);
+                            let carry =
+                                _mm512_ternarylogic_epi32::<CARRY>(ones[half], between, after);
+                            twos[half] = _mm512_add_epi32(twos[half], _mm512_popcnt_epi32(carry));
+                            ones[half] = after;
+                        }
+                    }
+                }
+            }
+            for (row, (ones, mut sums)) in ones.into_iter().zip(twos).enumerate() {
+                // SAFETY: `self` proves AVX-512, and both sides of the transmute are 128 plain bytes.
+                unsafe {
+                    for (sum, ones) in sums.iter_mut().zip(ones) {
+                        *sum = Wide(*sum).add(Wide(*sum)).add(Wide(_mm512_popcnt_epi32(ones))).0;
+                    }
+                    emit(group * ROWS + row, panel, transmute::<Self::Right, Words>(sums));
+                }
             }
         }
-        sum
     }
 
     #[inline(always)]
-    fn flush(self, sum: Self::Sum, totals: &mut Words) {
-        // SAFETY: both sides are 128 plain bytes.
-        Portable.flush(unsafe { transmute::<Self::Sum, Words>(sum) }, totals);
+    fn narrow(self) -> impl Vector {
+        Narrow::ZERO
     }
+
+    #[inline(always)]
+    fn wide(self) -> impl Vector {
+        Wide::ZERO
+    }
+}
+
+/// AVX-512 compares into a mask register. This spreads its bits over the lanes again.
+macro_rules! comparison {
+    ($name:ident = $spread:ident($compare:ident)) => {
+        /// # Safety
+        /// The CPU must have AVX-512.
+        #[inline(always)]
+        unsafe fn $name(a: __m512i, b: __m512i) -> __m512i {
+            unsafe { $spread($compare(a, b)) }
+        }
+    };
+}
+comparison!(greater_16 = _mm512_movm_epi16(_mm512_cmpgt_epi16_mask));
+comparison!(equal_16 = _mm512_movm_epi16(_mm512_cmpeq_epi16_mask));
+comparison!(greater_32 = _mm512_movm_epi32(_mm512_cmpgt_epi32_mask));
+comparison!(equal_32 = _mm512_movm_epi32(_mm512_cmpeq_epi32_mask));
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn settled(mut value: __m512i) -> __m512i {
+    // SAFETY: it is only a comment.
+    unsafe {
+        asm!("/* {} */", inout(zmm_reg) value, options(pure, nomem, nostack, preserves_flags))
+    };
+    value
+}
+
+x86_vector! {
+    Narrow(__m512i) of u16;
+    min: _mm512_min_epi16, max: _mm512_max_epi16, add: _mm512_add_epi16, sub: _mm512_sub_epi16,
+    and: _mm512_and_si512, or: _mm512_or_si512, greater: greater_16, equal: equal_16,
+}
+
+x86_vector! {
+    Wide(__m512i) of u32;
+    min: _mm512_min_epi32, max: _mm512_max_epi32, add: _mm512_add_epi32, sub: _mm512_sub_epi32,
+    and: _mm512_and_si512, or: _mm512_or_si512, greater: greater_32, equal: equal_32,
 }

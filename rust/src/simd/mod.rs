@@ -5,37 +5,71 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod portable;
+mod trial;
+mod vector;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use crate::{Error, Result};
+pub(crate) use vector::Vector;
 
 /// How many rankings lie side by side in packed form.
 pub(crate) const PANEL: usize = 32;
-/// One 32-bit word of each ranking of a panel.
+/// A *word*: twice 16 bits of each ranking of a panel.
+pub(crate) type Bits = [[u16; PANEL]; 2];
+/// A 32-bit number for each ranking of a panel.
 pub(crate) type Words = [u32; PANEL];
 
-/// Vector operations that count differing bits. Holding a value proves that the CPU has them.
-pub(crate) trait Popcount: Copy {
-    /// Whether only the low half of each byte of a word may hold bits.
-    const NIBBLES: bool;
-    /// How many words may be added to a sum before it is flushed.
+/// What a backend writes by hand. Holding a value proves that the CPU has its instructions.
+pub(crate) trait Cpu: Copy {
+    /// The most words that [`Self::differences`] takes at once.
     const DEPTH: usize;
-    /// A running count for each ranking of a panel.
-    type Sum: Copy;
+    /// Their number must be a multiple of this, as `DEPTH` is.
+    const STEP: usize;
+    /// A word in the forms that the two sides of [`Self::differences`] read fastest.
+    type Left: Copy;
+    type Right: Copy;
 
-    fn zero(self) -> Self::Sum;
-    /// Adds the number of bits in which each of `words` differs from `word`.
-    fn add(self, sum: Self::Sum, words: &Words, word: u32) -> Self::Sum;
-    fn flush(self, sum: Self::Sum, totals: &mut Words);
+    fn left(self, bits: &Bits) -> Self::Left;
+    fn right(self, bits: &Bits) -> Self::Right;
+    /// For each ranking of `xs` from `first_row` on, and perhaps a few before, emits the number of
+    /// bits in which it differs from each ranking of one or two panels, after the row and the panel.
+    fn differences<const N: usize>(
+        self,
+        xs: &[Self::Left],
+        panels: [&[Self::Right]; N],
+        first_row: usize,
+        emit: impl FnMut(usize, usize, Words),
+    );
+
+    /// Zeros in 16-bit lanes.
+    fn narrow(self) -> impl Vector;
+    /// Zeros in 32-bit lanes.
+    fn wide(self) -> impl Vector;
 }
 
-/// Work that is generic over the backend. Mark `run` `#[inline(always)]`, so that it is compiled
-/// with the backend's instructions.
-pub(crate) trait PopcountTask {
+/// Work that is generic over the backend. Mark `run` and all that it calls `#[inline(always)]`, so
+/// that they are compiled with the backend's instructions.
+pub(crate) trait Task {
     type Output;
-    fn run(self, cpu: impl Popcount) -> Self::Output;
+    fn run<C: Cpu>(self, cpu: C) -> Self::Output;
 }
+
+/// How fast a backend is, from the `gram_kendall` group of `cargo bench`.
+pub(crate) struct Speeds {
+    /// Pairs of items compared as packed bits, in a nanosecond.
+    pub packed_pairs: f64,
+    /// Bits made, in a nanosecond.
+    pub packing: f64,
+    /// Bytes that pass a stage of a merging network, in a nanosecond.
+    pub merged_bytes: f64,
+    /// The time for one cell of a contingency table.
+    pub cell_nanos: f64,
+    /// The size of a register.
+    pub vector_bytes: usize,
+}
+
+static DISTRUST: Mutex<Option<String>> = Mutex::new(None);
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
@@ -63,21 +97,42 @@ impl Backend {
         kinds.into_iter().flatten().map(Self).collect()
     }
 
-    /// The backend that `PERMLEARN_SIMD` named at the first call, or else the fastest.
+    /// The backend that `PERMLEARN_SIMD` named at the first call, or else the fastest. One that
+    /// disagrees with the portable backend on a small case gives way to the next slower.
     pub fn current() -> Result<Self> {
         static CURRENT: OnceLock<Result<Backend>> = OnceLock::new();
         let choose = || {
             let wanted = std::env::var("PERMLEARN_SIMD").unwrap_or_default();
-            let available = Self::available();
-            let is_wanted = |backend: &&Self| wanted.is_empty() || backend.name() == wanted;
-            available.iter().rfind(is_wanted).copied().ok_or_else(|| {
-                let names: Vec<_> = available.iter().map(|backend| backend.name()).collect();
-                Error::Invalid(format!(
-                    "PERMLEARN_SIMD is {wanted:?}, but this CPU offers {names:?}"
-                ))
-            })
+            let expected = Self(Kind::Portable).run(trial::Trial);
+            let (backend, warning) = Self::choose(&wanted, |b| b.run(trial::Trial) == expected)?;
+            DISTRUST.lock().into_iter().for_each(|mut slot| slot.clone_from(&warning));
+            Ok(backend)
         };
         CURRENT.get_or_init(choose).clone()
+    }
+
+    /// If [`Self::current`] has passed over a backend, says so, once.
+    pub fn take_warning() -> Option<String> {
+        DISTRUST.try_lock().ok()?.take()
+    }
+
+    fn choose(wanted: &str, works: impl Fn(Self) -> bool) -> Result<(Self, Option<String>)> {
+        let available = Self::available();
+        let names: Vec<_> = available.iter().map(|backend| backend.name()).collect();
+        let Some(first) = names.iter().rposition(|name| wanted.is_empty() || *name == wanted)
+        else {
+            let message = format!("PERMLEARN_SIMD is {wanted:?}, but this CPU offers {names:?}");
+            return Err(Error::Invalid(message));
+        };
+        let chosen = available[..=first].iter().rposition(|&backend| works(backend)).unwrap_or(0);
+        let warning = (chosen < first).then(|| {
+            format!(
+                "The {} backend gave a wrong answer on this CPU, so the slower {} backend is used. \
+                 Results are not affected.",
+                names[first], names[chosen]
+            )
+        });
+        Ok((available[chosen], warning))
     }
 
     pub fn name(self) -> &'static str {
@@ -90,19 +145,18 @@ impl Backend {
         }
     }
 
-    /// About how many pairs of items the packed method compares in a nanosecond.
-    pub(crate) fn packed_pairs_per_nano(self) -> usize {
-        match self.0 {
-            Kind::Portable => 65,
+    pub(crate) fn speeds(self) -> Speeds {
+        let ([packed_pairs, packing, merged_bytes, cell_nanos], vector_bytes) = match self.0 {
+            Kind::Portable => ([100.0, 8.0, 50.0, 0.45], 16),
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2(_) => 450,
-            // Not measured: it needs a quarter of AVX2's instructions, on fewer ports.
+            Kind::Avx2(_) => ([850.0, 18.0, 190.0, 0.2], 32),
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512(_) => 900,
-        }
+            Kind::Avx512(_) => ([1100.0, 25.0, 210.0, 0.2], 64),
+        };
+        Speeds { packed_pairs, packing, merged_bytes, cell_nanos, vector_bytes }
     }
 
-    pub(crate) fn run<T: PopcountTask>(self, task: T) -> T::Output {
+    pub(crate) fn run<T: Task>(self, task: T) -> T::Output {
         match self.0 {
             Kind::Portable => task.run(portable::Portable),
             #[cfg(target_arch = "x86_64")]
@@ -117,10 +171,10 @@ impl Backend {
     #[inline(always)]
     pub(crate) fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
         struct Plain<F>(F);
-        impl<R, F: FnOnce() -> R> PopcountTask for Plain<F> {
+        impl<R, F: FnOnce() -> R> Task for Plain<F> {
             type Output = R;
             #[inline(always)]
-            fn run(self, _: impl Popcount) -> R {
+            fn run<C: Cpu>(self, _: C) -> R {
                 self.0()
             }
         }
@@ -132,4 +186,26 @@ impl Backend {
 #[inline(always)]
 pub(crate) fn lesser(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Backend, trial::Trial};
+
+    #[test]
+    fn every_backend_passes_its_trial() {
+        let results: Vec<_> = Backend::available().iter().map(|cpu| cpu.run(Trial)).collect();
+        assert!(results.iter().all(|result| *result == results[0]));
+    }
+
+    #[test]
+    fn a_backend_that_fails_gives_way_with_a_warning() {
+        assert_eq!(Backend::choose("", |_| true).unwrap().1, None);
+        for pair in Backend::available().windows(2) {
+            let (slower, broken) = (pair[0].name(), pair[1].name());
+            let (chosen, warning) = Backend::choose(broken, |cpu| cpu.name() != broken).unwrap();
+            assert_eq!(chosen.name(), slower);
+            assert!(warning.unwrap().contains(broken));
+        }
+    }
 }

@@ -1,30 +1,126 @@
-use super::{PANEL, Popcount, Words};
+//! The 128-bit vectors that every CPU of an architecture has: SSE2 on x86-64, and NEON on ARM.
+
+use std::array::from_fn;
+
+use wide::{i16x8, i32x4};
+
+use super::{Bits, Cpu, PANEL, Vector, Words};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
 
-impl Popcount for Portable {
-    const NIBBLES: bool = false;
-    const DEPTH: usize = 64;
-    type Sum = Words;
+impl Cpu for Portable {
+    // A word adds at most 8 to each of a ranking's four byte sums, which hold 255.
+    const DEPTH: usize = 31;
+    const STEP: usize = 1;
+    type Left = Words;
+    type Right = Words;
 
     #[inline(always)]
-    fn zero(self) -> Words {
-        [0; PANEL]
+    fn left(self, [low, high]: &Bits) -> Words {
+        from_fn(|lane| u32::from(low[lane]) | u32::from(high[lane]) << 16)
     }
 
     #[inline(always)]
-    fn add(self, mut sum: Words, words: &Words, word: u32) -> Words {
-        for (count, other) in sum.iter_mut().zip(words) {
-            *count += (other ^ word).count_ones();
+    fn right(self, bits: &Bits) -> Words {
+        self.left(bits)
+    }
+
+    /// NEON counts the bits of bytes, so the sums stay bytes until the end.
+    #[inline(always)]
+    fn differences<const N: usize>(
+        self,
+        xs: &[Words],
+        panels: [&[Words]; N],
+        first_row: usize,
+        mut emit: impl FnMut(usize, usize, Words),
+    ) {
+        for (panel, ys) in panels.into_iter().enumerate() {
+            for row in first_row..PANEL {
+                let mut sums = [0u8; 4 * PANEL];
+                for (x, y) in xs.iter().zip(ys) {
+                    let differing: Words = from_fn(|lane| y[lane] ^ x[row]);
+                    let bytes: &[u8; 4 * PANEL] = wide::bytemuck::cast_ref(&differing);
+                    for (sum, byte) in sums.iter_mut().zip(bytes) {
+                        *sum += byte.count_ones() as u8;
+                    }
+                }
+                let sums = sums.as_chunks::<4>().0;
+                emit(
+                    row,
+                    panel,
+                    from_fn(|lane| sums[lane].iter().map(|&sum| u32::from(sum)).sum()),
+                );
+            }
         }
-        sum
     }
 
     #[inline(always)]
-    fn flush(self, sum: Words, totals: &mut Words) {
-        for (total, count) in totals.iter_mut().zip(sum) {
-            *total += count;
-        }
+    fn narrow(self) -> impl Vector {
+        Narrow(i16x8::ZERO)
+    }
+
+    #[inline(always)]
+    fn wide(self) -> impl Vector {
+        Wide(i32x4::ZERO)
     }
 }
+
+macro_rules! portable_vector {
+    ($name:ident($register:ty) of $lane:ty as $unsigned:ty) => {
+        #[derive(Clone, Copy)]
+        struct $name($register);
+
+        impl Vector for $name {
+            const LANES: usize = size_of::<$register>() / size_of::<$lane>();
+            const BITS: u32 = <$lane>::BITS;
+
+            #[inline(always)]
+            fn splat(self, value: u32) -> Self {
+                Self(<$register>::splat(value as $lane))
+            }
+            #[inline(always)]
+            fn get(&self, lane: usize) -> u32 {
+                (self.0.as_array()[lane] as $unsigned).into()
+            }
+            #[inline(always)]
+            fn set(&mut self, lane: usize, value: u32) {
+                self.0.as_mut_array()[lane] = value as $lane;
+            }
+            #[inline(always)]
+            fn min(self, other: Self) -> Self {
+                Self(self.0.min(other.0))
+            }
+            #[inline(always)]
+            fn max(self, other: Self) -> Self {
+                Self(self.0.max(other.0))
+            }
+            #[inline(always)]
+            fn add(self, other: Self) -> Self {
+                Self(self.0 + other.0)
+            }
+            #[inline(always)]
+            fn sub(self, other: Self) -> Self {
+                Self(self.0 - other.0)
+            }
+            #[inline(always)]
+            fn and(self, other: Self) -> Self {
+                Self(self.0 & other.0)
+            }
+            #[inline(always)]
+            fn or(self, other: Self) -> Self {
+                Self(self.0 | other.0)
+            }
+            #[inline(always)]
+            fn greater(self, other: Self) -> Self {
+                Self(self.0.simd_gt(other.0))
+            }
+            #[inline(always)]
+            fn equal(self, other: Self) -> Self {
+                Self(self.0.simd_eq(other.0))
+            }
+        }
+    };
+}
+portable_vector!(Narrow(i16x8) of i16 as u16);
+portable_vector!(Wide(i32x4) of i32 as u32);

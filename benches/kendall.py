@@ -1,0 +1,88 @@
+"""Kendall matrices against their peers, one thread each."""
+
+from functools import partial
+
+import numpy as np
+import simsimd
+from harness import best_times, permutations, report, report_ratio, run_sections
+from numpy.testing import assert_allclose
+from scipy.stats import kendalltau
+from threadpoolctl import threadpool_limits
+
+from permlearn import _native
+from permlearn.kernels import KendallKernel
+from permlearn.metrics import kendall_tau_score, pairwise_kendall_tau_b
+
+# SciPy takes one pair at a time, so it is timed on this many, and scaled to the triangle.
+SCIPY_PAIRS = 40
+
+
+def simsimd_gram(X: np.ndarray) -> np.ndarray:
+    ranks, k = X.astype(np.int16), X.shape[1]
+    signs = (ranks[:, item + 1 :] > ranks[:, item : item + 1] for item in range(k - 1))
+    bits = np.hstack([np.packbits(sign, axis=1) for sign in signs])
+    values = np.asarray(simsimd.cdist(bits, bits, "hamming", dtype="bin8", out_dtype="float64"))
+    values *= -4 / (k * (k - 1))
+    values += 1
+    return values
+
+
+def scipy_neighbours(X: np.ndarray, **options: str) -> list[float]:
+    return [kendalltau(X[i], X[i + 1], **options).statistic for i in range(SCIPY_PAIRS)]
+
+
+def gram() -> None:
+    kernel = KendallKernel()
+    for n, k, target in [(2000, 100, 5), (500, 1000, 6.5)]:
+        X = permutations(n, k)
+        assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
+        times = best_times(partial(kernel, X), partial(simsimd_gram, X))
+        report_ratio(f"Gram {n} × {k}, against SimSIMD", *times, target)
+    X = permutations(5000, 10)
+    assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
+    times = best_times(lambda: kernel(X), lambda: np.ones((5000, 5000)))
+    report_ratio("Gram 5000 × 10, against numpy.ones", *times, None)
+
+
+def long_rankings() -> None:
+    for n, k, *targets in [(320, 3000, 180, 50), (160, 10_000, 90, 35), (48, 60_000, 30, 15)]:
+        scores = np.random.default_rng(0).lognormal(size=(n, k))
+        for X, kind, target in zip(
+            [scores, scores.round(1)], ["", " with ties"], targets, strict=True
+        ):
+            found = pairwise_kendall_tau_b(X).diagonal(1)[:SCIPY_PAIRS]
+            assert_allclose(found, scipy_neighbours(X), atol=1e-12)
+            ours, peer = best_times(
+                partial(pairwise_kendall_tau_b, X), partial(scipy_neighbours, X)
+            )
+            peer *= n * (n - 1) / 2 / SCIPY_PAIRS
+            report_ratio(f"τ_b {n} × {k}{kind}, against SciPy", ours, peer, target)
+
+
+def gaps() -> None:
+    rng = np.random.default_rng(0)
+    scores, is_gap = rng.lognormal(size=(2000, 60)), rng.random((2000, 60)) < 0.1
+    for X, kind in [(scores, ""), (scores.round(1), " with ties")]:
+        gapped = np.where(is_gap, np.nan, X)
+        found = pairwise_kendall_tau_b(gapped).diagonal(1)[:SCIPY_PAIRS]
+        assert_allclose(found, scipy_neighbours(gapped, nan_policy="omit"), atol=1e-12)
+        slow, fast = best_times(*(partial(pairwise_kendall_tau_b, Z) for Z in (gapped, X)))
+        figures = f"{slow * 1e3:.1f} ms, {slow / fast:.1f}× the time without"
+        report(f"τ_b 2000 × 60{kind}, 10% NaN", figures, slow <= 5 * fast)
+
+
+def one_pair() -> None:
+    scores = np.random.default_rng(0).normal(size=(2, 10**6))
+    for name, (x, y) in [("ranks", permutations(2, 10**6)), ("real scores", scores)]:
+        assert_allclose(kendall_tau_score(x, y), kendalltau(x, y).statistic, atol=1e-12)
+        times = best_times(partial(kendall_tau_score, x, y), partial(kendalltau, x, y))
+        report_ratio(f"One pair of 10^6 {name}, against SciPy", *times, 4)
+
+
+if __name__ == "__main__":
+    print("Backend:", backend := _native.simd_backend())
+    if backend == "avx2":  # As on a CPU without AVX-512, also where PERMLEARN_SIMD chose it.
+        for capability in ["skylake", "ice", "genoa", "sapphire", "turin"]:
+            simsimd.disable_capability(capability)
+    with threadpool_limits(1):
+        run_sections(gram, long_rankings, gaps, one_pair)
