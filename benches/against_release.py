@@ -2,7 +2,7 @@
 
 Set PERMLEARN_RELEASE to a folder that holds that release's `permlearn` package:
 
-    pip install --no-deps --target /tmp/release "git+file://$PWD@4f0bdfb"
+    pip install --no-deps --target ../release "git+file://$PWD@4f0bdfb"
 """
 
 import os
@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import load, report, report_ratio, run_sections, timed
+from harness import load, permutations, report, report_ratio, run_sections, timed
+from scale import table_in
 
 from permlearn.datasets import make_label_ranking
 from permlearn.metrics import kendall_tau_score
@@ -62,12 +63,31 @@ def auto() -> None:
 
 
 def neighbors() -> None:
-    X, Y = make_label_ranking(1_050_000, 10, 10, noise=0.1, random_state=0)
+    X, Y = make_label_ranking(1_100_000, 10, 10, noise=0.1, random_state=0)
     job = "KNeighborsLabelRanker", {}, X[: 10**6], Y[: 10**6], X[10**6 :]
     ours, theirs = (fit_and_predict(side, *job) for side in (OURS, RELEASE))
     assert (ours[0] == theirs[0]).all()
-    report_ratio("kNN, 50,000 predictions from 10⁶ rows", ours[2], theirs[2], 3)
+    report_ratio("kNN, 100,000 predictions from 10⁶ rows", ours[2], theirs[2], 3)
     report_ratio("Its fit", ours[1], theirs[1], None)
+
+
+def reading() -> None:
+    """The least of three reads, each in a new process."""
+    code = "import sys, time; from permlearn.io import read_rankings; start = time.perf_counter(); "
+    code += "print(len(read_rankings(sys.argv[1]).rankings), time.perf_counter() - start)"
+
+    def seconds(environment: dict[str, str], path: Path) -> float:
+        output = subprocess.check_output([sys.executable, "-c", code, path], env=environment)
+        n_rows, time = map(float, output.split())
+        assert n_rows == 10**6
+        return time
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rankings.csv"
+        for layout in ["ranks", "order", "positions", "long"]:
+            table_in(layout, permutations(10**6, 10)).to_csv(path, index=False)
+            turns = [[seconds(side, path) for side in (OURS, RELEASE)] for _ in range(3)]
+            report_ratio(f"Reading 1,000,000 rankings, {layout}", *np.min(turns, axis=0), 1)
 
 
 def start_up() -> None:
@@ -83,4 +103,4 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(start_up, neighbors, auto)
+    run_sections(start_up, reading, neighbors, auto)

@@ -78,7 +78,7 @@ def capped(
     peer: Callable[..., float], matrix: np.ndarray, cap: float
 ) -> tuple[float, float] | None:
     """The peer's cost and best time of three or more, or None if one run takes over `cap`."""
-    with multiprocessing.get_context("fork").Pool(1) as pool:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
         pool.apply(peer, [synthetic("Gaussian", 6, 0)])  # loads the peer's code
         try:
             cost, first = pool.apply_async(timed, [partial(peer, matrix)]).get(cap + 0.05)

@@ -1,7 +1,6 @@
 """What the benchmark scripts share: the data folder, timing, and a row of results."""
 
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -11,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from permlearn.io import read_rankings
 
 DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# Each comparison that `report_ratio` has printed, for the picture.
+RATIOS: dict[str, float] = {}
 TABLE_2 = ["authorship", "glass", "iris", "vehicle", "vowel", "wine"]
 
 
@@ -49,10 +51,13 @@ def best_times(*works: Callable[[], Any]) -> list[float]:
 
 def peak_bytes() -> int:
     """The most memory that this process has held."""
-    status = Path("/proc/self/status")
-    if status.exists():
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    if sys.platform == "linux":
         # Unlike ru_maxrss, this does not start from the parent's peak.
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
@@ -67,6 +72,7 @@ def report(what: str, figures: str, met: bool | None = None) -> None:
 
 
 def report_ratio(what: str, ours: float, peer: float, target: float | None) -> None:
+    RATIOS[what] = peer / ours
     figures = f"{ours * 1e3:10.3f} ms against {peer * 1e3:10.3f} ms: {peer / ours:7.2f}×"
     if target is None:
         report(what, figures)

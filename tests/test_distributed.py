@@ -1,7 +1,6 @@
 """On a real cluster of two worker processes on loopback."""
 
 import os
-import signal
 from pathlib import Path
 
 import dask.array as da
@@ -86,7 +85,7 @@ def test_a_worker_killed_mid_job_changes_nothing(rng, tmp_path):
     def die_once(block, block_id=None):
         if block_id == (4, 4) and not os.path.exists(marker):
             Path(marker).touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return block
 
     lazy = distributed.gram(kernel, X, chunks=30).map_blocks(die_once, dtype=float)

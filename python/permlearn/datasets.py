@@ -36,16 +36,27 @@ def make_mallows(
     Parameters
     ----------
     n_rankings, n_items : int
+        The numbers of rows and of columns.
     dispersion : float
         From 0, where every ranking is the centre, to 1, where all are equally likely. The distance
         is the number of discordant pairs.
     center : array-like of shape (n_items,), optional
         A full ranking, as ranks. By default 1, 2, …, `n_items`.
     random_state : int or RandomState, optional
+        Seeds the draws.
 
     Returns
     -------
     ndarray of shape (n_rankings, n_items)
+
+    See Also
+    --------
+    permlearn.models.Mallows : Fits this model.
+    make_label_ranking : Rankings that depend on features.
+
+    References
+    ----------
+    Mallows, "Non-Null Ranking Models. I", 1957.
 
     Examples
     --------
@@ -90,14 +101,23 @@ def make_label_ranking(
     Parameters
     ----------
     n_samples, n_features, n_items : int
+        The numbers of rows, of columns in `X`, and of columns in `Y`.
     noise : float, default=0.1
         The standard deviation of the noise on each utility, whose own is 1 on average.
     random_state : int or RandomState, optional
+        Seeds the draws.
 
     Returns
     -------
     X : ndarray of shape (n_samples, n_features)
+        Independent standard normal features.
     Y : ndarray of shape (n_samples, n_items)
+        Full rankings, as positions from 1.
+
+    See Also
+    --------
+    make_mallows : Rankings without features.
+    load_example : A small real data set.
 
     Examples
     --------
@@ -126,6 +146,12 @@ def load_example() -> tuple[pd.DataFrame, pd.DataFrame]:
     X : DataFrame of shape (178, 13)
         Chemical measurements, unscaled. The rows are sorted by cultivar, so shuffle any folds.
     Y : DataFrame of shape (178, 3)
+        Full rankings, as positions from 1.
+
+    See Also
+    --------
+    make_label_ranking : Synthetic data of any size.
+    permlearn.io.read_rankings : Reads your own data.
 
     Examples
     --------

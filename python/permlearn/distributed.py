@@ -40,6 +40,7 @@ def gram(kernel: Any, X: Any, Y: Any = None, *, chunks: int | tuple[int, int] = 
     kernel : kernel
         From `permlearn.kernels`.
     X : array-like or Dask array of shape (n_x, n_items)
+        The rankings, which may have ties and unranked items.
     Y : array-like or Dask array of shape (n_y, n_items), optional
         By default, `X`.
     chunks : int or pair of int, default=2048
@@ -48,6 +49,10 @@ def gram(kernel: Any, X: Any, Y: Any = None, *, chunks: int | tuple[int, int] = 
     Returns
     -------
     Dask array of shape (n_x, n_y)
+
+    See Also
+    --------
+    permlearn.kernels.KendallKernel : Calling a kernel gives the matrix on one machine.
 
     Examples
     --------
@@ -75,6 +80,7 @@ def predict(ranker: Any, X: Any) -> Any:
     Parameters
     ----------
     ranker : fitted label ranker, or a pipeline or search that ends in one
+        The model. It is sent to each worker.
     X : array-like, Dask array or Dask DataFrame of shape (n_samples, n_features)
         A Dask collection keeps its own chunks of rows.
 
@@ -82,6 +88,10 @@ def predict(ranker: Any, X: Any) -> Any:
     -------
     Dask array of shape (n_samples, n_items)
         Ranks, with the columns in the order of the ranker's ``item_names_``.
+
+    See Also
+    --------
+    gram : A Gram matrix on a cluster.
 
     Examples
     --------
@@ -112,12 +122,18 @@ def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Any:
     Parameters
     ----------
     Y : Dask array or array-like of shape (n_rankings, n_items)
+        The rankings, which may have ties and unranked items.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     Dask array of shape (n_items, n_items)
         Once computed, `permlearn.solvers.solve_kemeny` takes it.
+
+    See Also
+    --------
+    permlearn.rankings.pairwise_preferences : The same on one machine.
 
     Examples
     --------

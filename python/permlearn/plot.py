@@ -43,12 +43,20 @@ def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = Non
     Parameters
     ----------
     Y : array-like of shape (n_rankings, n_items)
+        The rankings, which may have ties and unranked items.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_positions : By position, not by pair.
+    permlearn.rankings.pairwise_preferences : The counts behind it.
 
     Examples
     --------
@@ -76,12 +84,20 @@ def plot_positions(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None)
     Parameters
     ----------
     Y : array-like of shape (n_rankings, n_items)
+        The rankings, which may have ties and unranked items.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    plot_preferences : By pair, not by position.
+    plot_intervals : How sure the consensus is.
 
     Examples
     --------
@@ -160,11 +176,17 @@ def plot_weights(estimator: Any, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     estimator : fitted LearnedWeightsClassifier or LearnedWeightsRegressor
+        The model whose ``weights_`` are drawn.
     ax : Axes, optional
+        Where to draw; by default a new figure.
 
     Returns
     -------
     Axes
+
+    See Also
+    --------
+    permlearn.LearnedWeightsClassifier : Learns the weights.
 
     Examples
     --------

@@ -31,6 +31,10 @@ class KemenyResult:
     optimal : bool or ndarray
         Whether the cost is proved to be the least.
 
+    See Also
+    --------
+    solve_kemeny : Returns it.
+
     Examples
     --------
     >>> solve_kemeny([[0, 1], [4, 0]])
@@ -83,6 +87,16 @@ def solve_kemeny(
         If a limit ends the search, ``optimal`` is False, the bound is still true, and a
         ``ConvergenceWarning`` is issued.
 
+    See Also
+    --------
+    permlearn.consensus : The same from rankings, with the items' names.
+    permlearn.rankings.pairwise_preferences : Makes the table from rankings.
+
+    References
+    ----------
+    Grötschel, Jünger and Reinelt, "A Cutting Plane Algorithm for the Linear Ordering Problem",
+    1984.
+
     Examples
     --------
     >>> result = solve_kemeny([[0, 1, 4], [4, 0, 2], [1, 3, 0]])
@@ -115,6 +129,7 @@ def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:
     Parameters
     ----------
     costs : array-like of shape (n, n) or (n_problems, n, n)
+        ``costs[i, j]`` is the cost of giving row i the column j.
     n_jobs : int, optional
         Threads, over which a stack is shared.
 
@@ -122,6 +137,14 @@ def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:
     -------
     ndarray of shape (n,) or (n_problems, n)
         Each row's column, from 0.
+
+    See Also
+    --------
+    permlearn.embeddings.HammingEmbedding : Decodes with it.
+
+    References
+    ----------
+    Kuhn, "The Hungarian Method for the Assignment Problem", 1955.
 
     Examples
     --------

@@ -12,11 +12,13 @@ use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
 
+/// Polling takes the GIL, so it is as rare as a person pressing Ctrl-C would not notice.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Work shorter than this, in nanoseconds, is not worth a thread or a task of its own.
 const GRAIN: usize = 200_000;
 /// Steps between checks in a long loop: some 20 ms if every step misses the cache.
 const STRIDE: usize = 1 << 15;
+/// A tile of reals and its mirror image then take 64 kB.
 const PAIR_TILE: usize = 64;
 
 /// How many threads a call may use, and how it learns that it should stop.

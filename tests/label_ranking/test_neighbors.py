@@ -68,8 +68,9 @@ def test_no_embedding_is_stored(rng):
     assert len(pickle.dumps(KNeighborsLabelRanker().fit(Y[:, :2], Y))) < 2 * Y.nbytes
 
 
-def test_the_tree_finds_the_same_neighbours_and_pickles():
-    X, Y = make_label_ranking(2600, 3, 4, random_state=0)
+@pytest.mark.parametrize("n_rows", [2600, 100_000])  # The larger is stored in another order.
+def test_the_tree_finds_the_same_neighbours_and_pickles(n_rows):
+    X, Y = make_label_ranking(n_rows, 3, 4, random_state=0)
     by_tree, by_peer = (
         KNeighborsLabelRanker(weights="distance", metric=metric).fit(X[100:], Y[100:])
         for metric in ("minkowski", "l2")

@@ -17,14 +17,15 @@ import sklearn
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, SVR
 
 import permlearn
-from permlearn import embeddings, kernels
+from permlearn import embeddings, kernels, models
 
 FOLDER = Path(__file__).parent / "stored"
 METHODS = ["predict", "predict_pairwise", "decision_function", "transform"]
+METHODS += ["predict_interval", "predict_proba", "score_samples"]
 
 
 def results(model, X, methods=METHODS):
@@ -97,11 +98,34 @@ def models_of_rankings():
         yield getattr(kernels, name)(*required.get(name, [])), Y
 
 
+def score_models():
+    X, Y = permlearn.datasets.make_label_ranking(60, 2, 12, noise=0.3, random_state=0)
+    few = np.where(np.random.default_rng(0).random(Y.shape).argsort(axis=1) < 3, Y, np.nan)
+    yield permlearn.AutoLabelRanker(random_state=0).fit(np.sign(X), few), X[:5]
+    for kernel in ("linear", "rbf"):
+        yield permlearn.PlackettLuceRanker(kernel=kernel, random_state=0).fit(X, few), X[:5]
+    own = FunctionTransformer(np.negative, np.negative, check_inverse=False)
+    for embedding in ("position", own):
+        yield permlearn.LabelRanker(embedding=embedding).fit(X, Y), X[:5]
+    sure = permlearn.ConformalLabelRanker(permlearn.LabelRanker(), random_state=0)
+    yield sure.fit(X, Y), X[:5]
+    tied = Y[:, :4] // 4
+    for model in [
+        models.PlackettLuce(),
+        models.PlackettLuce(ties="davidson"),
+        models.Mallows(),
+        models.Mixture(models.Mallows(), 2, n_init=2, random_state=0),
+    ]:
+        yield model.fit(tied), tied[:5]
+    yield permlearn.rankings.to_orderings, permlearn.rankings.from_comparisons(["a"], ["b"])
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
     yield permlearn.solvers.solve_kemeny(Y), None
     yield permlearn.stats.two_sample_test(Y, Y[:2]), None
+    yield permlearn.stats.compare_groups(Y, [0, 0, 1], random_state=0), None
     yield permlearn.io.read_rankings(io.StringIO("age,ranking\n3,a>b\n4,b>a\n")), None
     yield partial(permlearn.rankings.top_k, k=1), Y
     try:
@@ -111,7 +135,7 @@ def outcomes():
 
 
 def store(name):
-    kinds = automatic_rankers, label_rankers, models_of_rankings, outcomes
+    kinds = automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes
     entries = [(pickle.dumps(m), X, results(m, X)) for kind in kinds for m, X in kind()]
     functions = permlearn.consensus, permlearn.io.read_rankings, permlearn.stats.two_sample_test
     entries += [(pickle.dumps(function), None, {}) for function in functions]

@@ -54,3 +54,4 @@ def test_stored_objects_give_their_stored_results(stored, X, expected):
 def test_the_stored_files_hold_the_private_classes_too():
     words = {word for entry in ENTRIES for _, word, _ in pickletools.genops(entry.values[0])}
     assert words >= {"FeatureEncoder", "ForestMember", "LogisticMember", "RidgeMember", "TreeIndex"}
+    assert words >= {"ScoreForestMember", "ScoreMember", "SparseRankings"}

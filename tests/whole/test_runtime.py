@@ -20,9 +20,9 @@ import permlearn
 from permlearn import _native, embeddings, kernels, metrics, rankings, solvers
 from permlearn.datasets import make_label_ranking
 
-posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux signals and limits")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux signals and limits")
 PRELUDE = """
-import io, os, resource, signal, threading, time
+import io, os, signal, threading, time
 import numpy as np
 import permlearn
 from permlearn import embeddings, kernels, metrics, models, rankings, solvers
@@ -38,7 +38,7 @@ def run_python(code, **environment):
     return result.stdout.splitlines()
 
 
-@posix_only
+@linux_only
 def test_ctrl_c_stops_every_native_call_within_half_a_second():
     delays = run_python("""
         def stop(name, call, *arguments, **options):
@@ -81,7 +81,7 @@ def test_ctrl_c_stops_every_native_call_within_half_a_second():
     assert [line for line in delays if float(line.split()[1]) > 0.5] == []
 
 
-@posix_only
+@linux_only
 def test_one_huge_ranking_or_table_never_keeps_a_signal_waiting():
     waits = run_python(
         """
@@ -109,7 +109,7 @@ def test_one_huge_ranking_or_table_never_keeps_a_signal_waiting():
     assert [line for line in waits if float(line.split()[1]) > 0.5] == []
 
 
-@posix_only
+@linux_only
 def test_a_forked_child_can_use_threads_after_its_parent():
     assert run_python("""
         X, kernel = rng.random((600, 200)), kernels.KendallKernel(n_jobs=2)
@@ -121,10 +121,11 @@ def test_a_forked_child_can_use_threads_after_its_parent():
     """) == ["0"]
 
 
-@posix_only
+@linux_only
 def test_oversized_work_is_refused_under_a_memory_cap():
     lines = run_python(
         """
+        import resource
         resource.setrlimit(resource.RLIMIT_AS, (2 * 2**30,) * 2)
         long = rng.random((20, 100_000))
         for name in set(metrics.__all__) - {"get_scorer"}:

@@ -61,6 +61,11 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
     def predict(self, X: Any) -> Any:
         """Predict a ranking for each row of `X`.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
         Returns
         -------
         ndarray or DataFrame of shape (n_samples, n_items)
@@ -83,6 +88,11 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         position. Its order may differ from `predict`'s. ``ndcg_score`` takes it, with relevances
         such as K − rank as the truth, never ranks.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
         Returns
         -------
         ndarray of shape (n_samples, n_items)
@@ -98,6 +108,15 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
         The two do not compare. To search over embeddings that include "weak_order", pass one
         measure for all, such as ``scoring=permlearn.metrics.get_scorer("tau_x")``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            The true rankings.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the mean.
         """
         predicted = self.predict(X)
         metric = tau_x_score if self._predicts_ties() else kendall_tau_score

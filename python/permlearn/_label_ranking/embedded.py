@@ -36,6 +36,11 @@ class EmbeddingRanker(BaseRanker):
     def predict_pairwise(self, X: Any) -> Floats:
         """Estimate, for each row of `X`, the chance that each item is preferred to each other.
 
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
         Returns
         -------
         ndarray of shape (n_samples, n_items, n_items)

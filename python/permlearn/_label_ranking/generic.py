@@ -38,14 +38,27 @@ class LabelRanker(EmbeddingRanker):
         "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
         or any object with ``transform`` and ``inverse_transform``.
     n_jobs : int, optional
+        Threads for embedding, decoding, and fitting one regressor for each column.
 
     Attributes
     ----------
     regressors_ : list
         The fitted regressor, or one for each column of the embedding.
     embedding_ : embedding
+        The fitted embedding.
     n_items_ : int
+        The number of items.
     item_names_ : ndarray or None
+        Their names, if `y` had any.
+
+    See Also
+    --------
+    AutoLabelRanker : Chooses and tunes the regressors itself.
+    KernelRidgeLabelRanker : Fits each pair only on the rows that rank it.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------
@@ -70,7 +83,17 @@ class LabelRanker(EmbeddingRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
+        """Learn to predict the rankings from the features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         X = as_indexable(X)
         regressor = self._regressor()
         check_regressor(regressor)

@@ -45,7 +45,7 @@ class TreeIndex:
 
 def _tree_of(X: Array) -> KDTree:
     # Rows that lie together are cheap to scan, so larger leaves then beat a deeper descent.
-    return KDTree(X, leafsize=128 if X.nbytes > _CACHED_BYTES else 32, balanced_tree=False)
+    return KDTree(X, leafsize=96 if X.nbytes > _CACHED_BYTES else 32, balanced_tree=False)
 
 
 def build_index(X: Any, metric: Any, n_jobs: int | None) -> Any:

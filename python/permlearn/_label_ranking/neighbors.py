@@ -129,6 +129,7 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     Parameters
     ----------
     n_neighbors : int, default=5
+        How many training rows vote.
     embedding : str or transformer, default="kemeny"
         "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
         or any object with ``transform`` and ``inverse_transform``.
@@ -138,12 +139,25 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     metric : str or callable, default="minkowski"
         As in ``NearestNeighbors``, "precomputed" included.
     n_jobs : int, optional
+        Threads for the search and the decoder.
 
     Attributes
     ----------
     embedding_ : embedding
+        The fitted embedding.
     n_items_ : int
+        The number of items.
     item_names_ : ndarray or None
+        Their names, if `y` had any.
+
+    See Also
+    --------
+    KNeighborsLabelRankerCV : Chooses the number of neighbours.
+    AutoLabelRanker : Usually more accurate, and scales the features.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------
@@ -169,7 +183,17 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Store features `X` and rankings `y`, which may have ties and unranked items."""
+        """Store features `X` and rankings `y`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         self.n_neighbors_ = check_integer(self.n_neighbors, "n_neighbors", 1)
         self._store(X, y, sample_weight)
         return self
@@ -193,9 +217,21 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
     Attributes
     ----------
     n_neighbors_ : int
+        The number of neighbours that was chosen.
     embedding_ : embedding
+        The fitted embedding.
     n_items_ : int
+        The number of items.
     item_names_ : ndarray or None
+        Their names, if `y` had any.
+
+    See Also
+    --------
+    KNeighborsLabelRanker : With a fixed number of neighbours.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------
@@ -221,7 +257,17 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Store features `X` and rankings `y`, and pick the number of neighbours."""
+        """Store features `X` and rankings `y`, and pick the number of neighbours.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         candidates = check_candidates(self.n_neighbors, "n_neighbors")
         counts = sorted({check_integer(count, "n_neighbors", 1) for count in candidates})
         X = self._store(X, y, sample_weight, tuned_from=counts[0])

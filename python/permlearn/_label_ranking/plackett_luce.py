@@ -134,7 +134,17 @@ class PlackettLuceRanker(KernelRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to features `X` and rankings `y`, each row counting `sample_weight` times."""
+        """Learn each item's score as a function of the features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         is_tuned = isinstance(self.alpha, str) and check_option(self.alpha, "alpha", ("auto",))
         self.alpha_ = np.nan if is_tuned else check_number(self.alpha, "alpha")
         self._gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
@@ -184,6 +194,11 @@ class PlackettLuceRanker(KernelRanker):
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Estimate, for each row of `X`, the chance that each item is preferred to each other.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
 
         Returns
         -------

@@ -112,8 +112,20 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     Attributes
     ----------
     embedding_ : embedding
+        The fitted embedding.
     n_items_ : int
+        The number of items.
     item_names_ : ndarray or None
+        Their names, if `y` had any.
+
+    See Also
+    --------
+    KernelRidgeLabelRankerCV : Chooses alpha and gamma.
+    AutoLabelRanker : Blends it with other models, and scales the features.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------
@@ -146,7 +158,17 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
+        """Learn to predict the rankings from the features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         alpha = check_number(self.alpha, "alpha")
         gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
         self._solve(*self._start_fit(X, y, sample_weight), alpha, gamma)
@@ -177,10 +199,24 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
     Attributes
     ----------
     alpha_ : float
+        The regularisation that was chosen.
     gamma_ : float or None
+        The gamma that was chosen, if the kernel takes one.
     embedding_ : embedding
+        The fitted embedding.
     n_items_ : int
+        The number of items.
     item_names_ : ndarray or None
+        Their names, if `y` had any.
+
+    See Also
+    --------
+    KernelRidgeLabelRanker : With a fixed alpha and gamma.
+    AutoLabelRanker : Blends it with other models, and scales the features.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------
@@ -213,7 +249,17 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Tune on, and fit to, features `X` and rankings `y`."""
+        """Tune on, and fit to, features `X` and rankings `y`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         alphas = np.array(_positive_candidates(self.alphas, "alphas"))
         given = None if self.gammas is None else _positive_candidates(self.gammas, "gammas")
         X, rows, targets = self._start_fit(X, y, sample_weight)

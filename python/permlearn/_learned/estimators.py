@@ -48,7 +48,15 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the weights and coefficients from full rankings `X` and targets `y`."""
+        """Learn the weights and coefficients from full rankings `X` and targets `y`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_items)
+            Full rankings, without ties.
+        y : array-like of shape (n_samples,)
+            Each ranking's class or value.
+        """
         order = check_integer(self.order, "order", 1, 3)
         check_option(self.solver, "solver", ("alternating", "svd"))
         check_integer(self.max_iter, "max_iter", 1)
@@ -79,7 +87,13 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
         return self
 
     def predict(self, X: Any) -> Array:
-        """Predict the target of each full ranking of `X`."""
+        """Predict the target of each full ranking of `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_items)
+            Full rankings, without ties.
+        """
         return self._call_estimator("predict", X)
 
     def _places(self, rankings: Rankings) -> Array:
@@ -212,11 +226,25 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
     coef_ : ndarray of shape (n_classes,) + (n_items,) * order
         B, laid out by class as the estimator does: one entry for two classes.
     intercept_ : ndarray
+        The constant b.
     kernel_ : HighOrderKernel
         The kernel of the learned weights.
     estimator_ : estimator
+        The fitted linear model of B.
     classes_ : ndarray
+        The class labels.
     n_iter_ : int
+        The rounds that were run.
+
+    See Also
+    --------
+    LearnedWeightsRegressor : For a numeric target.
+    permlearn.kernels.WeightedKendallKernel : With weights that you choose.
+    permlearn.plot.plot_weights : Draws the learned weights.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------
@@ -228,12 +256,24 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
 
     @_estimator_has("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
-        """The score h(σ) of each ranking."""
+        """The score h(σ) of each ranking.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_items)
+            Full rankings, without ties.
+        """
         return self._call_estimator("decision_function", X)
 
     @_estimator_has("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, if the estimator gives one."""
+        """The probability of each class, if the estimator gives one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_items)
+            Full rankings, without ties.
+        """
         return self._call_estimator("predict_proba", X)
 
     def _default_estimator(self) -> Any:
@@ -292,9 +332,22 @@ class LearnedWeightsRegressor(RegressorMixin, _BaseLearnedWeights):
     weights_, coef_ : ndarray of shape (n_items,) * order
         U over positions, and B over items.
     intercept_ : float
+        The constant b.
     kernel_ : HighOrderKernel
+        The kernel of the learned weights.
     estimator_ : estimator
+        The fitted linear model of B.
     n_iter_ : int
+        The rounds that were run.
+
+    See Also
+    --------
+    LearnedWeightsClassifier : For classes.
+    permlearn.plot.plot_weights : Draws the learned weights.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------

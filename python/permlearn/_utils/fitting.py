@@ -26,7 +26,13 @@ class SettableDefaults:
     """Lets `set_params` reach into a model that `None` or a name stands for."""
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, those of a default or named inner model included."""
+        """Set parameters, those of a default or named inner model included.
+
+        Parameters
+        ----------
+        **params : dict
+            By name, with ``inner__name`` for those of an inner model.
+        """
         for name in {key.partition("__")[0] for key in params if "__" in key} & set(vars(self)):
             value = params.get(name, getattr(self, name))
             if value is None or isinstance(value, str):

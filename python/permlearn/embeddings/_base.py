@@ -26,7 +26,15 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
     n_jobs: int | None
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Note the items of the rankings `X`, so that later frames are matched by name."""
+        """Note the items of the rankings `X`, so that later frames are matched by name.
+
+        Parameters
+        ----------
+        X : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        y : None
+            Ignored; it is there for scikit-learn's pipelines.
+        """
         self._check_params()
         rankings = check_rankings(X, "X")
         self.n_features_in_ = rankings.n_items
@@ -34,13 +42,25 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Embed each ranking of `X`, of shape (n_rankings, n_items)."""
+        """Embed each ranking of `X`.
+
+        Parameters
+        ----------
+        X : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        """
         self._check_params()
         items = self._items if hasattr(self, "n_features_in_") else None
         return self._embed(check_rankings(X, "X", like=items).values)
 
     def inverse_transform(self, X: Any) -> Ints:
-        """Decode any real vectors: for each row, the ranking whose embedding is nearest."""
+        """Decode any real vectors: for each row, the ranking whose embedding is nearest.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rankings, width of the embedding)
+            Estimates of the embedding.
+        """
         self._check_params()
         X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and hasattr(self, "n_features_in_"):
@@ -54,7 +74,13 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
         return ranks
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name each column of the embedding after its items."""
+        """Name each column of the embedding after its items.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The items' names; by default those seen in `fit`.
+        """
         if not hasattr(self, "n_features_in_"):
             raise NotFittedError(f"Fit {type(self).__name__} first, so that it knows the items.")
         names = self.item_names_ if input_features is None else input_features

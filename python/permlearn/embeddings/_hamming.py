@@ -18,6 +18,16 @@ class HammingEmbedding(Embedding):
     Parameters
     ----------
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    KemenyEmbedding : Aims at Kendall's τ.
+    permlearn.metrics.hamming_distance : The loss that this embedding aims at.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------

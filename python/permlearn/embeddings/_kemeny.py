@@ -23,6 +23,16 @@ class KemenyEmbedding(PairwiseEmbedding):
     max_work : float or None, default=1.0
         The decoder's budget, in which 1.0 is about 0.1 s a row. None is unlimited.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    WeakOrderEmbedding : Predicts ties.
+    PositionEmbedding : One column for each item, for many items.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------

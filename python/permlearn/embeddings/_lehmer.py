@@ -24,6 +24,15 @@ class LehmerEmbedding(Embedding):
     ties : {"average", "strict", "weak"}, default="average"
         An earlier column that is tied with the item counts ½, 0 or 1.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    PositionEmbedding : As small, and independent of the order of the columns.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------

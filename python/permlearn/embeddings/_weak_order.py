@@ -21,6 +21,17 @@ class WeakOrderEmbedding(PairwiseEmbedding):
         The decoder's budget, in which 1.0 is about 0.1 s a row. None is unlimited. The default
         proves any row of 15 items; a row that is not proved gives a ``ConvergenceWarning``.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    KemenyEmbedding : Predicts no ties, and decodes faster.
+    permlearn.metrics.tau_x_score : The measure that this embedding aims at.
+
+    References
+    ----------
+    Emond and Mason, "A New Rank Correlation Coefficient with Application to the Consensus Ranking
+    Problem", 2002.
 
     Examples
     --------

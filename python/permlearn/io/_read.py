@@ -49,6 +49,10 @@ class RankingData:
     weights : ndarray
         How many people gave each ranking, if the file or ``weights=`` says so, and otherwise 1.
 
+    See Also
+    --------
+    read_rankings : Returns it.
+
     Examples
     --------
     >>> from io import StringIO

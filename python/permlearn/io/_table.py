@@ -138,6 +138,10 @@ class Column:
     @cached_property
     def _plain_numbers(self) -> Floats | None:
         """The values, if Arrow can read them all, which is far faster than a look at each."""
+        if self.decimal == "." and len(self.values) <= SAMPLE_ROWS:
+            # In a wide table, the number of calls is what takes the time.
+            with suppress(pa.ArrowInvalid):
+                return np.asarray(self.values.cast(pa.float64()).to_numpy())
         values = pc.if_else(pc.is_in(self.values, _MISSING), _NULL, self.values)
         if self.decimal == ",":
             if pc.any(pc.match_substring(values, ".")).as_py():

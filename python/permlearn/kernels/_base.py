@@ -24,6 +24,15 @@ class RankingKernel(Stored, Kernel):
         """The Gram matrix of the rankings `X` against `Y`, which is `X` by default.
 
         With `eval_gradient`, its gradient by the logarithm of each tunable parameter follows it.
+
+        Parameters
+        ----------
+        X : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        Y : array-like or SparseRankings of shape (n_others, n_items), optional
+            Other rankings of the same items.
+        eval_gradient : bool, default=False
+            Return the gradient too, as a Gaussian process asks.
         """
         if eval_gradient and Y is not None:
             raise ValueError("The gradient can only be evaluated when Y is None.")
@@ -31,7 +40,13 @@ class RankingKernel(Stored, Kernel):
         return (values, self._gradient(values)) if eval_gradient else values
 
     def diag(self, X: Any) -> Floats:
-        """Each ranking's value against itself, without the rest of the matrix."""
+        """Each ranking's value against itself, without the rest of the matrix.
+
+        Parameters
+        ----------
+        X : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        """
         return self._diagonal(self._check_sides(X, None)[0])
 
     def is_stationary(self) -> bool:

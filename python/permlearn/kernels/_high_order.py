@@ -25,7 +25,18 @@ class HighOrderKernel(_TupleKernel):
     weights : array-like of shape (n_items,) * d
         The tensor U over positions, of any order d ≥ 1.
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    HighOrderKendallKernel : Unweighted, and fast for many items.
+    permlearn.LearnedWeightsClassifier : Learns the tensor.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------
@@ -53,7 +64,18 @@ class HighOrderKendallKernel(_TupleKernel):
     order : int, default=3
         From 2 to the number of items.
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    KendallKernel : Compares pairs, and takes ties.
+    HighOrderKernel : With a weight for each tuple of positions.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------

@@ -25,6 +25,17 @@ class KendallKernel(RankingKernel):
     normalize : bool, default=True
         If False, (⟨φ, φ′⟩ + P) / 2: for full rankings, the number of concordant pairs.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    MallowsKernel : A nonlinear kernel of the same pairs.
+    AverageKendallKernel : Weighs the top most.
+    permlearn.metrics.pairwise_kendall_tau_b : Corrected for ties, as a correlation.
+
+    References
+    ----------
+    Jiao and Vert, "The Kendall and Mallows Kernels for Permutations", 2015.
 
     Examples
     --------
@@ -56,6 +67,16 @@ class MallowsKernel(RankingKernel):
     gamma_bounds : pair of float or "fixed", default="fixed"
         The range within which a Gaussian process tunes `gamma`.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    KendallKernel : The linear kernel of the same pairs.
+    permlearn.metrics.pairwise_kendall_distances : The distances themselves.
+
+    References
+    ----------
+    Jiao and Vert, "The Kendall and Mallows Kernels for Permutations", 2015.
 
     Examples
     --------

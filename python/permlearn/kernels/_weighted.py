@@ -24,7 +24,17 @@ class TopKKendallKernel(SummedKernel):
     k : int
         From 2 to the number of items.
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    AverageKendallKernel : The mean over every k.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------
@@ -51,7 +61,18 @@ class AverageKendallKernel(SummedKernel):
     Parameters
     ----------
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    TopKKendallKernel : For one k.
+    AdditiveKendallKernel : With a discount of your choice.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------
@@ -92,7 +113,18 @@ class AdditiveKendallKernel(_DiscountedKernel):
     discount : {"hyperbolic", "log"} or array-like of shape (n_items,), default="hyperbolic"
         u(a) = 1 / (a + 1), or 1 / log₂(a + 1), or a number for each position, best first.
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    MultiplicativeKendallKernel : Both items must be near the top.
+    WeightedKendallKernel : Any weights, in quadratic time.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------
@@ -113,7 +145,18 @@ class MultiplicativeKendallKernel(_DiscountedKernel):
     discount : {"hyperbolic", "log"} or array-like of shape (n_items,), default="hyperbolic"
         u(a) = 1 / (a + 1), or 1 / log₂(a + 1), or a number for each position, best first.
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    AdditiveKendallKernel : One item near the top is enough.
+    WeightedKendallKernel : Any weights, in quadratic time.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------
@@ -136,7 +179,18 @@ class WeightedKendallKernel(SummedKernel):
         function ``W(a, b, a2, b2)`` of positions from 1, used in place of U[a, b] · U[a2, b2]. A
         function takes no ties, runs on one thread, and pickles only if it can be imported.
     normalize : bool, default=True
+        Divide by the value between a full ranking and itself.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    See Also
+    --------
+    AdditiveKendallKernel, MultiplicativeKendallKernel : Special cases in O(K log K).
+    permlearn.LearnedWeightsClassifier : Learns the weights.
+
+    References
+    ----------
+    Jiao and Vert, "The Weighted Kendall and High-order Kernels for Permutations", 2018.
 
     Examples
     --------

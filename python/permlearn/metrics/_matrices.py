@@ -19,15 +19,26 @@ def pairwise_kendall_distances(
     Parameters
     ----------
     X : array-like of shape (n_x, n_items)
+        The rankings, which may have ties and unranked items.
     Y : array-like of shape (n_y, n_items), optional
         By default, `X`.
     normalize : bool, default=True
         Divide by the number of pairs that both rank; NaN if there is none.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
 
     Returns
     -------
     ndarray of shape (n_x, n_y)
+
+    See Also
+    --------
+    kendall_distance : Compares row with row.
+    pairwise_kendall_tau_b : The matrix of correlations.
+
+    References
+    ----------
+    Kendall, "A New Measure of Rank Correlation", 1938.
 
     Examples
     --------
@@ -46,14 +57,25 @@ def pairwise_kendall_tau_b(X: Any, Y: Any = None, *, n_jobs: int | None = None) 
     Parameters
     ----------
     X : array-like of shape (n_x, n_items)
+        The rankings, which may have ties and unranked items.
     Y : array-like of shape (n_y, n_items), optional
         By default, `X`.
     n_jobs : int, optional
+        The number of threads; -1 is every core. Results do not depend on it.
 
     Returns
     -------
     ndarray of shape (n_x, n_y)
         NaN where either ranking orders none of the pairs that both rank.
+
+    See Also
+    --------
+    permlearn.kernels.KendallKernel : Positive semidefinite also with unranked items.
+    kendall_tau_score : Compares row with row.
+
+    References
+    ----------
+    Kendall, "The Treatment of Ties in Ranking Problems", 1945.
 
     Examples
     --------

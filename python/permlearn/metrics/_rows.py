@@ -55,12 +55,24 @@ def kendall_tau_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) ->
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_rankings, n_items) or (n_items,)
+        The true and the predicted ranks. Items that `y_true` leaves unranked are left out.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     float
         The mean over rows, from −1 to 1.
+
+    See Also
+    --------
+    tau_x_score : Also rewards predicting a tie.
+    ap_correlation_score : Weighs the top most.
+    pairwise_kendall_tau_b : Compares every two rankings.
+
+    References
+    ----------
+    Kendall, "A New Measure of Rank Correlation", 1938.
 
     Examples
     --------
@@ -77,12 +89,23 @@ def tau_x_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_rankings, n_items) or (n_items,)
+        The true and the predicted ranks. Items that `y_true` leaves unranked are left out.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     float
         The mean product of the weak-order embeddings, from −1 to 1.
+
+    See Also
+    --------
+    kendall_tau_score : Ignores the pairs that the truth ties.
+
+    References
+    ----------
+    Emond and Mason, "A New Rank Correlation Coefficient with Application to the Consensus Ranking
+    Problem", 2002.
 
     Examples
     --------
@@ -99,12 +122,22 @@ def spearman_rho_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_rankings, n_items) or (n_items,)
+        The true and the predicted ranks. Items that `y_true` leaves unranked are left out.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     float
         The mean over rows, from −1 to 1.
+
+    See Also
+    --------
+    kendall_tau_score : Counts pairs instead.
+
+    References
+    ----------
+    Spearman, "The Proof and Measurement of Association between Two Things", 1904.
 
     Examples
     --------
@@ -128,7 +161,9 @@ def kendall_distance(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_rankings, n_items) or (n_items,)
+        The true and the predicted ranks. Items that `y_true` leaves unranked are left out.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
     normalize : bool, default=True
         Divide by the row's number of pairs.
     tie_penalty : float, default=0.5
@@ -138,6 +173,15 @@ def kendall_distance(
     -------
     float
         The mean over rows.
+
+    See Also
+    --------
+    kendall_tau_score : As a correlation.
+    pairwise_kendall_distances : Compares every two rankings.
+
+    References
+    ----------
+    Fagin, Kumar and Sivakumar, "Comparing Top k Lists", 2003.
 
     Examples
     --------
@@ -157,7 +201,9 @@ def hamming_distance(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_rankings, n_items) or (n_items,)
+        The true and the predicted ranks. Items that `y_true` leaves unranked are left out.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
     normalize : bool, default=True
         Divide by the row's number of items.
 
@@ -165,6 +211,10 @@ def hamming_distance(
     -------
     float
         The mean over rows.
+
+    See Also
+    --------
+    kendall_distance : Also counts how far off an item is.
 
     Examples
     --------

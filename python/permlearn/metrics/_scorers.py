@@ -42,6 +42,10 @@ def get_scorer(name: str) -> Any:
     callable
         ``scorer(estimator, X, y)``.
 
+    See Also
+    --------
+    kendall_tau_score : What the rankers' ``score`` uses.
+
     Examples
     --------
     >>> get_scorer("tau_x")

@@ -44,25 +44,64 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         return self
 
     def score_samples(self, Y: Any) -> Floats:
-        """The log-likelihood of each ranking of `Y`."""
+        """The log-likelihood of each ranking of `Y`.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        """
         return self._log_likelihoods(self._check_rankings(Y))
 
     def score(self, Y: Any, y: None = None, sample_weight: Any = None) -> float:
-        """The mean log-likelihood of the rankings `Y`, weighted by `sample_weight`."""
+        """The mean log-likelihood of the rankings `Y`.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        y : None
+            Ignored; it is there for scikit-learn's pipelines.
+        sample_weight : array-like of shape (n_rankings,), optional
+            How many times each row was seen.
+        """
         total, weight = self._total(Y, sample_weight)
         return total / weight
 
     def aic(self, Y: Any, sample_weight: Any = None) -> float:
-        """Akaike's criterion on `Y` with the counts `sample_weight`; lower is better."""
+        """Akaike's criterion on `Y`; lower is better.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        sample_weight : array-like of shape (n_rankings,), optional
+            How many times each row was seen.
+        """
         return -2 * self._total(Y, sample_weight)[0] + 2 * self._n_parameters()
 
     def bic(self, Y: Any, sample_weight: Any = None) -> float:
-        """The Bayesian criterion on `Y`, with n the total of `sample_weight`; lower is better."""
+        """The Bayesian criterion on `Y`, with n the total of `sample_weight`; lower is better.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        sample_weight : array-like of shape (n_rankings,), optional
+            How many times each row was seen.
+        """
         total, weight = self._total(Y, sample_weight)
         return -2 * total + float(np.log(weight)) * self._n_parameters()
 
     def sample(self, n_rankings: int, random_state: Seed = None) -> Any:
-        """Draw `n_rankings` rankings of all the items, seeded by `random_state`.
+        """Draw `n_rankings` rankings of all the items.
+
+        Parameters
+        ----------
+        n_rankings : int
+            How many to draw.
+        random_state : int or RandomState, optional
+            Seeds the draws.
 
         Returns
         -------

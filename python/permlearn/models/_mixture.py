@@ -111,11 +111,23 @@ class Mixture(SettableDefaults, RankingModel):
         self.n_jobs = n_jobs
 
     def predict(self, Y: Any) -> Ints:
-        """The likeliest component of each ranking of `Y`."""
+        """The likeliest component of each ranking of `Y`.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        """
         return np.asarray(self.predict_proba(Y).argmax(axis=1))
 
     def predict_proba(self, Y: Any) -> Floats:
-        """The chance that each ranking of `Y` is from each component."""
+        """The chance that each ranking of `Y` is from each component.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings.
+        """
         lists = self._check_rankings(Y)
         joint = _joint(self.components_, self.weights_, lists)
         # A size of tie that training never saw is impossible in every component alike.

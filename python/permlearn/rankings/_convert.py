@@ -204,11 +204,16 @@ def to_orderings(Y: Any) -> list[list[Any]]:
     Parameters
     ----------
     Y : array-like of shape (n_rankings, n_items)
+        The rankings, which may have ties and unranked items.
 
     Returns
     -------
     list of lists
         Column names, or column indices for an array. Ties are tuples; unranked items are left out.
+
+    See Also
+    --------
+    from_orderings : The inverse.
 
     Examples
     --------

@@ -22,11 +22,16 @@ def fill_unranked(Y: Any) -> Any:
     Parameters
     ----------
     Y : array-like of shape (n_rankings, n_items)
+        The rankings, which may have ties and unranked items.
 
     Returns
     -------
     ndarray, DataFrame or SparseRankings
         In the form that `Y` has.
+
+    See Also
+    --------
+    top_k : Cuts full rankings down to top-k lists.
 
     Examples
     --------
@@ -51,10 +56,15 @@ def top_k(Y: Any, k: int) -> Any:
     Y : array-like of shape (n_rankings, n_items)
         Unranked items stay unranked.
     k : int
+        How many places keep their order.
 
     Returns
     -------
     ndarray, or DataFrame for a DataFrame
+
+    See Also
+    --------
+    fill_unranked : For lists that are short already.
 
     Examples
     --------
@@ -81,10 +91,15 @@ def break_ties(Y: Any, random_state: Seed = None) -> Any:
     Y : array-like of shape (n_rankings, n_items)
         Unranked items stay unranked.
     random_state : int or RandomState, optional
+        Seeds the draws.
 
     Returns
     -------
     ndarray, or DataFrame for a DataFrame
+
+    See Also
+    --------
+    fill_unranked : Removes the unranked items, which some kernels also refuse.
 
     Examples
     --------
@@ -108,12 +123,19 @@ def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Floats:
     Parameters
     ----------
     Y : array-like of shape (n_rankings, n_items)
+        The rankings, which may have ties and unranked items.
     sample_weight : array-like of shape (n_rankings,), optional
+        How many times each row counts.
 
     Returns
     -------
     ndarray of shape (n_items, n_items)
         Entry ``[i, j]`` is the weight for i before j.
+
+    See Also
+    --------
+    permlearn.solvers.solve_kemeny : Finds the order that best fits this table.
+    permlearn.plot.plot_preferences : Draws it.
 
     Examples
     --------

@@ -19,6 +19,10 @@ class TestResult:
     pvalue : float
         The chance, under the null hypothesis, of a statistic at least this large.
 
+    See Also
+    --------
+    two_sample_test, kendall_w : Return it.
+
     Examples
     --------
     >>> from permlearn.stats import two_sample_test
@@ -46,6 +50,10 @@ class GroupComparison:
     items : DataFrame
         A row for each item: its mean rank in each group, and a ``pvalue`` for their difference that
         is adjusted for looking at every item.
+
+    See Also
+    --------
+    compare_groups : Returns it.
 
     Examples
     --------

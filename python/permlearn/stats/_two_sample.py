@@ -30,7 +30,9 @@ def two_sample_test(
     Parameters
     ----------
     X : array-like of shape (n_x, n_items)
+        The first group's rankings.
     Y : array-like of shape (n_y, n_items)
+        The second group's rankings, of the same items.
     kernel : kernel, optional
         By default ``MallowsKernel()``, which can detect any difference. ``KendallKernel()`` sees
         differences in pairwise preferences only.
@@ -38,11 +40,20 @@ def two_sample_test(
         Random splits of the pooled rankings. If there are no more splits than this, all are tried
         and the p-value is exact.
     random_state : int or RandomState, optional
+        Seeds the splits.
 
     Returns
     -------
     TestResult
         With ``statistic``, the biased MMD², and ``pvalue``.
+
+    See Also
+    --------
+    compare_groups : For any number of groups, with the items on which they differ.
+
+    References
+    ----------
+    Gretton, Borgwardt, Rasch, Schölkopf and Smola, "A Kernel Two-Sample Test", 2012.
 
     Examples
     --------

@@ -11,6 +11,7 @@ use crate::ranking::n_pairs;
 use crate::simd::Backend;
 use crate::{Ranking, Result, Runner};
 
+/// So that a cell is one cache line.
 pub(crate) const TABLE_LANES: usize = 8;
 /// The most buckets: two rows of cells then fit the second-level cache.
 pub(crate) const MAX_BUCKETS: usize = 4096;

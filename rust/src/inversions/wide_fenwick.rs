@@ -8,6 +8,7 @@ use crate::ranking::n_pairs;
 use crate::simd::Backend;
 use crate::{Result, Runner};
 
+/// So that a node is one cache line.
 const FAN: usize = 16;
 
 #[derive(Clone, Copy)]

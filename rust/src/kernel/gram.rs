@@ -15,7 +15,9 @@ use crate::{Batch, Ranking, Result, Runner};
 
 /// Memory for the prepared rankings of one block. Two blocks are alive at once.
 const BLOCK_BYTES: usize = 72 << 20;
+/// Short rankings stop here, as each row also takes a slice of the output and small allocations.
 const BLOCK_ROWS: usize = 1 << 15;
+/// A tile's 32-bit counts then fit the second-level cache, and packing is a tenth of its work.
 const TILE_SIDE: usize = 512;
 /// Below this many nanoseconds a value, computing the lower triangle beats mirroring the upper.
 const MIRROR_NANOS: f64 = 1.0;

@@ -45,6 +45,7 @@ class AutoLabelRanker(EmbeddingRanker):
         "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
         or any object with ``transform`` and ``inverse_transform``.
     random_state : int or RandomState, optional
+        Seeds the forests, the landmarks and the inner folds.
     n_jobs : int, optional
         Threads for the forests and the decoder. Linear algebra uses NumPy's.
     verbose : int, default=0
@@ -56,8 +57,21 @@ class AutoLabelRanker(EmbeddingRanker):
         Each member's name and its weight in the blend; they sum to 1. The set of members may
         change between releases.
     embedding_ : embedding
+        The fitted embedding.
     n_items_ : int
+        The number of items.
     item_names_ : ndarray or None
+        Their names, if `y` had any.
+
+    See Also
+    --------
+    ConformalLabelRanker : Also says which parts of a prediction are sure.
+    KernelRidgeLabelRankerCV : One tuned model, for very many rows.
+    PlackettLuceRanker : Scores, with coefficients to read.
+
+    References
+    ----------
+    Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 
     Examples
     --------
@@ -82,7 +96,17 @@ class AutoLabelRanker(EmbeddingRanker):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to features `X` and rankings `y`, which may have ties and unranked items."""
+        """Learn to predict the rankings from the features.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The features: numbers, text or dates, with or without gaps.
+        y : array-like or SparseRankings of shape (n_samples, n_items)
+            Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
         table = self._check_features(X, reset=True)
         targets = self._fit_targets(len(table), y, sample_weight)
         rng = check_random_state(self.random_state)

@@ -112,7 +112,8 @@ def _records(text: bytes, separator: str) -> Iterator[Record]:
 def _find_separator(text: bytes, options: Options) -> str:
     """The one that cuts the most rows into the same number of cells."""
     scores = {}
-    for separator in _SEPARATORS:
+    present = [separator for separator in _SEPARATORS if separator.encode() in text]
+    for separator in present:
         rows: list[list[str]] = []
         with suppress(ValueError):  # Quotes look misplaced under the wrong separator.
             rows.extend(cells for _, cells in first_records(_records(text, separator), TOP_ROWS))
@@ -129,7 +130,7 @@ def _find_separator(text: bytes, options: Options) -> str:
     if scores:
         return max(scores, key=scores.__getitem__)
     # A single column: its cells may hold the other separators without quotes.
-    return next((s for s in _SEPARATORS if s.encode() not in text), "\t")
+    return next((s for s in _SEPARATORS if s not in present), "\t")
 
 
 def _splits_only_values(rows: list[list[str]]) -> bool:

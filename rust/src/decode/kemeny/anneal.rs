@@ -11,17 +11,22 @@ use fastrand::Rng;
 use super::orders::{Orders, move_item, ranks_of};
 use crate::decode::budget::Budget;
 
+/// Enough to differ on the heavy margins, and few enough to fill within the default budget.
 const POPULATION: usize = 16;
 /// The runs that fill the population double in length, so that a small budget still ends some.
 const FIRST_SWEEPS: usize = 8;
+/// They stop growing here, so that most of a long budget is left for crosses.
 const MOST_SWEEPS: usize = 500;
+/// A child has only the seams between its parents to mend, so it needs far fewer.
 const CHILD_SWEEPS: usize = 60;
-/// Children in a row that may fail to beat the best member.
+/// Children in a row that may fail to beat the best member: several tries for each member.
 const PATIENCE: usize = 120;
-/// Temperatures, in mean margins: where a child starts, and where every run ends.
+/// Temperatures, in mean margins. A child starts where ordinary margins give way, and the heavy
+/// ones that it inherited hold. Every run ends where a move is all but a plain descent.
 const WARM: f64 = 2.0;
 const COLD: f64 = 0.1;
-/// Places this many temperatures worse than the best are never drawn.
+/// Places this many temperatures worse than the best are never drawn. Their odds are below 1 in
+/// 1,000, and skipping them saves most of the exponentials.
 const CUTOFF: f64 = 7.0;
 
 pub(super) struct Annealer {

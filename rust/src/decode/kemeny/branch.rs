@@ -1,4 +1,12 @@
 //! Depth-first branch and bound on pairs, advanced one round at a time.
+//!
+//! A node fixes some pairs, and all that follow from them by transitivity. Each round raises its
+//! bound. If that reaches the cost of the best order found, less the least possible gain, the node is
+//! pruned. If it stalls, the node is split on one free pair: the likelier side is entered at once,
+//! and the other waits. Both start from the parent's multipliers, so a child needs few rounds.
+//!
+//! Bounds only rise on the way down. So the oldest waiting node has the least of all open bounds,
+//! and that is the bound to report if the budget ends.
 
 use super::orders::{Orders, order_by_score};
 use super::relaxation::{Relaxation, State};
@@ -9,8 +17,15 @@ use crate::memory::reserve;
 use crate::simd::Backend;
 use crate::{Result, Runner};
 
-/// Rounds over which the root's progress is judged.
+/// Rounds over which the root's progress is judged. It is uneven while the list of triples grows.
 const ROOT_WINDOW: usize = 12;
+/// A node is split if this many more rounds, at the present gain, would not prune it. Splitting
+/// costs at least two rounds for each child. The root is given ten times as long, as every node
+/// inherits what it gains.
+const FORESIGHT: f64 = 2.5;
+const ROOT_FORESIGHT: f64 = 25.0;
+/// With this many nodes waiting, and a gap of this many mean margins, tens of thousands of nodes
+/// or more are likely left. A wrong guess costs time and not exactness: the search keeps a share.
 const HOPELESS_DEPTH: usize = 16;
 const HOPELESS_MARGINS: f64 = 15.0;
 /// Memory for the states of waiting nodes. Past it, a node starts from the multipliers at hand.
@@ -89,6 +104,7 @@ impl Search {
             return Ok(());
         }
         let stalled = self.has_stalled(gap(orders, self.bound));
+        // The centre suggests an order. At the root it changes slowly, so every fourth round will do.
         let rounds_at_root = self.trail.is_empty() && self.history.len().is_multiple_of(4);
         if gap(orders, self.bound) > 0.0 && (stalled || rounds_at_root) {
             orders.descend(&mut order_by_score(&self.lp.scores()), budget);
@@ -105,8 +121,8 @@ impl Search {
 
     fn has_stalled(&self, gap: f64) -> bool {
         let (window, foresight) = match self.trail.is_empty() {
-            true => (ROOT_WINDOW, 25.0),
-            false => (1, 2.5),
+            true => (ROOT_WINDOW, ROOT_FORESIGHT),
+            false => (1, FORESIGHT),
         };
         let Some(start) = self.history.len().checked_sub(window + 1) else {
             return false;

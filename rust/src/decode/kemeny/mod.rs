@@ -22,7 +22,8 @@ use orders::{Orders, ranks_of};
 
 /// Up to this size the dynamic program is fastest, and too quick to need a budget.
 const ALWAYS_SUBSETS: usize = 10;
-/// A search that has spent this much and is nowhere near its end gives most work to annealing.
+/// A search that has spent this much, about half a second, and is nowhere near its end gives most
+/// work to annealing. Sooner than that, it has not shown what it can do.
 const PATIENCE: u64 = 500_000_000;
 
 pub(super) fn solve(
@@ -60,6 +61,7 @@ pub(super) fn solve(
             }
             continue;
         }
+        // A fifth of the work goes to the side that is not expected to matter, which bounds the loss.
         let hopeless = searched > PATIENCE && search.is_hopeless(orders.best_cost);
         let allowance = if hopeless { 4 * searched } else { searched / 4 };
         if annealed + annealer.least_work() < allowance {

@@ -1,9 +1,33 @@
 //! A lower bound from the triangle inequalities, by proximal ascent on their multipliers.
 //!
-//! For i < j, x(ij) in \[0, 1\] says that i comes first. Each listed triple i < j < k asks for
-//! x(ij) + x(jk) − x(ik) in \[0, 1\] and has one signed multiplier L = ρ·u. The bound holds for any
-//! multipliers, so exactness never rests on convergence. Tables are n × n, of which the part above
-//! the diagonal is used.
+//! **The relaxation** (Grötschel, Jünger and Reinelt 1984). For i < j, x(ij) in \[0, 1\] says that i
+//! comes first, and an order costs `constant` + Σ `slopes`(ij) · x(ij). Zeros and ones are an order
+//! exactly when they have no cycle of three, that is, when each triple i < j < k has
+//! s = x(ij) + x(jk) − x(ik) in \[0, 1\]. Only the triples that matter are listed.
+//!
+//! **The bound.** Give each listed triple a signed multiplier L. For s in \[0, 1\], the term
+//! L·s − max(L, 0) is never positive, so adding these terms can only lower an order's cost. Gather
+//! them by pair: the *reduced cost* r is the slope, plus L where the pair is ij or jk, and minus L
+//! where it is ik. The pairs are now independent, so every order costs at least
+//!
+//! ```text
+//! constant − Σ max(L, 0) + Σ over free pairs min(r, 0) + Σ over fixed pairs r·x
+//! ```
+//!
+//! This holds for any multipliers, so exactness never rests on convergence.
+//!
+//! **The ascent.** That bound has a kink wherever an r is 0, and a climb along one L at a time
+//! sticks there. Adding ρ/2 · ‖x − `centre`‖² to the cost smooths it (the proximal point method,
+//! Rockafellar 1976). The best x is then z = centre − r/ρ, clipped to \[0, 1\], and the slope of the
+//! smooth part by L is s. In terms of u = L/ρ, one step for one triple is:
+//!
+//! 1. v = u + s/2. A change in u moves s by at most three times as much, so any step below 2/3 gains.
+//! 2. u = v − clip(v, 0, ½), which is the proximal step for −max(L, 0). It leaves an idle triple at
+//!    0 while s is in \[0, 1\], raises u while s > 1, and lowers it while s < 0.
+//! 3. The change in u comes off z(ij) and z(jk), and goes on z(ik).
+//!
+//! Now and then the centre moves to x. Where it stops moving, the added term is zero, and x and L
+//! solve the relaxation itself. Tables are n × n, of which the part above the diagonal is used.
 
 use std::ops::Range;
 
@@ -13,8 +37,11 @@ use crate::memory::{collected, filled, tabulated};
 use crate::simd::lesser;
 use crate::{Result, Runner};
 
+/// Sweeps in a round. Each round also pays for a cubic search for triples and a fresh bound, so much
+/// shorter rounds would do little else, and much longer ones would polish a stale list.
 const SWEEPS: usize = 10;
-/// The first and largest ρ, in mean margins.
+/// The first and largest ρ, in mean margins, which makes the method blind to their scale. A pair of
+/// ordinary margin then starts well outside \[0, 1\], and only the weak pairs are fractional.
 const FIRST_RHO: f64 = 0.3;
 /// Holds a fixed pair at its value against any multipliers.
 const PINNED: f64 = 1e18;
@@ -108,6 +135,10 @@ impl Relaxation {
     }
 
     /// Moves ρ toward a fifth of the gap that is left to close, keeping the multipliers.
+    ///
+    /// Smoothing blurs the bound by an amount that grows with ρ, so a narrow gap needs a small one.
+    /// But the multipliers move in steps of ρ. So it falls by at most a fifth in a round, which lets
+    /// them keep up, and has a floor, below which they would stand still.
     pub(super) fn adapt(&mut self, gap: f64) {
         let State { triples, rho, .. } = &mut self.state;
         let first_rho = FIRST_RHO * self.mean_margin;
@@ -190,6 +221,8 @@ impl Relaxation {
                     (triple.u, z[ij], z[jk], z[ik]) = (u, a - change, b - change, c + change);
                 }
             }
+            // Recentring costs a pass over all pairs, so two sweeps share one. As z = centre − r/ρ,
+            // it moves with the centre.
             if sweep % 2 == 1 {
                 for line in upper_lines(n) {
                     for (z, centre) in z[line.clone()].iter_mut().zip(&mut self.state.centre[line])
@@ -220,6 +253,10 @@ impl Relaxation {
     }
 
     /// The free pair that is most fractional and most involved, its likelier first item first.
+    ///
+    /// A pair's stake is how fractional it is, times the multipliers on it: fixing such a pair moves
+    /// the bound on both sides. An item's weight is the sum of its stakes, and fixing a pair of heavy
+    /// items settles many others by transitivity. The small floors only break ties among zeros.
     pub(super) fn branching_pair(&mut self) -> Option<(usize, usize)> {
         let (n, centre, stakes) = (self.n, &self.state.centre, &mut self.z);
         stakes.fill(1e-6);

@@ -10,14 +10,16 @@ use crate::decode::budget::{Budget, scattered};
 use crate::memory::{filled, reserve, tabulate, tabulated};
 use crate::{Result, Runner};
 
+/// Enough for the 5,000 items that the solver takes. It leaves 16 bits for a leaning.
 const ITEM_BITS: u32 = 13;
 const ITEM_MASK: i32 = (1 << ITEM_BITS) - 1;
-/// x = 1 in fixed point.
+/// x = 1 in fixed point. Three leanings then add up to at most 1.5 · 2²⁹, which fits.
 const ONE: i32 = 1 << 29;
-/// A violation of about 1e-4 or less is ignored.
+/// A violation of about 1e-4 or less is ignored: rounding three leanings can make half of that.
 const THRESHOLD: i32 = ONE / 2 + ONE / 10_000;
 /// Keeps the list, with its index, near 100 MB.
 const MAX_TRIPLES: usize = 2_500_000;
+/// Ends a linked list.
 const END: u32 = u32::MAX;
 
 pub(super) struct Separator {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::ranking::UNRANKED;
 use crate::simd::PANEL;
 
+/// This is −1, so nothing is ahead of it; that it is ahead of nothing needs a test.
 const ABSENT: i16 = UNRANKED as i16;
 /// Pairs are visited in strips of this many second items, which then stay in cache.
 const STRIP: usize = 64;
