@@ -85,7 +85,7 @@ def intervals(n_trials: int = 400) -> None:
             report(f"{name}, {race}", figures, is_level(promised, 0.95))
 
 
-def groups(n_trials: int = 1000) -> None:
+def groups(n_trials: int = 4000) -> None:
     """Groups of 60, 40 and 30 rank 8 items. In the planted case, the last swaps two of them."""
     scores, labels = np.linspace(2, 0, 8), np.repeat([0, 1, 2], [60, 40, 30])
     is_planted = np.isin(np.arange(8), [1, 6])

@@ -97,4 +97,4 @@ def test_a_lazy_prediction_ignores_later_edits():
     ranker, X = LabelRanker().fit([[0], [1]], [[1, 2], [2, 1]]), np.zeros((1, 1))
     lazy = distributed.predict(ranker, X)
     X[:] = 1
-    assert lazy.compute(scheduler="sync").tolist() == [[1, 2]]
+    assert lazy.compute().tolist() == [[1, 2]]

@@ -152,8 +152,15 @@ def test_groups(run):
         "pvalue": 1e-4,
     }
     out = run("consensus by.csv --by town").out
-    assert all(words in out for words in ["The groups differ", "1 rows are in no group"])
+    assert all(words in out for words in ["The groups differ", "overall order: 1 row."])
+    assert "has 1." in run("consensus by.csv --by town --missing SOUTH", 1).err
     assert "no column 'city'" in run("consensus by.csv --by city", 1).err
+
+
+def test_rows_that_take_no_part_are_reported(run):
+    Path("few.csv").write_text("ranking\na>b>c\nb>a\nc\nc\na=c\n")
+    notes = json.loads(run("consensus few.csv --method plackett_luce --json").out)["notes"]
+    assert all(words in " ".join(notes) for words in ["2 rows with fewer", "ignore 1 draw."])
 
 
 def test_matches_of_language_models(run, data_dir):

@@ -7,8 +7,9 @@ from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier, StackingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, MultiTaskLasso, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -39,7 +40,7 @@ def test_classifiers_take_ties_and_unanimous_pairs(model, embedding):
     "model",
     [
         make_pipeline(SelectKBest(f_regression, k=3), Ridge()),
-        GridSearchCV(MultiTaskLasso(), {"alpha": [0.01, 0.1]}),
+        GridSearchCV(MultiOutputRegressor(Ridge()), {"estimator__alpha": [0.01, 0.1]}),
         StackingRegressor([("a", Ridge())]),
     ],
 )

@@ -75,3 +75,8 @@ def test_concordance_against_friedman_s_test(rng):
         kendall_w([[1, 2, np.nan]])
     with pytest.raises(ValueError, match="ties all"):
         kendall_w([[1, 1]])
+
+
+def test_kendall_w_leaves_out_blank_rows_and_those_without_weight():
+    Y = [[1, 2, 3], [np.nan] * 3, [1, 2, 3], [1, 2, np.nan]]
+    assert kendall_w(Y, sample_weight=[1, 1, 1, 0]) == kendall_w([[1, 2, 3]] * 2)

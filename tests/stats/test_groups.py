@@ -63,3 +63,10 @@ def test_it_finds_the_items_that_differ(rng):
 def test_refusals(groups, options, message):
     with pytest.raises(ValueError, match=message):
         compare_groups([[1, 2], [2, 1], [1, 2]], groups, **options)
+
+
+def test_groups_that_were_asked_about_different_items_get_a_warning(rng):
+    Y = rng.random((60, 4))
+    Y[30:, 3] = np.nan
+    with pytest.warns(UserWarning, match="rank column 3 far more often"):
+        compare_groups(Y, np.arange(60) < 30, n_resamples=9)

@@ -104,4 +104,6 @@ def test_embeddings(estimator, check):
     expected_failed_checks=lambda _: NOT_A_TYPE_ERROR,
 )
 def test_models(estimator, check):
+    if check.func.__name__ == "check_sample_weight_equivalence_on_sparse_data":
+        pytest.skip("scikit-learn 1.6.0 tries sparse input although the tags refuse it")
     check(estimator)

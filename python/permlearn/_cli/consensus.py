@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 
 from permlearn._cli import groups
-from permlearn._cli.evidence import gather
+from permlearn._cli.evidence import CONFIDENCE, gather
 from permlearn._cli.files import check_output, read, write_whole
-from permlearn._cli.messages import printable
+from permlearn._cli.messages import counted, printable
 from permlearn._cli.remarks import remarks
 from permlearn._cli.terminal import (
     print_json,
@@ -59,7 +59,7 @@ def run(options: Namespace) -> None:
         )
         if options.by is not None:
             is_answer = lists.compares_items() & (weights > 0)
-            labels = groups.label_rows(data.features, options.by, is_answer)
+            labels = groups.label_rows(data.features, options.by, is_answer, options.missing or ())
         progress.update(task, description="Ordering")
         result = _find(options, lists, weights)
         evidence = gather(result, lists, weights, options.method, progress)
@@ -75,7 +75,7 @@ def run(options: Namespace) -> None:
             _as_json(result) | report | {"notes": notes} | (_groups_as_json(by) if by else {})
         )
     else:
-        print(f"{weights.sum():,.15g} rankings of {lists.n_items:,} items\n")
+        print(f"{counted(weights.sum(), 'ranking')} of {lists.n_items:,} items\n")
         _print_report(result, evidence.table, notes, options.method)
         if by:
             _print_groups(by, options.by, evidence.table.index)
@@ -160,7 +160,7 @@ def _print_groups(by: groups.Groups, column: str, items: pd.Index) -> None:
         doubt = ", not proved optimal" * (result.optimal is False)
         doubt += ", order not unique" * (result.unique is False)
         order = " > ".join(map(show_place, result.order))
-        print_paragraph(f"{name} ({by.sizes[name]:,.15g} rankings{doubt}): {order}")
+        print_paragraph(f"{name} ({counted(by.sizes[name], 'ranking')}{doubt}): {order}")
     print()
     if by.comparison:
         pvalue = by.comparison.pvalue
@@ -184,7 +184,9 @@ def _save_picture(table: pd.DataFrame, path: str) -> None:
     if "best" not in table:
         raise ValueError(f"{path} was not written, as there are no intervals to draw.")
     pyplot.switch_backend("agg")
-    plot_intervals(table.rename(index=printable))
+    scope = "all items at once" if "score" in table else "each item alone"
+    ax = plot_intervals(table.rename(index=printable))
+    ax.set_title(f"Ranks, with {CONFIDENCE:.0%} intervals for {scope}")
     pyplot.savefig(picture := io.BytesIO(), format=Path(path).suffix[1:].lower(), dpi=150)
     pyplot.close()
     write_whole(path, picture.getvalue())

@@ -1,20 +1,21 @@
 """`permlearn consensus --by`."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from rich.progress import Progress
 
+from permlearn._cli.messages import counted
 from permlearn._consensus.result import ConsensusResult
 from permlearn._core.lists import Lists
 from permlearn._core.sparse import as_sparse
 from permlearn._utils.names import natural_order
 from permlearn._utils.params import are_counts
 from permlearn._utils.typing import Array, Floats
-from permlearn.io._cells import name_key, show
+from permlearn.io._cells import name_key, show, show_all
 from permlearn.kernels import KendallKernel
 from permlearn.stats import GroupComparison, compare_groups
 
@@ -30,7 +31,9 @@ class Groups(NamedTuple):
     remarks: list[str]
 
 
-def label_rows(features: pd.DataFrame, name: str, is_answer: Array) -> pd.Series:
+def label_rows(
+    features: pd.DataFrame, name: str, is_answer: Array, missing: Iterable[str]
+) -> pd.Series:
     """The group of each row that has one and an answer, in its commonest spelling."""
     found = [c for c in features if c == name] or [
         c for c in features if name_key(c) == name_key(name)
@@ -39,6 +42,7 @@ def label_rows(features: pd.DataFrame, name: str, is_answer: Array) -> pd.Series
         raise ValueError(f"--by needs a column with one value for each ranking, not {show(name)}.")
     cells = features[found[0]].reset_index(drop=True)[is_answer].dropna()
     texts = cells.astype(str) if cells.dtype.kind != "f" else cells.map("{:.15g}".format)
+    texts = texts[~texts.map(name_key).isin([name_key(mark) for mark in missing])]
     by_use = texts.value_counts().index
     spellings = {name_key(text): text for text in by_use[::-1]}
     if not 2 <= len(spellings) <= _MOST_GROUPS:
@@ -56,19 +60,27 @@ def analyse(
     progress: Progress,
 ) -> Groups:
     names, orders, sizes = natural_order(labels.unique()), {}, {}
+    warned: dict[str, list[str]] = {}
     for name in progress.track(names, description="Ordering groups"):
         rows = labels.index[labels == name].to_numpy()
         with warnings.catch_warnings(record=True) as caught:
             orders[name] = find(lists.take(rows), weights[rows], len(names))
         for warning in caught:
-            warnings.warn(f"In the group {show(name)}: {warning.message}", stacklevel=1)
+            warned.setdefault(str(warning.message), []).append(name)
         sizes[name] = float(weights[rows].sum())
+    for message, where in warned.items():
+        warnings.warn(
+            f"In {show_all(where) if len(where) < len(names) else 'every group'}: {message}",
+            stacklevel=1,
+        )
     rows = labels.index.to_numpy()
     task = progress.add_task("Comparing groups", total=None)
     comparison, remarks = _test(lists.take(rows), labels, weights[rows])
     progress.update(task, total=1, completed=1)
-    if n_without := np.count_nonzero(weights * lists.compares_items()) - len(rows):
-        remarks.append(f"{n_without:,} rows are in no group, and count only in the overall order.")
+    if n_without := int(np.count_nonzero(weights * lists.compares_items())) - len(rows):
+        remarks.append(
+            f"In no group, and so only in the overall order: {counted(n_without, 'row')}."
+        )
     return Groups(orders, sizes, comparison, remarks)
 
 
@@ -91,6 +103,7 @@ def _test(lists: Lists, labels: pd.Series, weights: Floats) -> tuple[Any, list[s
                 sees = "differences in pairwise preferences" if kernel else "any difference"
                 return found, [
                     f"The test dealt the rows to the groups {n_resamples:,} times, and looks for "
-                    f"{sees}. The items' p-values allow for looking at every item."
+                    f"{sees}. The items' p-values allow for looking at every item, and can find a "
+                    "narrow difference that the overall test misses."
                 ]
     return None, ["A test of the groups would take too long here. See stats.compare_groups."]

@@ -15,3 +15,7 @@ def printable(value: Any) -> str:
 def complain(kind: str, message: str) -> None:
     lines = "\n".join(map(printable, message.split("\n")))
     print(f"permlearn: {kind}: {lines}", file=sys.stderr)
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.15g} {noun}{'' if number == 1 else 's'}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from permlearn._cli.evidence import Evidence
+from permlearn._cli.messages import counted
 from permlearn._consensus.result import ConsensusResult
 from permlearn._core.lists import Lists
 from permlearn._utils.params import are_counts
@@ -24,7 +25,24 @@ def remarks(
     elif method == "kemeny" and result.optimal:
         yield "The search ended before it could tell whether the order is unique."
 
-    counts = (weights if are_counts(weights) else 1.0 * (weights > 0)) * lists.compares_items()
+    rows = weights if are_counts(weights) else 1.0 * (weights > 0)
+    counts = rows * lists.compares_items()
+    if n_short := (rows - counts).sum():
+        note = f"Left out: {counted(n_short, 'row')} with fewer than two items."
+        if (lists.lengths == 1).any() and not lists.rest_last:
+            note += " If a single item means a first choice, pass --unranked last."
+        yield note
+    has_order = np.bincount(lists.rows, lists.places > 1, len(lists)) > 0
+    if (
+        method == "plackett_luce"
+        and not lists.rest_last
+        and (n_drawn := float(counts @ ~has_order))
+    ):
+        yield (
+            f"The scores ignore {counted(n_drawn, 'draw')}. To count a draw as evidence that two "
+            'items are close, fit permlearn.models.PlackettLuce(ties="davidson").'
+        )
+
     n_ranked = lists.times_ranked(counts)
     least = np.ceil(max(_FEW_RANKINGS, np.median(n_ranked) / 10))
     if len(rare := np.flatnonzero(n_ranked < least)):

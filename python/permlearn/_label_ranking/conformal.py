@@ -221,7 +221,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         -------
         ndarray of shape (n_samples, n_items, 2)
             Positions from 1. With the default tolerance, all of a row's true positions lie within
-            them with probability `confidence`.
+            them with probability `confidence`. Tied items take successive positions, in some
+            order, and not the dense ranks that `predict` gives.
         """
         check_is_fitted(self)
         if self._saw_gaps:
@@ -284,7 +285,9 @@ def _require_rows(n_rows: int, confidence: float, share: float | None) -> None:
         message = f"A confidence of {confidence} needs {needed} calibration rows, but has {n_held}"
         if share is not None:
             total = max(math.floor((needed - 1 + _SLACK) / share), needed) + 1
-            message += f" of n_samples={n_rows}; at calibration={share} that takes {total} rows"
+            message += (
+                f" (n_samples={n_rows}); with {share:.0%} kept aside, that takes {total} rows"
+            )
         raise ValueError(f"{message}. Give more rows, or lower the confidence.")
 
 

@@ -26,8 +26,8 @@ def read_features(path: Source, like: pd.DataFrame, options: Options | None = No
     lines = columns[0].lines
     if len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         warnings.warn(
-            f"Line {lines[gaps[0]] + 1} starts no row with values. Empty rows get no prediction, "
-            "so the results may not line up with the file.",
+            f"Line {lines[gaps[0]] + 1} is empty, or continues the row above. Empty rows get no "
+            "prediction, so the results may not line up with the file.",
             stacklevel=2,
         )
     cells = {

@@ -1,10 +1,12 @@
 """Whether the rankings agree at all."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
+from permlearn._core.batch import weigh_only
 from permlearn._core.checks import check_rankings
 from permlearn._core.counting import margins_by_row
 from permlearn._utils.params import check_sample_weight
@@ -45,6 +47,11 @@ def kendall_w(Y: Any, *, sample_weight: Any = None) -> TestResult:
     """
     rankings = check_rankings(Y)
     weights = check_sample_weight(sample_weight, len(rankings))
+    is_answer = (weights > 0) & ~np.isnan(rankings.values).all(axis=1)
+    if not is_answer.all():
+        # In place of dropping rows, so that an error names the caller's own.
+        rankings = replace(rankings, values=np.where(is_answer[:, np.newaxis], rankings.values, 0))
+        weights = weigh_only(weights, is_answer)
     rankings.require_complete("kendall_w")
     # W is the variance of the items' mean ranks over the mean variance within a row. Ties shrink
     # the latter, which is all that the usual correction says.

@@ -31,7 +31,8 @@ def describe(
     """Find the consensus, and by the bootstrap how far the data support each item's place.
 
     Each interval is for its item alone. It can be too narrow for an item that is rarely ranked, or
-    that is one of many near-equals.
+    that is one of many near-equals. A handful of rows gives no usable interval: if they agree, so
+    does every resample.
 
     Parameters
     ----------
@@ -58,7 +59,7 @@ def describe(
         By item, best first. ``rank`` is its place in the consensus, and ``best`` to ``worst`` its
         interval. ``chance_first`` is the share of the resamples that it wins, which is no
         probability of being the best. ``mean_rank`` is over the rows that rank it, which number
-        ``n_ranked``. ``first_share`` is the share of all rows that put it first, a tie being split.
+        ``n_ranked``. ``first_share`` is the share of the rows that put it first, a tie being split.
 
     See Also
     --------

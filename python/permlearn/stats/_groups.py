@@ -1,11 +1,13 @@
 """Whether several groups rank alike, and where they differ."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from permlearn._core.batch import as_names, compares_items, positions
 from permlearn._core.checks import check_rankings
@@ -38,14 +40,15 @@ def compare_groups(
 
     This is a permutation test of Σ (share of the group) · ‖its mean − the overall mean‖², with the
     means in the kernel's space. Time and memory are quadratic in the number of distinct rankings,
-    except with ``KendallKernel()`` on few items.
+    except with ``KendallKernel()`` on few items. Which items a row ranks is part of its ranking, so
+    groups also differ if they leave out different items.
 
     Parameters
     ----------
     Y : array-like or SparseRankings of shape (n_rankings, n_items)
         May have ties and unranked items. Rows that rank fewer than two items are left out.
     groups : array-like of shape (n_rankings,)
-        Each row's group.
+        Each row's group, matched by position and not by index.
     kernel : kernel, optional
         By default ``MallowsKernel()``, which can detect any difference. ``KendallKernel()`` sees
         differences in pairwise preferences only.
@@ -97,6 +100,14 @@ def compare_groups(
     sizes, totals = observed.sum(axis=1), observed.sum(axis=0)
     norms, items = _squared_norms(kernel, distinct), _ItemSpread(distinct, totals)
 
+    if len(uneven := _unevenly_ranked(distinct, observed)):
+        warnings.warn(
+            f"Some groups rank {rankings.some_items(uneven)} far more often than others. That "
+            "counts as a difference, and moves the mean ranks of the other items too. To compare "
+            "opinions alone, keep only the items that every group was asked about.",
+            stacklevel=2,
+        )
+
     def spread(tables: Array) -> Floats:
         contrasts = tables / sizes[:, np.newaxis] - totals / totals.sum()
         squares = norms(contrasts.reshape(-1, shape[1])).reshape(-1, shape[0])
@@ -140,6 +151,16 @@ def _check_groups(groups: Any, is_answer: Mask) -> tuple[list[Any], Array]:
         raise ValueError("A group is called 'pvalue', as a column of the result is. Rename it.")
     numbers = {label: at for at, label in enumerate(labels)}
     return labels, np.array([numbers[label] for label in found.tolist()])[codes]
+
+
+def _unevenly_ranked(distinct: Floats, observed: Array) -> Array:
+    """The items that the groups rank in clearly different shares, by Pearson's χ² test."""
+    sizes = observed.sum(axis=1)
+    shares = observed @ (1.0 * ~np.isnan(distinct)) / sizes[:, np.newaxis]
+    overall = sizes @ shares / sizes.sum()
+    variances = np.maximum(overall * (1 - overall), 1e-12)
+    pvalues = chdtrc(len(sizes) - 1, sizes @ np.square(shares - overall) / variances)
+    return np.flatnonzero((pvalues < 1e-4 / len(overall)) & (np.ptp(shares, axis=0) > 0.5))
 
 
 def _squared_norms(kernel: Any, distinct: Floats) -> Callable[[Floats], Floats]:
