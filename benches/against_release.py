@@ -72,7 +72,7 @@ def neighbors() -> None:
 
 
 def reading() -> None:
-    """The least of three reads, each in a new process."""
+    """The least of five reads, each in a new process."""
     code = "import sys, time; from permlearn.io import read_rankings; start = time.perf_counter(); "
     code += "print(len(read_rankings(sys.argv[1]).rankings), time.perf_counter() - start)"
 
@@ -86,7 +86,7 @@ def reading() -> None:
         path = Path(folder) / "rankings.csv"
         for layout in ["ranks", "order", "positions", "long"]:
             table_in(layout, permutations(10**6, 10)).to_csv(path, index=False)
-            turns = [[seconds(side, path) for side in (OURS, RELEASE)] for _ in range(3)]
+            turns = [[seconds(side, path) for side in (OURS, RELEASE)] for _ in range(5)]
             report_ratio(f"Reading 1,000,000 rankings, {layout}", *np.min(turns, axis=0), 1)
 
 

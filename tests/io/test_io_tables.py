@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 from pandas.testing import assert_frame_equal
 
 from permlearn.io import read_rankings
@@ -170,3 +171,31 @@ def test_names_that_look_like_decimals_stay_as_written():
     assert list(read(text, layout="positions").rankings.columns) == ["1.1", "1.10"]
     new = read_features(io.StringIO(text), pd.DataFrame({"rank2": ["1.1"]}))
     assert new["rank2"].tolist() == ["1.10", "1.1"] * 150
+
+
+@pytest.mark.parametrize("layout", ["long", "ranks", "order"])
+def test_a_file_of_many_blocks_reads_as_one(rng, monkeypatch, layout):
+    ranks = rng.random((300, 3)).argsort(axis=1) + 1
+    towns = rng.choice(["north", "south"], 300)
+    if layout == "long":
+        lines = ["ranker,item,rank,town"]
+        lines += [f"{i},L{j + 1},{rank},{towns[i]}" for (i, j), rank in np.ndenumerate(ranks)]
+    else:
+        cells = [",".join(map(str, row)) for row in ranks]
+        if layout == "order":
+            cells = [">".join(f"L{j + 1}" for j in row.argsort()) for row in ranks]
+        header = "ranking" if layout == "order" else "L1,L2,L3"
+        lines = [f"{header},town", *map(",".join, zip(cells, towns, strict=True))]
+    monkeypatch.setattr("permlearn.io._formats.delimited._BLOCK_BYTES", 256)
+    data = read_rankings(io.StringIO("\n".join(lines)))
+    assert data.rankings.to_numpy().tolist() == ranks.tolist()
+    assert data.features["town"].tolist() == towns.tolist()
+
+
+def test_a_stray_cell_far_from_a_single_column_is_ignored(tmp_path):
+    book = Workbook()
+    for row in ["ranking", "a>b", "b>a", "a>b"]:
+        book.active.append([row])
+    book.active["XFD2"] = "note"
+    book.save(tmp_path / "stray.xlsx")
+    assert read_rankings(tmp_path / "stray.xlsx").rankings["a"].tolist() == [1, 2, 1]

@@ -46,7 +46,9 @@ class Mentions:
     def merged(self, *, sort: bool = True) -> "Mentions":
         """With one name for each item, its commonest spelling, and the names in natural order."""
         keys = [name_key(name) for name in self.names]
-        counts = np.bincount(self.items, minlength=len(keys))
+        # In blocks, as bincount first widens all of its input.
+        blocks = np.array_split(self.items, 1 + len(self.items) // max(_BLOCK, len(keys)))
+        counts = np.asarray(sum(np.bincount(block, minlength=len(keys)) for block in blocks))
         spellings: dict[str, str] = {}
         for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
             spellings.setdefault(keys[i], " ".join(tidy(self.names[i]).split()))

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from permlearn._utils.typing import Array, Mask
 from permlearn.io._cells import name_key
@@ -32,7 +34,8 @@ def split_orderings(column: Column, step: str) -> Mentions:
     chunks = []
     for start, stop in zip(starts, [*starts[1:], len(texts)], strict=True):
         words, marks, in_braces = _tokenize(texts[start:stop], step)
-        codes, distinct = pd.factorize(np.array(words, object))
+        coded = words.dictionary_encode()
+        codes, distinct = coded.indices.to_numpy(), coded.dictionary.to_pylist()
         items = np.array(
             [numbers.setdefault(w.strip(), len(numbers)) if name_key(w) else -1 for w in distinct],
             np.int32,
@@ -60,8 +63,8 @@ def split_orderings(column: Column, step: str) -> Mentions:
     )
 
 
-def _tokenize(texts: Sequence[str], step: str) -> tuple[list[str], Array, Array]:
-    """The words, perhaps empty; the mark that ends each; and the depth of braces after it."""
+def _tokenize(texts: Sequence[str], step: str) -> tuple[Any, Array, Array]:
+    """An Arrow array of words, some empty; the mark after each; and the depth of braces there."""
     joined = "\n".join([text.replace("\n", " ") for text in texts]) + "\n"
     chars = np.frombuffer(joined.encode(), np.uint8).copy()
     is_mark = np.zeros(256, bool)
@@ -72,8 +75,9 @@ def _tokenize(texts: Sequence[str], step: str) -> tuple[list[str], Array, Array]
     if step == ">":  # Outside braces, a comma is part of a name.
         kept = (marks != _COMMA) | (depth != 0)
         where, marks, depth = where[kept], marks[kept], depth[kept]
-    chars[where] = _END
-    return chars.tobytes().decode().split("\n")[:-1], marks, depth
+    chars[where] = ord(" ")  # Each word keeps its mark as a space, so that none need be copied.
+    buffers = pa.py_buffer(np.append(0, where + 1)), pa.py_buffer(chars)
+    return pa.LargeStringArray.from_buffers(len(where), *buffers), marks, depth
 
 
 def _count_before(flags: Mask) -> Array:

@@ -106,7 +106,7 @@ class Column:
     def identities(self, *, fold_case: bool = False) -> Array:
         """For each row, a number from 0 that equal cells share, in order of first appearance."""
         if self._plain_numbers is not None and not self._holds_identifiers:
-            keys = self._plain_numbers
+            keys = pd.factorize(self._plain_numbers)[0].astype(np.int32)
         else:
             encoded = self.values.dictionary_encode()
             keys = encoded.indices.to_numpy()
@@ -167,7 +167,10 @@ class Column:
             and (self._plain_numbers != self._plain_numbers.round()).all()
         ):
             return False
-        digits = self.values.filter(pc.ascii_is_decimal(self.values))
+        is_odd = pc.or_(
+            pc.starts_with(self.values, "0"), pc.greater(pc.binary_length(self.values), 15)
+        )
+        digits = self.values.filter(pc.and_(is_odd, pc.ascii_is_decimal(self.values)))
         return len(digits) > 0 and bool(
             pc.any(pc.match_substring_regex(digits, _IDENTIFIER)).as_py()
         )
@@ -203,8 +206,7 @@ class Column:
             return self.as_text()
         return self.as_numbers()
 
-    def as_names(self) -> list[str]:
-        """The name for each code. pandas writes item 3 as 3.0 in a column with gaps."""
+    def refuse_failed_formulas(self) -> None:
         failed = pc.is_in(
             self.values, pa.array([*_cells.FAILED_FORMULAS, "#N/A"], pa.large_string())
         )
@@ -212,6 +214,10 @@ class Column:
             failed.to_numpy(zero_copy_only=False),
             f"is a formula's error. Correct it, or list it in {option('missing')}.",
         )
+
+    def as_names(self) -> list[str]:
+        """The name for each code. pandas writes item 3 as 3.0 in a column with gaps."""
+        self.refuse_failed_formulas()
         return [t[:-2] if t.endswith(".0") and _cells.is_number(t) else t for t in self.texts]
 
     @cached_property

@@ -1,5 +1,6 @@
 """From a file to a table. The format is told from the content, and has a module of its own."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable
@@ -91,25 +92,31 @@ def _plain_text(content: bytes | str, encoding: str | None) -> bytes:
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, start):
             raise ValueError(f"The file is {kind}. Save it as CSV or xlsx, or load it with pandas.")
-    text = content if isinstance(content, str) else _decode(content.removesuffix(b"\x1a"), encoding)
-    data = text.removeprefix("\ufeff").encode(errors="replace").replace(b"\0", b"")
+    if isinstance(content, str):
+        data = content.encode(errors="replace")
+    else:
+        data = _as_utf8(content.removesuffix(b"\x1a"), encoding)
+    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if data.startswith(b"```"):  # Pasted with its Markdown fence.
         data = re.sub(rb"(?m)^```.*", b"", data)
-    data = data.rstrip(b"\n \x1a") + b"\n"
+    if not re.fullmatch(rb"[^\n \x1a]\n", data[-2:]):  # A large file is spared two copies.
+        data = data.rstrip(b"\n \x1a") + b"\n"
     if data.isspace():
         raise ValueError("The file is empty.")
     return data
 
 
-def _decode(data: bytes, encoding: str | None) -> str:
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
     encoding = (
         encoding
         or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)["encoding"]
     )
+    if encoding == "ascii" and data.isascii():
+        return data  # It is UTF-8 as it stands, and a large file is spared two copies.
     try:
-        return data.decode(encoding or "utf-8")
+        return data.decode(encoding or "utf-8").encode(errors="replace")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"The file cannot be decoded ({error}). Give its {option('encoding')}."

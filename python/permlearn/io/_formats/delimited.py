@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -81,9 +82,22 @@ def _read_regular(
         return None
     if cells.num_rows != text.count(b"\n", start):
         return None
-    arrays = (column.combine_chunks() for column in cells.columns)
+    arrays = map(_joined, cells.columns)
     lines = np.arange(first_line, first_line + cells.num_rows, dtype=np.uint32)
     return table_from_arrays(headings, arrays, lines, rows, separator)
+
+
+def _joined(column: Any) -> Any:
+    """One array. The blocks' dictionaries go end to end, as merging a million ids is slow."""
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    if not pa.types.is_dictionary(column.type):
+        return column.combine_chunks()
+    values = [chunk.dictionary for chunk in column.chunks]
+    offsets = np.cumsum([0, *map(len, values[:-1])], dtype=np.int32)
+    blocks = zip(column.chunks, offsets, strict=True)
+    codes = np.concatenate([chunk.indices.to_numpy() + offset for chunk, offset in blocks])
+    return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays(values), safe=False)
 
 
 def _records(text: bytes, separator: str) -> Iterator[Record]:

@@ -43,7 +43,7 @@ class Layout(BaseLayout):
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
         column, declared = columns[0], columns[0].heading.items
         refuse_other_rows(columns, others)
-        column.as_names()  # Raises for a formula's error.
+        column.refuse_failed_formulas()
         n_counted = sum(bool(_COUNT_FIRST.fullmatch(cell)) for cell in column.sample)
         if 2 * n_counted > len(column.sample):
             raise column.error(
