@@ -13,8 +13,11 @@ const SWEEP_NANOS: f64 = 0.6;
 const SETUP_NANOS: f64 = 1000.0;
 /// Moving one place into its lane.
 const TRANSPOSING_NANOS: f64 = 1.0;
-/// What ties or gaps multiply a sweep or a merge by: both count them in passes of their own.
-const TIES_COST: f64 = 1.6;
+/// A sweep with ties or gaps makes two more passes.
+const SWEEP_TIES_COST: f64 = 2.0;
+/// A merge sorts the ties twice, and counts the gaps in a pass of their own.
+const MERGE_TIES_COST: f64 = 1.4;
+const MERGE_GAPS_COST: f64 = 1.15;
 /// Adding one item to its cell of a table.
 const TABLE_ITEM_NANOS: f64 = 0.7;
 
@@ -54,14 +57,16 @@ impl Work {
         } = self;
         let (k, speeds, is_full) =
             (n_items as f64, options.backend.speeds(), !has_ties && !has_gaps);
-        let (log_k, ties_cost) = (k.max(16.0).log2(), if is_full { 1.0 } else { TIES_COST });
+        let log_k = k.max(16.0).log2();
+        let factor = |applies: bool, cost: f64| if applies { cost } else { 1.0 };
         // The pairs of rankings that a method compares if it takes `lanes` of `y` at once.
         let compared = |lanes: usize| {
             let all = n_x * n_y.next_multiple_of(lanes);
             (if upper { (all + n_x * lanes) / 2 } else { all }) as f64
         };
 
-        let swept = compared(1) * (k + 16.0) * log_k.max(8.0) * SWEEP_NANOS * ties_cost;
+        let swept = compared(1) * (k + 16.0) * log_k.max(8.0) * SWEEP_NANOS;
+        let swept = swept * factor(!is_full, SWEEP_TIES_COST);
 
         let passes = if is_full { 1 } else { wanted.n_passes(has_ties, has_gaps) };
         let n_packed =
@@ -73,7 +78,8 @@ impl Work {
         let bytes = (k + 32.0) * log_k * (log_k + 9.0) / 2.0 * lane_bytes(n_items) as f64;
         let sorts = compared(speeds.vector_bytes / lane_bytes(n_items));
         let setup = SETUP_NANOS + n_y as f64 * k * TRANSPOSING_NANOS;
-        let merged = setup + sorts * bytes / speeds.merged_bytes * ties_cost;
+        let extra = factor(has_ties, MERGE_TIES_COST) * factor(has_gaps, MERGE_GAPS_COST);
+        let merged = setup + sorts * bytes / speeds.merged_bytes * extra;
 
         let cells = (rows * (columns + 8) + 256) as f64;
         let tabled =
