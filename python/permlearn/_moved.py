@@ -15,6 +15,7 @@ _MODULES = {
 # Where a module's former names are. That module sets `__getattr__ = renamed_in(__name__)`.
 _NAMES = {
     ("permlearn._consensus", "_ConsensusResult"): "permlearn:ConsensusResult",
+    ("permlearn._consensus", "consensus"): "permlearn:consensus",
     ("permlearn.solvers", "_KemenyResult"): "permlearn.solvers:KemenyResult",
     ("permlearn.stats", "_TestResult"): "permlearn.stats:TestResult",
 }
