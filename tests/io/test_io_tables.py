@@ -18,6 +18,7 @@ HEADER, ROWS = CLEAN.split("\n", 1)
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "windows-1252": lambda text: text.encode("cp1252"),
     "decomposed accents": lambda text: text.replace("ë", "e\u0308"),
@@ -75,6 +76,16 @@ def test_ways_of_saving(how, repeats):
     assert_same(read(SAVED[how](text)), read(text))
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("items", [["кофе", "чай"], ["珈琲", "紅茶"], ["Ann’s", "€5"]])
+@pytest.mark.parametrize("n_rows", [3, 500])
+def test_wide_encodings_without_a_mark(encoding, items, n_rows):
+    text = "age,ranking\n" + f"31,{'>'.join(items)}\n" * n_rows
+    assert read(text.encode(encoding)).rankings.to_dict("list") == {
+        item: [rank] * n_rows for rank, item in enumerate(items, 1)
+    }
+
+
 def test_paths_and_open_files(tmp_path):
     path = tmp_path / "misnamed.xlsx"
     path.write_text(CLEAN, encoding="utf-8-sig")
@@ -125,7 +136,7 @@ def test_line_numbers_count_breaks_inside_cells():
         (b"", "empty"),
         (b"L1,L2\n", "no rows"),
         (b"\xd0\xcf\x11\xe0", "Save it as CSV or xlsx"),
-        ((HEADER + "\n" + ROWS * 100).encode("utf-16-be"), "cannot be decoded.*encoding="),
+        (CLEAN.encode() + "010,Zoë".encode()[:-1], "cannot be decoded.*encoding="),
     ],
 )
 def test_unreadable_files(content, message):
