@@ -32,8 +32,8 @@ rng = np.random.default_rng(0)
 
 def run_python(code, **environment):
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
-    options = {"capture_output": True, "text": True, "env": os.environ | environment}
-    result = subprocess.run(command, timeout=240, **options)
+    env = os.environ | environment | {"PYTHONIOENCODING": "utf-8"}
+    result = subprocess.run(command, timeout=240, capture_output=True, encoding="utf-8", env=env)
     assert result.returncode == 0, result.stderr
     return result.stdout.splitlines()
 
