@@ -177,6 +177,7 @@ def read(source: Source, options: Options) -> RankingData:
     loaded = load(source, options)
     options = _for_format(options, loaded.format)
     table, counts, (layout, columns) = loaded.select(partial(_choose, options))
+    del loaded  # It holds the file's text.
     if options.higher_is_better and not layout.takes_scores:
         raise ValueError(
             f"The layout {layout.name} holds no scores. Leave {option('higher_is_better')} out."

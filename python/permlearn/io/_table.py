@@ -115,10 +115,9 @@ class Column:
                     pd.Series(map(_cells.name_key, encoded.dictionary.to_pylist()))
                 )[0][keys]
         # Equal cells tend to come in runs, and only the first of each needs looking up.
-        cells = keys[self.codes]
-        starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]])
-        numbers = pd.factorize(cells[starts], use_na_sentinel=False)[0]
-        return np.repeat(numbers.astype(np.int32), np.diff(starts, append=len(cells)))
+        starts = np.flatnonzero(np.r_[True, self.codes[1:] != self.codes[:-1]])
+        numbers = pd.factorize(keys[self.codes[starts]], use_na_sentinel=False)[0]
+        return np.repeat(numbers.astype(np.int32), np.diff(starts, append=len(self.codes)))
 
     def describe(self, row: int, problem: str) -> str:
         """A message that names the line, the column and the value."""

@@ -93,11 +93,12 @@ def _joined(column: Any) -> Any:
         return column.chunk(0)
     if not pa.types.is_dictionary(column.type):
         return column.combine_chunks()
-    values = [chunk.dictionary for chunk in column.chunks]
-    offsets = np.cumsum([0, *map(len, values[:-1])], dtype=np.int32)
-    blocks = zip(column.chunks, offsets, strict=True)
-    codes = np.concatenate([chunk.indices.to_numpy() + offset for chunk, offset in blocks])
-    return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays(values), safe=False)
+    values = pa.concat_arrays([chunk.dictionary for chunk in column.chunks])
+    codes, row, offset = np.empty(len(column), np.min_scalar_type(-1 - len(values))), 0, 0
+    for chunk in column.chunks:
+        codes[row : row + len(chunk)] = chunk.indices.to_numpy() + offset
+        row, offset = row + len(chunk), offset + len(chunk.dictionary)
+    return pa.DictionaryArray.from_arrays(codes, values, safe=False)
 
 
 def _records(text: bytes, separator: str) -> Iterator[Record]:
