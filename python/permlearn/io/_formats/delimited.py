@@ -68,11 +68,13 @@ def _read_regular(
         str(j): coded if recurs(cells) else pa.large_string()
         for j, cells in enumerate(zip(*rows, strict=True))
     }
+    # Each column of each block has a fixed cost, so a wide table takes larger blocks.
+    block_size = _BLOCK_BYTES * min(1 + len(headings) // 1000, 256)
     try:
         cells = pyarrow.csv.read_csv(
             pa.py_buffer(text)[start:],
             pyarrow.csv.ReadOptions(
-                column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES
+                column_names=list(types), use_threads=False, block_size=block_size
             ),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
