@@ -282,3 +282,18 @@ main(["evaluate"])
 def test_the_choices_are_the_library_s():
     assert (METHODS, tuple(BY_NAME)) == (arguments.METHODS, arguments.EMBEDDINGS)
     assert (*LAYOUTS, "preflib", "arff") == arguments.LAYOUTS
+
+
+def test_blank_ballots_are_no_answers_when_the_rest_go_last(run):
+    Path("f.csv").write_text("a,b,c,g\n" + "1,2,,x\n1,2,,y\n,,,y\n" * 20)
+    out, err = run("consensus f.csv --columns a b c --by g --unranked last --json")
+    report = json.loads(out)
+    assert report["comparison"]["pvalue"] == 1
+    assert [report["table"][0][key] for key in ("first_share", "n_ranked")] == [1, 40]
+    assert "Left out: 20 rows" in err
+
+
+def test_groups_are_told_apart_as_they_are_written(run):
+    Path("f.csv").write_text("g,ranking\n" + "1.1,a>b\n1.10,b>a\n2.0,a>b\n2,a>b\nNA,b>a\n" * 5)
+    groups = json.loads(run("consensus f.csv --by g --json").out)["groups"]
+    assert {group["group"]: group["size"] for group in groups} == {"1.1": 5, "1.10": 5, "2": 10}

@@ -8,9 +8,11 @@ from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
 from permlearn import (
     ConformalLabelRanker,
@@ -102,3 +104,33 @@ def test_too_few_rows_are_refused_with_the_number_needed(confidence, needed, tot
     assert model.fit(X[:total], Y[:total]).n_items_ == 5
     with pytest.raises(ValueError, match="one of permlearn's label rankers"):
         ConformalLabelRanker(Ridge()).fit(X, Y)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("ranker", "options", "between"),
+    [
+        (KNeighborsLabelRanker(), {"metric": "precomputed"}, euclidean_distances),
+        (KernelRidgeLabelRanker(gamma=1 / 3), {"kernel": "precomputed", "gamma": None}, rbf_kernel),
+        (LabelRanker(SVR(gamma=1 / 3)), {"regressor__kernel": "precomputed"}, rbf_kernel),
+    ],
+)
+def test_a_precomputed_matrix_gives_what_the_features_give(ranker, options, between, wrap):
+    seen, new = X[:200], X[200:260]
+    plain = ConformalLabelRanker(ranker, random_state=0).fit(seen, Y[:200])
+    model = ConformalLabelRanker(clone(ranker).set_params(**options), random_state=0)
+    model.fit(wrap(between(seen)), Y[:200])
+    matrix = wrap(between(new, seen))
+    for method in ["predict", "decision_function", "predict_partial", "predict_interval"]:
+        found, expected = getattr(model, method)(matrix), getattr(plain, method)(new)
+        np.testing.assert_allclose(1.0 * found, 1.0 * expected, atol=1e-6)
+    assert model.score(matrix, Y[200:260]) == plain.score(new, Y[200:260]) > 0.5
+    assert model.n_features_in_ == 200
+    with pytest.raises(ValueError, match="each of the 200 training rows; got 150"):
+        model.predict(between(new, seen[:150]))
+
+
+@pytest.mark.parametrize("ranker", RANKERS)
+def test_scores_for_items_are_the_rankers(ranker):
+    model = ConformalLabelRanker(ranker, random_state=0).fit(X[:100], Y[:100])
+    assert_array_equal(model.decision_function(X[:5]), model.ranker_.decision_function(X[:5]))

@@ -89,3 +89,10 @@ def test_tuning_does_not_prefer_knowing_nothing():
     X, Y = make_label_ranking(1200, 2, 20, noise=1, random_state=0)
     seen = np.where(np.random.default_rng(0).random(Y.shape).argsort(1) < 3, Y, np.nan)
     assert KNeighborsLabelRankerCV().fit(X[:1000], seen[:1000]).score(X[1000:], Y[1000:]) > 0.2
+
+
+def test_precomputed_distances_that_are_not_square_get_a_warning():
+    ranker = KNeighborsLabelRanker(1, metric="precomputed")
+    with pytest.warns(UserWarning, match="first 2 columns"):
+        ranker.fit([[0, 1, 2], [1, 0, 2]], [[1, 2], [2, 1]])
+    assert ranker.predict([[1, 0, 2]]).tolist() == [[2, 1]]

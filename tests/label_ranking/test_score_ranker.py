@@ -50,3 +50,18 @@ def test_degenerate_data():
     for n_rows in (1, 300):
         ranker = PlackettLuceRanker().fit(X[:n_rows], [[2, 1, 3]] * n_rows)
         assert ranker.predict(X).tolist() == [[2, 1, 3]] * 300
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_category_with_one_row_has_no_maximum_likelihood(form):
+    with pytest.warns(ConvergenceWarning, match="separate"):
+        PlackettLuceRanker(alpha=0).fit(form(np.c_[X, np.arange(300) == 7]), Y)
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_wide_scores_that_have_an_optimum_get_no_warning(form):
+    far = np.vstack([X, 30 * X[:1]])
+    ranker = PlackettLuceRanker(alpha=0).fit(X, Y)
+    refitted = PlackettLuceRanker(alpha=0).fit(form(far), np.vstack([Y, ranker.predict(far[-1:])]))
+    assert np.ptp(refitted.decision_function(far)) > 30
+    assert_allclose(refitted.coef_, ranker.coef_, atol=0.05)

@@ -68,3 +68,17 @@ def test_too_many_components_give_finite_answers(model, recwarn):
     assert_allclose(mixture.predict_proba([[3, 2, 1], [1, 2, 3]]).sum(axis=1), 1)
     assert np.isfinite(mixture.score_samples([[3, 2, 1]])).all()
     assert any("do not support" in str(warning.message) for warning in recwarn)
+
+
+@pytest.mark.parametrize("counts", [[10, 10], [1000, 3]])
+def test_a_mixture_whose_components_have_no_optimum_warns(counts):
+    mixture = Mixture(PlackettLuce(alpha=0), random_state=0)
+    with pytest.warns(ConvergenceWarning, match="alpha"):
+        mixture.fit([[1, 2, 3], [3, 2, 1]], sample_weight=counts)
+
+
+@pytest.mark.parametrize("method", ["score", "aic", "bic"])
+def test_a_row_of_no_weight_is_not_scored(method):
+    Y, weights = [[1, 2, 3], [2, 1, 3], [2, 1, np.nan]], [4, 1, 0]
+    measure = getattr(Mallows().fit(Y, sample_weight=weights), method)
+    assert measure(Y, sample_weight=weights) == measure(Y[:2], sample_weight=weights[:2])

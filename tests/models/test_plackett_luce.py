@@ -1,5 +1,6 @@
 import math
 import pickle
+from itertools import permutations
 
 import numpy as np
 import oracles
@@ -192,3 +193,26 @@ def test_holm_s_intervals_hold_the_simulated_ones():
 def test_bad_parameters(options):
     with pytest.raises(ValueError, match="must be"):
         PlackettLuce(**options).fit([[1, 2]])
+
+
+@pytest.mark.parametrize(
+    ("Y", "row", "weight"),
+    [
+        ([[3, 2, 1]] * 3 + [[1, 1, 2]] * 4, [2, 2, 1], 0),
+        ([[3, 2, 1], [1, 2, 3], [1, 3, 2]], [2, 2, 1], 0),
+        ([[1, 2, 3, 3], [3, 1, 2, 3], [1, 3, 3, 2]], [np.nan] * 4, 5),
+    ],
+)
+def test_rows_that_do_not_count_leave_alpha_as_it_is(Y, row, weight):
+    padded = PlackettLuce().fit([*Y, row], sample_weight=[1] * len(Y) + [weight])
+    assert padded.alpha_ == pytest.approx(PlackettLuce().fit(Y).alpha_)
+
+
+@pytest.mark.parametrize("weight", [1e-12, 1, 1e9])
+@pytest.mark.parametrize("n_items", [3, 4, 5])
+def test_a_dead_heat_goes_by_the_columns_but_any_real_lead_counts(n_items, weight):
+    Y = list(permutations(range(n_items)))
+    weights = np.full(len(Y), float(weight))
+    assert PlackettLuce().fit(Y, None, weights).ranks_.tolist() == list(range(1, n_items + 1))
+    weights[-1] *= 1.001
+    assert PlackettLuce().fit(Y, None, weights).ranks_.tolist() == list(range(n_items, 0, -1))

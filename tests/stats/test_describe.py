@@ -80,3 +80,18 @@ def test_concordance_against_friedman_s_test(rng):
 def test_kendall_w_leaves_out_blank_rows_and_those_without_weight():
     Y = [[1, 2, 3], [np.nan] * 3, [1, 2, 3], [1, 2, np.nan]]
     assert kendall_w(Y, sample_weight=[1, 1, 1, 0]) == kendall_w([[1, 2, 3]] * 2)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_gives_the_same_table_from_dense_and_sparse_lists(method):
+    lists = [[(1, 2)], [0, 1], [1, (0, 2)], [0], [1], [(0, 2), 1]]
+    dense, sparse = (
+        describe(
+            rankings.fill_unranked(rankings.from_orderings(lists, range(3), sparse=is_sparse)),
+            method=method,
+            n_resamples=39,
+            random_state=0,
+        )
+        for is_sparse in (False, True)
+    )
+    assert_frame_equal(dense, sparse)

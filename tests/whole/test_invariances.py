@@ -14,6 +14,7 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
 
 import permlearn
@@ -21,6 +22,7 @@ from permlearn import embeddings, metrics, models, plot, rankings, solvers, stat
 from permlearn._consensus.find import METHODS
 from permlearn._label_ranking.base import BaseRanker
 from permlearn.datasets import make_label_ranking
+from permlearn.kernels import KendallKernel
 
 MODULES = [permlearn, plot] + [
     importlib.import_module(f"permlearn.{name}")
@@ -293,3 +295,24 @@ def test_no_bound_exceeds_the_optimum_at_any_spread_of_weights(rng, spread):
         result = permlearn.consensus(Y, method="weak_order", sample_weight=weights)
         assert result.lower_bound <= optimum * (1 + 4e-16)
         assert result.cost == pytest.approx(optimum, rel=1e-9)
+
+
+def by_kendall_kernel(Y, weights):
+    return stats.compare_groups(Y, Y.index % 3, kernel=KendallKernel(), n_resamples=1).statistic
+
+
+ALL_SUMMARIES = SUMMARIES | RESAMPLING | {"compare_groups by pairs": by_kendall_kernel}
+
+
+@pytest.mark.parametrize("function", ALL_SUMMARIES.values(), ids=ALL_SUMMARIES)
+def test_summaries_ignore_the_output_that_transformers_are_set_to(function, data):
+    Y, counts = pd.DataFrame(data[1], columns=list("abcd")), data[2].round()
+    with config_context(transform_output="pandas"):
+        found = function(Y, counts)
+    assert_allclose(found, function(Y, counts))
+
+
+def test_rankers_ignore_the_output_that_transformers_are_set_to(ranker, data):
+    with config_context(transform_output="pandas"):
+        found = chances(ranker, *data)
+    assert_allclose(found, chances(ranker, *data), atol=1e-6)

@@ -40,8 +40,7 @@ def label_rows(
     ]
     if not found:
         raise ValueError(f"--by needs a column with one value for each ranking, not {show(name)}.")
-    cells = features[found[0]].reset_index(drop=True)[is_answer].dropna()
-    texts = cells.astype(str) if cells.dtype.kind != "f" else cells.map("{:.15g}".format)
+    texts = features[found[0]].reset_index(drop=True)[is_answer].dropna().astype(str)
     texts = texts[~texts.map(name_key).isin([name_key(mark) for mark in missing])]
     by_use = texts.value_counts().index
     spellings = {name_key(text): text for text in by_use[::-1]}

@@ -29,6 +29,15 @@ def warn_of_groups(lists: Lists, groups: Array, consequence: str) -> None:
 
 
 def require_maximum(lists: Lists, groups: Array, ties_join: bool) -> None:
+    if len(extreme := unbounded_items(lists, groups, ties_join)):
+        raise ValueError(
+            f"Maximum likelihood does not exist, because of {lists.some_items(extreme)}: they "
+            "never beat the other items, or never lose to them. Leave them out, or pass "
+            'alpha="auto".'
+        )
+
+
+def unbounded_items(lists: Lists, groups: Array, ties_join: bool) -> Array:
     """Likeliest scores exist only if chains of wins lead both ways within a group (Ford 1957)."""
     # If some of the rows already lead both ways between all items, the rest need no look.
     for rows in (
@@ -39,16 +48,11 @@ def require_maximum(lists: Lists, groups: Array, ties_join: bool) -> None:
         graph = coo_array((np.ones(len(tails), dtype=bool), (tails, heads)), (n_nodes, n_nodes))
         part = connected_components(graph, connection="strong")[1][: lists.n_items]
         if (part == part[0]).all():
-            return
+            return np.empty(0, np.int64)
     largest_last = np.lexsort((part, np.bincount(part)[part]))
     bulk = np.empty(groups.max() + 1, part.dtype)
     bulk[groups[largest_last]] = part[largest_last]
-    if len(extreme := np.flatnonzero(part != bulk[groups])):
-        raise ValueError(
-            f"Maximum likelihood does not exist, because of {lists.some_items(extreme)}: they "
-            "never beat the other items, or never lose to them. Leave them out, or pass "
-            'alpha="auto".'
-        )
+    return np.flatnonzero(part != bulk[groups])
 
 
 def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:

@@ -13,9 +13,10 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, check_array, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from permlearn._core.batch import Items
@@ -91,6 +92,9 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
     True
     """
 
+    # For a precomputed kernel or metric: which of its columns belong to the ranker's rows.
+    _columns: Mask | None = None
+
     def __init__(
         self,
         ranker: Any = None,
@@ -130,6 +134,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         batch, weights = check_targets(self, count_rows(X), y, sample_weight)
         lists = batch if isinstance(batch, Lists) else lists_of(batch)
         held = np.flatnonzero(lists.compares_items() & (weights > 0))
+        self._columns = None
         if isinstance(ranker, FrozenEstimator):
             _require_rows(len(held), confidence, None)
             self.ranker_ = ranker
@@ -139,7 +144,9 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             held, seen = map(np.sort, parts)
             options = {} if sample_weight is None else {weight_keyword(ranker): weights[seen]}
             rankings = take_rows(y if isinstance(batch, Lists) else batch.wrap(batch.values), seen)
-            self.ranker_ = clone(ranker).fit(take_rows(X, seen), rankings, **options)
+            if get_tags(ranker).input_tags.pairwise:
+                self._columns = np.isin(np.arange(len(lists)), seen)
+            self.ranker_ = clone(ranker).fit(self._as_seen(take_rows(X, seen)), rankings, **options)
         inner = unwrap(self.ranker_)[1]
         check_is_fitted(inner, "n_items_")
         self.n_items_, self.item_names_ = inner.n_items_, inner.item_names_
@@ -168,7 +175,22 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             Positions from 1.
         """
         check_is_fitted(self)
-        return self.ranker_.predict(X)
+        return self.ranker_.predict(self._as_seen(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Give the ranker's score for each item, larger for better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_items)
+        """
+        check_is_fitted(self)
+        return np.asarray(self.ranker_.decision_function(self._as_seen(X)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the ranker's score.
@@ -184,7 +206,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         """
         check_is_fitted(self)
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(self.ranker_.score(X, y, **options))
+        return float(self.ranker_.score(self._as_seen(X), y, **options))
 
     def predict_partial(self, X: Any) -> Mask:
         """Predict a strict partial order that agrees with `predict`, and abstain on the rest.
@@ -237,8 +259,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
 
     @property
     def n_features_in_(self) -> int:
-        """The number of features that the ranker saw."""
-        return int(self.ranker_.n_features_in_)
+        """The number of features that `fit` saw."""
+        return int(self.ranker_.n_features_in_) if self._columns is None else len(self._columns)
 
     @property
     def feature_names_in_(self) -> Array:
@@ -258,11 +280,25 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             return AutoLabelRanker(random_state=self.random_state)
         return super()._stand_in(name, value)
 
+    def _as_seen(self, X: Any) -> Any:
+        """`X` without the columns that stand for rows that the ranker was not fitted on."""
+        if self._columns is None:
+            return X
+        matrix = check_array(X, accept_sparse="csr")
+        if matrix.shape[1] != len(self._columns):
+            raise ValueError(
+                f"A precomputed X needs a column for each of the {len(self._columns):,} training "
+                f"rows; got {matrix.shape[1]:,}."
+            )
+        columns = np.flatnonzero(self._columns)
+        return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else matrix[:, columns]
+
     def _strengths(self, X: Any) -> Iterator[tuple[slice, Floats]]:
         """For each chunk of rows, every pair's strength: −∞ unless it is in the predicted order."""
         transformers, ranker = unwrap(self.ranker_)
         k = self.n_items_
         require_memory(48 * k * k, f"Comparing every two of {k:,} items", "Use predict alone.")
+        X = self._as_seen(X)
         for transformer in transformers:
             X = transformer.transform(X)
         for rows, vectors in ranker._estimates(X, pairwise=True)[1]:

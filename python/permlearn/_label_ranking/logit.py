@@ -27,6 +27,9 @@ _DENSE_SHARE = 1 / 16
 ROUGH, ROUGH_STEPS = 0.01, 100
 # Without a penalty, odds of e to this power for one standard deviation mean separated data.
 _RUNAWAY = 200
+# A penalty of this share of the lightest row stops a lead that has no optimum near ln 10⁶ = 14, and
+# hardly moves one that has. Without it the optimiser goes on until rounding stops it, beyond 20.
+_FAINT, _SATURATED = 1e-6, 15
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,14 @@ class Logit:
         found = maximize(penalised, start.ravel(), tol, max_iter, runs_away)
         table = found.point.reshape(start.shape)
         return found._replace(point=table - table.mean(axis=1, keepdims=True))
+
+    def is_separated(self, coefficients: Floats, tol: float, max_iter: int) -> bool:
+        """Whether a fit without a penalty ended only because some rows had become certain."""
+        scores = self._scores(coefficients)
+        if np.ptp(scores) < _SATURATED:
+            return False
+        held = self.fit(_FAINT * self.weights.min(), self.zeros(), tol, max_iter)
+        return bool(np.ptp(scores - self._scores(held.point)) > 1)
 
     def tune(
         self, folds: list[Array], strongest: float = np.inf

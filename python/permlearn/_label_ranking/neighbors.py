@@ -1,5 +1,6 @@
 """Label ranking by nearest neighbours."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -51,6 +52,12 @@ class _BaseNeighborsRanker(EmbeddingRanker):
         if not callable(self.weights):
             check_option(self.weights, "weights", ("uniform", "distance"))
         X = self._check_features(X, reset=True)
+        if self.metric == "precomputed" and X.shape[1] > X.shape[0]:
+            warnings.warn(
+                f"Precomputed distances should be a square matrix; got shape {X.shape}. The first "
+                f"{X.shape[0]:,} columns are taken for the training rows.",
+                stacklevel=4,
+            )
         targets = self._fit_targets(X.shape[0], y, sample_weight)
         if tuned_from is not None:
             merged = merge_copies(X, targets)

@@ -182,8 +182,7 @@ class PlackettLuceRanker(KernelRanker):
         # Kept for the standard errors.
         self._training = (features, as_sparse(lists), weights) if self._basis is None else None
         self._cache: dict[str, Floats] = {}
-        is_separated = self.alpha_ == 0 and self.log_likelihood_ > -1e-6 * weights.min()
-        if is_separated or not found.converged:
+        if not found.converged or (self.alpha_ == 0 and logit.is_separated(found.point, *limits)):
             warnings.warn(
                 f"PlackettLuceRanker did not converge in {found.n_iter} steps. Raise max_iter or "
                 "alpha: without a penalty, features that separate the rankings have no optimum.",

@@ -196,7 +196,11 @@ def read(source: Source, options: Options) -> RankingData:
     index = index if found.index is None else pd.Index(found.index)
     features = [column for column in found.others if not column.heading.is_weight]
     weights = _weights(counts, found, layout.name, options)
-    cells = {_label(column): column.as_feature() for column in with_unique_names(features)}
+    by = None if options.by is None else name_key(options.by)
+    cells = {
+        _label(column): column.as_labels() if name_key(column.name) == by else column.as_feature()
+        for column in with_unique_names(features)
+    }
     return RankingData(_rankings(found, index, options), pd.DataFrame(cells, index), weights)
 
 

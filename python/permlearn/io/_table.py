@@ -205,6 +205,13 @@ class Column:
             return self.as_text()
         return self.as_numbers()
 
+    def as_labels(self) -> Array:
+        """The cells as names, in which 1.1 is not 1.10, with NaN for the missing ones."""
+        labels = np.array([_as_name(text) or np.nan for text in self.texts], object)
+        if self.is_numeric and not np.isnan(self._numbers[0]).all():
+            labels[np.isnan(self._numbers[0])] = np.nan
+        return labels[self.codes]
+
     def refuse_failed_formulas(self) -> None:
         failed = pc.is_in(
             self.values, pa.array([*_cells.FAILED_FORMULAS, "#N/A"], pa.large_string())
@@ -215,9 +222,9 @@ class Column:
         )
 
     def as_names(self) -> list[str]:
-        """The name for each code. pandas writes item 3 as 3.0 in a column with gaps."""
+        """The name for each code."""
         self.refuse_failed_formulas()
-        return [t[:-2] if t.endswith(".0") and _cells.is_number(t) else t for t in self.texts]
+        return list(map(_as_name, self.texts))
 
     @cached_property
     def rank_values(self) -> Floats:
@@ -256,6 +263,11 @@ _MISSING, _NULL = (
     pa.array(_cells.MISSING_NUMBERS, pa.large_string()),
     pa.scalar(None, pa.large_string()),
 )
+
+
+def _as_name(text: str) -> str:
+    """pandas writes item 3 as 3.0 in a column with gaps."""
+    return text[:-2] if text.endswith(".0") and _cells.is_number(text) else text
 
 
 def make_column(heading: Heading, cells: Any, lines: Array, decimal: str = ".") -> Column:

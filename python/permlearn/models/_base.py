@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import stored_names, with_names
+from permlearn._core.batch import stored_names, weigh_only, with_names
 from permlearn._core.checks import check_lists
 from permlearn._core.fitted import FittedItems
 from permlearn._core.lists import Lists
@@ -40,6 +40,9 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         weights = check_sample_weight(sample_weight, len(lists))
         lists = self._as_supported(lists, weights)
         self._note_items(lists)
+        if len(rows := np.flatnonzero(weigh_only(weights, lists.compares_items()))) < len(lists):
+            # Rows that do not count must not decide the form either.
+            lists, weights = self._as_supported(lists.take(rows), weights[rows]), weights[rows]
         self._fit(*lists.merged(weights))
         return self
 
@@ -51,7 +54,7 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         Y : array-like or SparseRankings of shape (n_rankings, n_items)
             The rankings.
         """
-        return self._log_likelihoods(self._check_rankings(Y))
+        return self._log_likelihoods(self._check_rankings(Y)[0])
 
     def score(self, Y: Any, y: None = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the rankings `Y`.
@@ -118,16 +121,17 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
     def _note_items(self, lists: Lists) -> None:
         self.n_features_in_, self.item_names_ = lists.n_items, stored_names(lists)
 
-    def _check_rankings(self, Y: Any) -> Lists:
+    def _check_rankings(self, Y: Any, sample_weight: Any = None) -> tuple[Lists, Floats]:
         check_is_fitted(self)
         # scikit-learn expects the messages of these methods to call their input X.
         lists = check_lists(Y, "X", like=self._items)
-        return self._as_supported(lists, np.ones(len(lists)))
+        weights = check_sample_weight(sample_weight, len(lists))
+        return self._as_supported(lists, weights), weights
 
     def _total(self, Y: Any, sample_weight: Any) -> tuple[float, float]:
-        values = self.score_samples(Y)
-        weights = check_sample_weight(sample_weight, len(values))
-        return float(weights[weights > 0] @ values[weights > 0]), float(weights.sum())
+        lists, weights = self._check_rankings(Y, sample_weight)
+        rows = np.flatnonzero(weights)
+        return float(weights[rows] @ self._log_likelihoods(lists.take(rows))), float(weights.sum())
 
     @abstractmethod
     def _check_params(self) -> None: ...
@@ -161,6 +165,10 @@ class Component(RankingModel):
 
     def _penalty(self) -> float:
         return 0.0
+
+    def _has_optimum(self, lists: Lists) -> bool:
+        """Whether these rows alone would keep the parameters finite."""
+        return True
 
     @abstractmethod
     def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:

@@ -110,7 +110,7 @@ def centred_covariance(information: Floats, n_items: int, n_sets: int = 1) -> Fl
     except linalg.LinAlgError:
         raise ValueError(
             "The data do not determine every parameter, so there are no standard errors: some "
-            "items never meet, or some features repeat each other. Pass an alpha above 0."
+            "items never meet, or some features repeat each other. Pass a larger alpha."
         ) from None
     covariance = linalg.cho_solve((factor, True), np.diag(1 / roots), overwrite_b=True)
     covariance /= roots[:, np.newaxis]

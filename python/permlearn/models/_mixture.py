@@ -22,6 +22,8 @@ from permlearn.models._plackett_luce import PlackettLuce
 
 # Every row keeps this log share in every component, so that none is fitted to nothing.
 _LEAST_LOG_SHARE = -40.0
+# A row with less in a component does not hold its scores back: EM would go on to shed it.
+_OWN_LOG_SHARE = -15.0
 # Starts are compared at this tolerance, and only the best goes on to `tol`.
 _ROUGH = 1e-6
 # Components are the same if no row's log-likelihood differs by this much.
@@ -128,7 +130,7 @@ class Mixture(SettableDefaults, RankingModel):
         Y : array-like or SparseRankings of shape (n_rankings, n_items)
             The rankings.
         """
-        lists = self._check_rankings(Y)
+        lists = self._check_rankings(Y)[0]
         joint = _joint(self.components_, self.weights_, lists)
         # A size of tie that training never saw is impossible in every component alike.
         joint[np.isneginf(joint).all(axis=1)] = np.log(self.weights_)
@@ -190,7 +192,12 @@ class Mixture(SettableDefaults, RankingModel):
             float(weights @ self._log_likelihoods(lists)),
             best.n_iter,
         )
-        if not best.converged:
+        own_rows = map(np.flatnonzero, best.memberships.T > _OWN_LOG_SHARE)
+        runs_away = any(
+            len(rows) and not one._has_optimum(lists.take(rows))
+            for one, rows in zip(best.components, own_rows, strict=True)
+        )
+        if runs_away or not best.converged:
             message = "Mixture did not converge. Raise max_iter or alpha, or use fewer components."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         is_empty = self.weights_[-1] * weights.sum() < min(weights.min(), 1) / 2

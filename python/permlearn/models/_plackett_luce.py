@@ -11,7 +11,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from permlearn._core.batch import as_names, ranks_by_score
-from permlearn._core.connections import item_groups, require_maximum, warn_of_groups
+from permlearn._core.connections import (
+    item_groups,
+    require_maximum,
+    unbounded_items,
+    warn_of_groups,
+)
 from permlearn._core.lists import Lists
 from permlearn._core.sparse import as_sparse
 from permlearn._utils.memory import require_memory
@@ -227,7 +232,9 @@ class PlackettLuce(Component):
         found, k = self._maximize(self._likelihood(lists, weights), self.tol), lists.n_items
         self.scores_, self.n_iter_ = found.point[:k].copy(), found.n_iter
         # Rounded, so that equal scores go to the earlier column and not to the optimiser's noise.
-        self.ranks_ = ranks_by_score((self.scores_ / (abs(self.scores_).max() or 1)).round(9))
+        # In a dead heat the noise is all there is; a penalty that outweighs the data shrinks it.
+        unit = max(abs(self.scores_).max(), 1e-4 / (1 + self.alpha_ / weights.sum()))
+        self.ranks_ = ranks_by_score((self.scores_ / (unit or 1)).round(9))
         sizes = [] if self._tie_sizes is None else self._tie_sizes.tolist()
         self.tie_weights_ = dict(zip(sizes, np.exp(found.point[k:]).tolist(), strict=True))
         self.log_likelihood_ = found.slope.value + self._penalty()
@@ -277,6 +284,10 @@ class PlackettLuce(Component):
 
     def _penalty(self) -> float:
         return self.alpha_ * float(np.square(self._parameters[: len(self._groups)]).sum()) / 2
+
+    def _has_optimum(self, lists: Lists) -> bool:
+        ties_join = self.ties == "davidson"
+        return self.alpha_ > 0 or not len(unbounded_items(lists, self._groups, ties_join))
 
     def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
         noise = rng.standard_normal(len(self._parameters))

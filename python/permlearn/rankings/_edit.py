@@ -19,6 +19,8 @@ from permlearn._utils.typing import Array, Floats, Seed
 def fill_unranked(Y: Any) -> Any:
     """Tie the unranked items last, as a top-k list means them.
 
+    A blank row then ties every item, and counts as an answer. If it is none, drop it first.
+
     Parameters
     ----------
     Y : array-like of shape (n_rankings, n_items)

@@ -29,8 +29,9 @@ class Bootstrap:
     """Of the resamples that were not proved optimal."""
 
     def __post_init__(self) -> None:
-        answers = weigh_only(self.counts, self.lists.compares_items())
-        self.lists, self.counts = self.lists.merged(answers)
+        rows = np.flatnonzero(weigh_only(self.counts, self.lists.compares_items()))
+        # In one form, so that a seed draws the same rows from dense and sparse rankings.
+        self.lists, self.counts = self.lists.take(rows).shortest().merged(self.counts[rows])
 
     def draw(self, n_resamples: int) -> Array:
         """A consensus for each of this many more resamples."""

@@ -167,7 +167,7 @@ def _squared_norms(kernel: Any, distinct: Floats) -> Callable[[Floats], Floats]:
     """A function from weights on the rankings to the squared length of their weighted sum."""
     n_pairs = math.comb(distinct.shape[1], 2)
     if isinstance(kernel, KendallKernel) and kernel == KendallKernel() and n_pairs < len(distinct):
-        embedded = KemenyEmbedding().transform(distinct)
+        embedded = KemenyEmbedding()._embed(distinct)
         return lambda weights: np.square(weights @ embedded).sum(axis=1) / n_pairs
     gram = check_finite(kernel(distinct, distinct), "The Gram matrix")
     return lambda weights: (weights @ gram * weights).sum(axis=1)
