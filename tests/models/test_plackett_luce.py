@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from permlearn import PlackettLuceRanker
 from permlearn._core.checks import check_lists
 from permlearn.models import PlackettLuce
 from permlearn.models._likelihood import Likelihood
@@ -216,3 +217,12 @@ def test_a_dead_heat_goes_by_the_columns_but_any_real_lead_counts(n_items, weigh
     assert PlackettLuce().fit(Y, None, weights).ranks_.tolist() == list(range(1, n_items + 1))
     weights[-1] *= 1.001
     assert PlackettLuce().fit(Y, None, weights).ranks_.tolist() == list(range(n_items, 0, -1))
+
+
+@pytest.mark.parametrize("heavy", [1e4, 1e8, 1e12])
+def test_light_rows_set_the_lead_between_groups_that_heavy_ones_hold(heavy):
+    matches, weights = from_comparisons(list("abcdbc"), list("badccb")), [heavy] * 4 + [3, 1]
+    expected = np.log(3) / 2 * np.array([1, 1, -1, -1])
+    assert_allclose(PlackettLuce(alpha=0).fit(matches, None, weights).scores_, expected, atol=1e-3)
+    ranker = PlackettLuceRanker(alpha=0).fit(np.zeros((6, 1)), matches, weights)
+    assert_allclose(ranker.intercept_, expected, atol=1e-3)

@@ -52,7 +52,9 @@ class Logit:
     def log_likelihood(self, coefficients: Floats) -> float:
         return float(self.weights @ self._likelihood.rows(self._scores(coefficients), True))
 
-    def fit(self, alpha: float, start: Floats, tol: float, max_iter: int) -> Optimum:
+    def fit(
+        self, alpha: float, start: Floats, tol: float, max_iter: int, lightest: float = 1.0
+    ) -> Optimum:
         penalties = self._penalties(alpha)[:, np.newaxis]
 
         def penalised(flat: Floats) -> Slope:
@@ -68,7 +70,7 @@ class Logit:
         def runs_away(point: Floats, _: Slope) -> bool:
             return alpha == 0 and bool(abs(point).max() > _RUNAWAY)
 
-        found = maximize(penalised, start.ravel(), tol, max_iter, runs_away)
+        found = maximize(penalised, start.ravel(), tol, max_iter, runs_away, lightest)
         table = found.point.reshape(start.shape)
         return found._replace(point=table - table.mean(axis=1, keepdims=True))
 

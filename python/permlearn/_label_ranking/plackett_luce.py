@@ -176,7 +176,7 @@ class PlackettLuceRanker(KernelRanker):
                     [np.arange(at, len(rows), _FOLDS) for at in range(n_folds)]
                 )
                 start = np.mean(fits, axis=0)
-        found = logit.fit(self.alpha_, start, *limits)
+        found = logit.fit(self.alpha_, start, *limits, weights.min() / weights.max())
         self._coefficients, self.n_iter_ = found.point, found.n_iter
         self.log_likelihood_ = logit.log_likelihood(found.point)
         # Kept for the standard errors.

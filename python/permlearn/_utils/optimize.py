@@ -17,6 +17,8 @@ _MEMORY = 10
 _LONGEST_STEP = 5.0
 # Sums of millions of terms are only this accurate, so a step may seem to lose this share.
 _NOISE = 1e-12
+# Weights within the first ratio are served by `tol` as it is. Steps below the second are rounding.
+_EVEN_WEIGHTS, _FINEST = 1e4, 1e-14
 
 
 class Slope(NamedTuple):
@@ -39,8 +41,14 @@ def maximize(
     tol: float,
     max_iter: int,
     runs_away: Callable[[Floats, Slope], bool] | None = None,
+    lightest: float = 1.0,
 ) -> Optimum:
-    """It has converged when no parameter would move by more than `tol`."""
+    """It has converged when no parameter would move by more than `tol`.
+
+    `lightest` is the least weight of a row over the greatest. Where only light rows link parameters
+    that heavy ones hold, the first steps are that much too short, so it aims that much finer.
+    """
+    aim = min(tol, max(tol * _EVEN_WEIGHTS * lightest, _FINEST))
     point, here = start, function(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     for n_iter in range(1, max_iter + 1):
@@ -48,7 +56,7 @@ def maximize(
         scale = 1 / np.where(curvature > 1e-300, curvature, np.inf)
         step = _direction(here.gradient, scale, history)
         length = max(abs(step).max(), abs(here.gradient * scale).max())
-        if length <= tol and n_iter > 1:
+        if length <= aim and n_iter > 1:
             return Optimum(point, here, n_iter, True)
         step *= _LONGEST_STEP / max(abs(step).max(), _LONGEST_STEP)
         while True:
@@ -59,15 +67,15 @@ def maximize(
             if there.gradient @ step >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
                 break
             step /= 2
-            if not abs(step).max() > max(tol, _NOISE):  # Only rounding is left to climb.
+            if not abs(step).max() > max(aim, _NOISE):  # Only rounding is left to climb.
                 return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
         change = here.gradient - there.gradient
         if (bend := float(change @ step)) > 1e-300:
             history.append((step, change, bend))
         point, here = point + step, there
         if runs_away is not None and runs_away(point, here):
-            break
-    return Optimum(point, here, n_iter, False)
+            return Optimum(point, here, n_iter, False)
+    return Optimum(point, here, n_iter, bool(aim < length <= tol))
 
 
 def _direction(

@@ -202,7 +202,7 @@ class PlackettLuce(Component):
             self._choose_alpha(self._likelihood(lists, weights))
         else:
             self.alpha_ = float(self.alpha)
-        if not self._refit(lists, weights):
+        if not self._refit(lists, weights, weights.min() / weights.max()):
             warnings.warn(
                 f"PlackettLuce did not converge in {self.n_iter_} steps. Raise max_iter or alpha. "
                 'With ties="davidson", there may be too few rows without a tie for any optimum.',
@@ -228,8 +228,9 @@ class PlackettLuce(Component):
             if abs(self.alpha_ / previous - 1) < _ALPHA_TOLERANCE:
                 break
 
-    def _refit(self, lists: Lists, weights: Floats) -> bool:
-        found, k = self._maximize(self._likelihood(lists, weights), self.tol), lists.n_items
+    def _refit(self, lists: Lists, weights: Floats, lightest: float = 1.0) -> bool:
+        k = lists.n_items
+        found = self._maximize(self._likelihood(lists, weights), self.tol, lightest)
         self.scores_, self.n_iter_ = found.point[:k].copy(), found.n_iter
         # Rounded, so that equal scores go to the earlier column and not to the optimiser's noise.
         # In a dead heat the noise is all there is; a penalty that outweighs the data shrinks it.
@@ -242,7 +243,7 @@ class PlackettLuce(Component):
         self._cache: dict[str, Floats] = {}
         return found.converged
 
-    def _maximize(self, likelihood: Likelihood, tol: float) -> Optimum:
+    def _maximize(self, likelihood: Likelihood, tol: float, lightest: float = 1.0) -> Optimum:
         k, weights = len(self._groups), likelihood.weights
         limit = _RUNAWAY + np.log(weights.sum()) - np.log(weights.min())
         found = maximize(
@@ -251,6 +252,7 @@ class PlackettLuce(Component):
             tol,
             self.max_iter,
             lambda point, _: bool(point[k:].max(initial=0) > limit),
+            lightest,
         )
         self._parameters = np.append(self._centred(found.point[:k]), found.point[k:])
         return found._replace(point=self._parameters)
