@@ -40,10 +40,12 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         weights = check_sample_weight(sample_weight, len(lists))
         lists = self._as_supported(lists, weights)
         self._note_items(lists)
-        if len(rows := np.flatnonzero(weigh_only(weights, lists.compares_items()))) < len(lists):
+        lists, counts = lists.merged(weights)
+        if not (weights.all() and lists.compares_items().all()):
             # Rows that do not count must not decide the form either.
-            lists, weights = self._as_supported(lists.take(rows), weights[rows]), weights[rows]
-        self._fit(*lists.merged(weights))
+            lists, counts = lists.merged(weigh_only(counts, lists.compares_items()))
+            lists = self._as_supported(lists, counts)
+        self._fit(lists, counts)
         return self
 
     def score_samples(self, Y: Any) -> Floats:
