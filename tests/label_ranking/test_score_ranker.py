@@ -53,9 +53,15 @@ def test_degenerate_data():
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
-def test_a_category_with_one_row_has_no_maximum_likelihood(form):
+@pytest.mark.parametrize(("seed", "row"), [(0, 7), (2, 22), (5, 27)])
+def test_a_category_with_one_row_has_no_maximum_likelihood(form, seed, row):
+    # On some processors, these rows take the curvature low enough to overflow an L-BFGS step.
+    features, rankings = make_label_ranking(300, 4, 5, noise=0.5, random_state=seed)
+    features = form(np.c_[features, np.arange(300) == row])
     with pytest.warns(ConvergenceWarning, match="separate"):
-        PlackettLuceRanker(alpha=0).fit(form(np.c_[X, np.arange(300) == 7]), Y)
+        ranker = PlackettLuceRanker(alpha=0).fit(features, rankings)
+    assert np.isfinite(ranker.coef_).all()
+    assert (ranker.predict(features)[row] == rankings[row]).all()
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])

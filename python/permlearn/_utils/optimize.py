@@ -54,7 +54,12 @@ def maximize(
     for n_iter in range(1, max_iter + 1):
         curvature = np.maximum(here.curvature, abs(here.gradient) / _LONGEST_STEP)
         scale = 1 / np.where(curvature > 1e-300, curvature, np.inf)
-        step = _direction(here.gradient, scale, history)
+        with np.errstate(over="ignore", invalid="ignore"):
+            step = _direction(here.gradient, scale, history)
+        if not np.isfinite(step).all():
+            # Where a curvature is vanishing, the history is of a scale far from the present one.
+            history.clear()
+            step = here.gradient * scale
         length = max(abs(step).max(), abs(here.gradient * scale).max())
         if length <= aim and n_iter > 1:
             return Optimum(point, here, n_iter, True)
