@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import sklearn
+from scipy.sparse import csr_array
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -26,17 +27,28 @@ from permlearn import embeddings, kernels, models
 FOLDER = Path(__file__).parent / "stored"
 METHODS = ["predict", "predict_pairwise", "decision_function", "transform"]
 METHODS += ["predict_interval", "predict_proba", "score_samples"]
+ATTRIBUTES = ["coef_", "intercept_", "standard_errors_", "intercept_standard_errors_", "alpha_"]
+ATTRIBUTES += ["scores_", "ranks_", "tie_weights_", "log_likelihood_", "weights_", "threshold_"]
 
 
 def results(model, X, methods=METHODS):
-    """Each of the methods that the object has, and its result."""
+    """Each of the methods and fitted attributes that the object has, and its result."""
     if dataclasses.is_dataclass(model):
         return {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
     if isinstance(model, Exception):
         return {"args": model.args}
     if callable(model):
         return {"__call__": model(X)}
-    return {name: np.asarray(getattr(model, name)(X)) for name in methods if hasattr(model, name)}
+    found = {name: np.asarray(getattr(model, name)(X)) for name in methods if hasattr(model, name)}
+    found |= {name: getattr(model, name) for name in ATTRIBUTES if hasattr(model, name)}
+    if isinstance(model, models.PlackettLuce):
+        found["summary"] = model.summary()
+        found["pairwise_probabilities"] = np.asarray(model.pairwise_probabilities())
+    if isinstance(model, models.Mixture) and hasattr(model.components_[0], "summary"):
+        found["summary"] = pd.concat([one.summary() for one in model.components_])
+    if hasattr(model, "bic"):
+        found |= {"bic": model.bic(X), "sample": np.asarray(model.sample(3, random_state=0))}
+    return found
 
 
 def automatic_rankers():
@@ -120,6 +132,61 @@ def score_models():
     yield permlearn.rankings.to_orderings, permlearn.rankings.from_comparisons(["a"], ["b"])
 
 
+def unusual_features():
+    """Features whose treatment a later default may change: uneven scales, identifiers, text."""
+    rng = np.random.default_rng(0)
+    X, Y = permlearn.datasets.make_label_ranking(60, 3, 4, noise=0.3, random_state=0)
+    uneven = pd.DataFrame(X * [1, 1e3, 1e-2] + [0, 1e9, 0], columns=list("uvw")).assign(
+        id=range(60)
+    )
+    counts = rng.integers(1, 4, 60)
+    for kind in [
+        permlearn.KNeighborsLabelRanker,
+        permlearn.KNeighborsLabelRankerCV,
+        permlearn.KernelRidgeLabelRanker,
+        permlearn.KernelRidgeLabelRankerCV,
+        permlearn.PlackettLuceRanker,
+    ]:
+        yield kind().fit(uneven, Y, counts), uneven[:6] + 0.1
+        yield kind().fit(csr_array(X * (X > 0)), Y), X[:6]
+    for kernel in ("cosine", "poly", "chi2", kernels.MallowsKernel()):
+        yield permlearn.PlackettLuceRanker(kernel=kernel, alpha=1).fit(abs(X), Y), abs(X[:6])
+    yield permlearn.PlackettLuceRanker(kernel="poly", alpha=1).fit(csr_array(X), Y), X[:6]
+    yield permlearn.PlackettLuceRanker(kernel="precomputed").fit(X @ X.T, Y), X[:6] @ X.T
+    yield permlearn.PlackettLuceRanker(alpha=0).fit(X[:, :1], Y), X[:6, :1]
+    yield permlearn.PlackettLuceRanker(alpha=2).fit(X[:, [0, 1, 1]], Y // 2), X[:6]
+    gaps = np.where(X > 1.5, np.nan, X)
+    yield permlearn.KNeighborsLabelRanker(metric="nan_euclidean").fit(gaps, Y), gaps[:9]
+    table = uneven.assign(
+        name=[f"R{row}" for row in range(60)],
+        town=np.where(Y[:, 0] < 3, "North", np.where(Y[:, 1] < 3, "north", "south")),
+        grade=rng.choice(["1", "2", "3"], 60),
+        day=pd.date_range("2020-01-01", periods=60).astype(str),
+        u=gaps[:, 0],
+    )
+    new = table[:12].assign(v=np.nan, grade=["1", "9", None] * 4)
+    yield permlearn.AutoLabelRanker(random_state=1).fit(table, Y), new
+    yield permlearn.ConformalLabelRanker(confidence=0.8, random_state=1).fit(X, Y), X[:6]
+
+
+def ratings():
+    rng = np.random.default_rng(0)
+    first = rng.integers(0, 6, 80)
+    sides = np.array(list("abcdef"))[[first, (first + rng.integers(1, 3, 80)) % 6]]
+    matches = permlearn.rankings.from_comparisons(*sides, draws=rng.random(80) < 0.3)
+    tops = np.where(
+        permlearn.datasets.make_mallows(40, 5, dispersion=0.6, random_state=0) < 3, 1, 2
+    )
+    tops[0] = 1
+    for Y in (matches, tops):
+        for options in [{}, {"alpha": 0}, {"alpha": 0.5, "ties": "davidson"}]:
+            yield models.PlackettLuce(**options).fit(Y, None, rng.integers(1, 4, len(Y))), Y[1:6]
+    yield models.Mixture(n_init=2, random_state=0).fit(tops), tops[1:6]
+    asked = models.PlackettLuce().fit(matches)
+    asked.summary()
+    yield asked, matches[:5]
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -136,6 +203,7 @@ def outcomes():
 
 def store(name):
     kinds = automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes
+    kinds += unusual_features, ratings
     entries = [(pickle.dumps(m), X, results(m, X)) for kind in kinds for m, X in kind()]
     functions = permlearn.consensus, permlearn.io.read_rankings, permlearn.stats.two_sample_test
     entries += [(pickle.dumps(function), None, {}) for function in functions]

@@ -43,8 +43,10 @@ def test_stored_objects_give_their_stored_results(stored, X, expected):
                 values = values.clip(0.001, 0.999)
             if isinstance(values, pd.DataFrame):
                 pd.testing.assert_frame_equal(found[name], values)
-            elif isinstance(values, np.ndarray):
-                assert_allclose(1.0 * found[name], 1.0 * values, atol=1e-9)
+            elif isinstance(values, np.ndarray | float):
+                # Standard errors come from differences of gradients, which are good to 1e-7.
+                rtol = 1e-6 if "errors" in name else 1e-7
+                assert_allclose(1.0 * found[name], 1.0 * values, rtol, atol=1e-9)
             else:
                 assert_equal(found[name], values)
     if hasattr(opened, "get_params"):
