@@ -2,9 +2,9 @@
 
 import lazy_loader as _lazy_loader
 
-from permlearn import _moved
+from permlearn._stored import paths as _paths
 
-_moved.register_gone_modules()
+_paths.register_gone_modules()
 # Each name in __init__.pyi loads on first use, so that the command starts at once.
 _load, _, _names = _lazy_loader.attach_stub(__name__, __file__)
 # These two need an extra, which `import *` and `help` must not.

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
-from sklearn.utils import check_random_state
 
 from permlearn._core.batch import dense_ranks
 from permlearn._core.checks import check_rankings
 from permlearn._utils.memory import require_memory
-from permlearn._utils.params import check_integer, check_number
+from permlearn._utils.params import as_random_state, check_integer, check_number
 from permlearn._utils.typing import Floats, Ints, Seed
 from permlearn.embeddings import LehmerEmbedding
 
@@ -42,7 +41,7 @@ def make_mallows(
         is the number of discordant pairs.
     center : array-like of shape (n_items,), optional
         A full ranking, as ranks. By default 1, 2, …, `n_items`.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the draws.
 
     Returns
@@ -70,7 +69,7 @@ def make_mallows(
     _require_room(*shape)
     # The Lehmer digits sum to the distance, so they are independent truncated geometric variables.
     uniform, n_values = (
-        check_random_state(random_state).random_sample(shape),
+        as_random_state(random_state).random_sample(shape),
         np.arange(n_items) + 1,
     )
     if dispersion in (0, 1):
@@ -104,7 +103,7 @@ def make_label_ranking(
         The numbers of rows, of columns in `X`, and of columns in `Y`.
     noise : float, default=0.1
         The standard deviation of the noise on each utility, whose own is 1 on average.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the draws.
 
     Returns
@@ -127,7 +126,7 @@ def make_label_ranking(
     """
     n_columns = check_integer(n_features, "n_features", 1) + check_integer(n_items, "n_items", 2)
     _require_room(check_integer(n_samples, "n_samples", 1), n_columns)
-    rng = check_random_state(random_state)
+    rng = as_random_state(random_state)
     slopes = rng.standard_normal((n_features, n_items))
     X = rng.standard_normal((n_samples, n_features))
     utilities = X @ slopes / np.sqrt((slopes**2).sum(axis=0).mean())

@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from permlearn import rankings
 from permlearn._core.batch import Items, positions, with_names
 from permlearn._core.checks import check_rankings
-from permlearn._label_ranking.base import as_indexable, count_rows
+from permlearn._label_ranking.base import as_indexable
+from permlearn._label_ranking.wrappers import unwrap
 from permlearn._utils.params import check_integer, check_sample_weight
-from permlearn._utils.tables import take_rows
+from permlearn._utils.tables import check_same_rows, count_rows, row_labels, take_rows
 from permlearn._utils.typing import Array
 
 try:
@@ -102,16 +103,12 @@ def predict(ranker: Any, X: Any) -> Any:
            [1, 2]])
     """
     check_is_fitted(ranker)
-    final = ranker
-    while not hasattr(final, "n_items_"):
-        if not hasattr(final, "best_estimator_") and not hasattr(final, "steps"):
-            raise ValueError(f"ranker must be a label ranker; got {type(final).__name__}.")
-        final = final.best_estimator_ if hasattr(final, "best_estimator_") else final[-1]
+    n_items = unwrap(ranker)[1].n_items_
     # A copy, so that fitting the ranker again does not change a result that is still lazy.
     function, blocks, start = delayed(copy.deepcopy(ranker).predict, pure=False), [], 0
     for rows, length in _row_blocks(X):
         ranks = delayed(np.asarray)(delayed(_located)(function, rows, start))
-        blocks.append(da.from_delayed(ranks, (length, final.n_items_), np.int64))
+        blocks.append(da.from_delayed(ranks, (length, n_items), np.int64))
         start += length
     return da.concatenate(blocks)
 
@@ -145,6 +142,7 @@ def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Any:
     y, items = _lazy_rankings(Y, "Y", None)
     arguments = [y]
     if sample_weight is not None:
+        check_same_rows({"Y": row_labels(Y), "sample_weight": row_labels(sample_weight)})
         weights = check_sample_weight(sample_weight, len(y))[:, np.newaxis]
         arguments.append(da.from_array(weights, chunks=(y.chunks[0], 1)))
     layout = {"new_axis": 2, "chunks": (1, items.count, items.count), "meta": np.empty((0, 0, 0))}
@@ -155,7 +153,7 @@ def _block_preferences(block: Array, weights: Array | None = None) -> Array:
     if len(block) == 0 or (weights is not None and not weights.any()):
         return np.zeros((1, block.shape[1], block.shape[1]))
     totals = rankings.pairwise_preferences(block, None if weights is None else weights[:, 0])
-    return totals[np.newaxis]
+    return np.asarray(totals)[np.newaxis]
 
 
 def _located(function: Callable[[Any], Any], rows: Any, start: int) -> Any:
@@ -188,14 +186,26 @@ def _row_blocks(X: Any) -> list[tuple[Any, int]]:
     return [(rows, length) for rows, length in blocks if length]
 
 
+def _frame_as_array(Y: Any, label: str) -> Any:
+    """Each partition is read as a frame, since an array would lose its ordered categories."""
+
+    def read(part: Any) -> Array:
+        return positions(check_rankings(part, label).values)
+
+    blocks, start = [], 0
+    for rows, length in _row_blocks(Y):
+        values = delayed(_located)(read, rows, start)
+        blocks.append(da.from_delayed(values, (length, len(Y.columns)), np.float64))
+        start += length
+    return da.concatenate(blocks)
+
+
 def _lazy_rankings(Y: Any, label: str, kernel: Any, like: Items | None = None) -> tuple[Any, Items]:
     """Rankings as a Dask array of whole rows. Local ones are checked now, and lazy ones later."""
 
     def checked(values: Any, like: Items | None = None) -> Any:
         found = check_rankings(values, label, like=like)
-        if hasattr(kernel, "_check_supported"):
-            kernel._check_supported(found)
-        return found
+        return kernel._as_supported(found) if hasattr(kernel, "_as_supported") else found
 
     if not is_dask_collection(Y):
         local = checked(Y, like)
@@ -207,7 +217,7 @@ def _lazy_rankings(Y: Any, label: str, kernel: Any, like: Items | None = None) -
         return positions(_located(checked, block, block_info[0]["array-location"][0][0]).values)
 
     names = getattr(Y, "columns", None)
-    array = _sized(Y) if names is None else Y.to_dask_array(lengths=True)
+    array = _sized(Y) if names is None else _frame_as_array(Y, label)
     # One stand-in row, whose values say where each column must go, checks the shape and names.
     stand_in = np.arange(np.prod(array.shape[1:], dtype=int)).reshape(1, *array.shape[1:])
     columns = check_rankings(with_names(stand_in, names, None), label, like=like)

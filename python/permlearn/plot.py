@@ -8,13 +8,11 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._consensus.find import consensus
+from permlearn._consensus.core import Limits, find_consensus
 from permlearn._consensus.sorting import mean_embedding
 from permlearn._core.batch import Rankings, compares_items, weigh_only
 from permlearn._core.checks import check_rankings
-from permlearn._core.counting import count_preferences
 from permlearn._utils.names import short_labels
-from permlearn._utils.params import check_sample_weight
 from permlearn._utils.typing import Array, Floats
 from permlearn.embeddings import HammingEmbedding
 
@@ -64,7 +62,7 @@ def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = Non
     'Pairwise preferences'
     """
     rankings, weights, order = _in_consensus_order(Y, sample_weight)
-    wins = count_preferences(rankings, weights) + count_preferences(rankings, weights, or_tied=True)
+    wins = rankings.preferences(weights) + rankings.preferences(weights, or_tied=True)
     shares = wins / np.where(wins + wins.T > 0, wins + wins.T, np.nan)
     ax = _axes(ax, len(order), label_inches=(2.4, 2.4))
     label = "share preferring the row to the column"
@@ -228,11 +226,11 @@ def plot_weights(estimator: Any, ax: Axes | None = None) -> Axes:
 
 def _in_consensus_order(Y: Any, sample_weight: Any) -> tuple[Rankings, Floats, Array]:
     rankings = check_rankings(Y)
-    weights = check_sample_weight(sample_weight, len(rankings))
+    weights = rankings.check_weights(sample_weight)
     with warnings.catch_warnings():
         # For a picture, a good order in a second beats a proof.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        ranks = consensus(rankings.wrap(rankings.values), sample_weight=weights, max_work=0.1).ranks
+        ranks = find_consensus(rankings, weights, "auto", Limits.checked(0.1)).result.ranks
     return rankings, weights, np.argsort(ranks)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from permlearn import _native
 from permlearn._core import solver
-from permlearn._moved import renamed_in
+from permlearn._stored.paths import renamed_in
 from permlearn._utils.params import as_floats, check_finite, n_threads
 from permlearn._utils.typing import Floats, Ints
 

@@ -84,6 +84,13 @@ impl<'a> Lists<'a> {
         (entries.len() == 2 * rows.len() && are_won()).then(|| self.items[entries].as_chunks().0)
     }
 
+    /// The places within each row, if all these rows have two entries.
+    pub(crate) fn pairs(&self, rows: Range<usize>) -> Option<&'a [[u32; 2]]> {
+        let starts = &self.starts[rows.start..=rows.end];
+        let are_pairs = starts.windows(2).fold(true, |all, ends| all & (ends[1] - ends[0] == 2));
+        (are_pairs && !self.rest_last).then(|| self.places[self.entries(rows)].as_chunks().0)
+    }
+
     /// The first of each set of equal rows, and the set's total weight.
     pub fn distinct(&self, weights: &[f64], runner: &Runner) -> Result<(Vec<i64>, Vec<f64>)> {
         ensure_shape(weights, self.n_rows(), 1)?;

@@ -7,10 +7,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from permlearn._label_ranking.auto.features import FeatureEncoder
 from scipy.sparse import csr_array
 
 from permlearn import AutoLabelRanker, distributed
-from permlearn._label_ranking.auto.features import FeatureEncoder
 from permlearn.datasets import make_label_ranking
 
 DAYS = pd.date_range("2020-01-01", periods=200)

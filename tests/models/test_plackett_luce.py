@@ -7,6 +7,8 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from permlearn.models._likelihood import Likelihood
+from permlearn.models._rank_intervals import _by_holm, rank_intervals
 from scipy.optimize import approx_fprime
 from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
@@ -15,8 +17,6 @@ from sklearn.linear_model import LogisticRegression
 from permlearn import PlackettLuceRanker
 from permlearn._core.checks import check_lists
 from permlearn.models import PlackettLuce
-from permlearn.models._likelihood import Likelihood
-from permlearn.models._rank_intervals import _by_holm, rank_intervals
 from permlearn.rankings import fill_unranked, from_comparisons, from_orderings, to_orderings
 
 

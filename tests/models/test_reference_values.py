@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from permlearn.models._rank_intervals import rank_intervals
 
 from permlearn import PlackettLuceRanker, metrics, stats
 from permlearn.io import read_rankings
 from permlearn.models import Mallows, Mixture, PlackettLuce
-from permlearn.models._rank_intervals import rank_intervals
 from permlearn.rankings import fill_unranked, from_comparisons, from_orderings, to_orderings
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "models.json").read_text(encoding="utf-8"))

@@ -22,8 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         with _leaving_at_once_on_ctrl_c():
-            given = sys.argv[1:] if arguments is None else arguments
-            options = import_module("permlearn._cli.arguments").parse(given)
+            options = import_module("permlearn._cli.arguments").build_parser().parse_args(arguments)
             command = import_module(f"permlearn._cli.{options.command}")
         with warnings.catch_warnings(record=True) as caught, as_flags():
             warnings.simplefilter("default", UserWarning)

@@ -1,8 +1,7 @@
 """The commands' arguments and help."""
 
 import pkgutil
-from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -11,21 +10,19 @@ from permlearn._cli.messages import printable
 
 # Repeated from the library, which is too slow to import for --help. A test keeps them equal.
 EMBEDDINGS = ("kemeny", "hamming", "lehmer", "position", "weak_order")
-METHODS = ("kemeny", "weak_order", "hamming", "lehmer", "borda", "copeland", "plackett_luce")
+METHODS = (
+    "auto",
+    "kemeny",
+    "weak_order",
+    "hamming",
+    "lehmer",
+    "borda",
+    "copeland",
+    "plackett_luce",
+)
 
 _LAYOUT_FILES = pkgutil.iter_modules([str(Path(__file__).parents[1] / "io" / "_layouts")])
 LAYOUTS = (*(module.name for module in _LAYOUT_FILES), "preflib", "arff")
-
-# Scripts written for 0.1.0 may shorten these flags so, which newer ones would make ambiguous.
-_ABBREVIATIONS = {
-    "consensus": {"--s": "--sheet"},
-    "predict": {
-        "--c": "--columns",
-        "--co": "--columns",
-        "--e": "--embedding",
-        "--n": "--new-sheet",
-    },
-}
 
 
 class _Parser(ArgumentParser):
@@ -108,14 +105,6 @@ def _fitting_options() -> ArgumentParser:
     return parser
 
 
-def parse(arguments: Sequence[str]) -> Namespace:
-    short = _ABBREVIATIONS.get(arguments[0] if arguments else "", {}) | {"--h": "--help"}
-    parts = (argument.partition("=") for argument in arguments)
-    return build_parser().parse_args(
-        [short.get(flag, flag) + "".join(rest) for flag, *rest in parts]
-    )
-
-
 def build_parser() -> ArgumentParser:
     parser: ArgumentParser = _Parser(prog="permlearn", description="Machine learning on rankings.")
     parser.add_argument("--version", action="version", version=f"permlearn {version('permlearn')}")
@@ -180,9 +169,9 @@ def build_parser() -> ArgumentParser:
     command.add_argument(
         "--method",
         choices=METHODS,
-        default="kemeny",
-        help="kemeny (the default) and weak_order, which allows ties, search for a proved optimum; "
-        "plackett_luce suits matches and other short rows",
+        default="auto",
+        help="auto (the default) takes plackett_luce for matches and other short rows, and "
+        "otherwise kemeny; weak_order allows ties",
     )
     command.add_argument(
         "--by",

@@ -24,11 +24,10 @@ from permlearn._cli.terminal import (
     show_place,
     show_span,
 )
-from permlearn._consensus.find import consensus
+from permlearn._consensus.core import Consensus, Limits, find_consensus
 from permlearn._consensus.result import ConsensusResult
 from permlearn._core.checks import check_lists
 from permlearn._core.lists import Lists
-from permlearn._core.sparse import as_sparse
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.typing import Floats
 
@@ -61,9 +60,9 @@ def run(options: Namespace) -> None:
             is_answer = lists.compares_items() & (weights > 0)
             labels = groups.label_rows(data.features, options.by, is_answer, options.missing or ())
         progress.update(task, description="Ordering")
-        result = _find(options, lists, weights)
-        evidence = gather(result, lists, weights, options.method, progress)
-        notes = list(remarks(result, evidence, lists, weights, options.method))
+        found = _find(options, lists, weights)
+        result, evidence = found.result, gather(found, lists, weights)
+        notes = list(remarks(result, evidence, lists, weights))
         progress.update(task, total=1, completed=1)
         by = None
         if options.by is not None:
@@ -76,23 +75,18 @@ def run(options: Namespace) -> None:
         )
     else:
         print(f"{counted(weights.sum(), 'ranking')} of {lists.n_items:,} items\n")
-        _print_report(result, evidence.table, notes, options.method)
+        _print_report(result, evidence.table, notes, str(result.method))
         if by:
             _print_groups(by, options.by, evidence.table.index)
     if options.plot is not None:
         _save_picture(evidence.table, options.plot)
 
 
-def _find(options: Namespace, lists: Lists, weights: Floats, n_sharing: int = 1) -> ConsensusResult:
+def _find(options: Namespace, lists: Lists, weights: Floats, n_sharing: int = 1) -> Consensus:
     work, seconds = options.max_work, options.time_limit
     work = 1.0 if work is None and seconds is None else work
-    return consensus(
-        as_sparse(lists),
-        method=options.method,
-        sample_weight=weights,
-        max_work=work and work / n_sharing,
-        time_limit=seconds and seconds / n_sharing,
-    )
+    limits = Limits.checked(work and work / n_sharing, seconds and seconds / n_sharing)
+    return find_consensus(lists, weights, options.method, limits)
 
 
 def _as_json(result: ConsensusResult) -> dict[str, Any]:

@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
-from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from permlearn._cli.files import read_training_data
 from permlearn._cli.terminal import print_json, print_table, progress_bar
 from permlearn._core.checks import check_lists
-from permlearn._label_ranking.auto.features import FeatureEncoder
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.generic import LabelRanker
 from permlearn._label_ranking.neighbors import KNeighborsLabelRankerCV
+from permlearn._label_ranking.observations import as_numbers, fold_sizes, observe
 from permlearn._label_ranking.ridge import KernelRidgeLabelRankerCV
-from permlearn._utils.params import check_integer
+from permlearn._utils.params import are_counts, check_integer
 from permlearn._utils.tables import take_rows
-from permlearn._utils.typing import Array
+from permlearn._utils.typing import Floats
 from permlearn.datasets import load_example
 from permlearn.io._read import RankingData
 from permlearn.metrics import hamming_distance, kendall_tau_score
@@ -43,27 +42,30 @@ def _rankers(seed: int) -> Iterator[tuple[str, Any]]:
     yield "auto", AutoLabelRanker(random_state=seed)
 
 
-def _folds(data: RankingData, options: Namespace) -> list[tuple[Array, Array]]:
-    """Shuffled folds, less any whose test rows order no pair."""
-    if len(data.weights) < _LEAST_ROWS:
-        raise ValueError(f"Cross-validation needs {_LEAST_ROWS} rows; got {len(data.weights)}.")
-    n_folds = check_integer(options.folds, "--folds", 2, len(data.weights))
-    orders_a_pair = check_lists(data.rankings).orders_items() & (data.weights > 0)
-    if not orders_a_pair.any():
+def _folds(data: RankingData, options: Namespace) -> list[Floats]:
+    """Each fold's test weights, less any fold whose test rows order no pair.
+
+    The observations of a counted row are dealt among the folds, and copies of a row stay together.
+    """
+    lists = check_lists(data.rankings)
+    if not (lists.orders_items() & (data.weights > 0)).any():
         raise ValueError("No row prefers one item to another, so there is nothing to evaluate.")
-    folds = KFold(n_folds, shuffle=True, random_state=options.seed).split(data.weights)
-    return [(train, test) for train, test in folds if orders_a_pair[test].any()]
+    seen = observe(as_numbers(data.features), lists.hashes(), data.weights * lists.compares_items())
+    if seen.size < _LEAST_ROWS:
+        raise ValueError(f"Cross-validation needs {_LEAST_ROWS} rows; got {seen.size}.")
+    sizes = fold_sizes(seen.size, check_integer(options.folds, "--folds", 2, seen.size))
+    folds = np.zeros((len(sizes), len(lists)))
+    folds[:, seen.rows] = seen.deal(sizes, np.random.RandomState(options.seed)) * seen.weights
+    folds = folds.round() if are_counts(data.weights) else folds
+    return [fold for fold in folds if fold[lists.orders_items()].any()]
 
 
-def _score(ranker: Any, data: RankingData, train: Array, test: Array) -> tuple[float, ...]:
+def _score(ranker: Any, data: RankingData, held_out: Floats) -> tuple[float, ...]:
     """One fold's τ, Hamming distance and seconds."""
     start, X, Y = time.perf_counter(), data.features, data.rankings
-    seen, new = X.iloc[train], X.iloc[test]
-    if not isinstance(ranker, AutoLabelRanker):
-        encoder = FeatureEncoder().fit(seen)
-        seen, new = encoder.transform(seen), encoder.transform(new)
-    predicted = ranker.fit(seen, take_rows(Y, train), data.weights[train]).predict(new)
-    truth, weights = take_rows(Y, test), data.weights[test]
+    train, test = np.flatnonzero(held_out < data.weights), np.flatnonzero(held_out)
+    ranker.fit(X.iloc[train], take_rows(Y, train), (data.weights - held_out)[train])
+    predicted, truth, weights = ranker.predict(X.iloc[test]), take_rows(Y, test), held_out[test]
     scores = (
         metric(truth, predicted, sample_weight=weights)
         for metric in (kendall_tau_score, hamming_distance)
@@ -86,8 +88,8 @@ def run(options: Namespace) -> None:
             progress.update(task, description=f"{name}, {ranker.embedding}")
             ranker.set_params(n_jobs=1 if is_small else options.jobs)
             scores = []
-            for train, test in folds:
-                scores.append(_score(ranker, data, train, test))
+            for fold in folds:
+                scores.append(_score(ranker, data, fold))
                 progress.advance(task)
             taus, distances, seconds = np.transpose(scores)
             results.append(

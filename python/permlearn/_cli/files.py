@@ -1,6 +1,5 @@
 """The commands' input and output files."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +8,9 @@ from pathlib import Path
 
 import safer
 
-from permlearn._cli.messages import counted
-from permlearn._core.batch import weigh_only
-from permlearn._core.checks import check_lists
 from permlearn.io import _read
 from permlearn.io._options import Options
 from permlearn.io._read import RankingData
-from permlearn.rankings import fill_unranked
 
 
 @contextmanager
@@ -36,30 +31,10 @@ def reading_options(arguments: Namespace) -> Options:
 
 def read(path: str, arguments: Namespace) -> RankingData:
     options = reading_options(arguments)
+    if options.columns is not None and len(options.columns) == 1:
+        options = replace(options, columns=options.columns[0])
     with naming(path):
-        data = _read_columns(path, replace(options, unranked="unknown"))
-        return _with_rest_last(data) if options.unranked == "last" else data
-
-
-def _read_columns(path: str, options: Options) -> RankingData:
-    if options.columns is None or len(options.columns) > 1:
         return _read.read(path, options)
-    [text] = options.columns
-    try:
-        return _read.read(path, replace(options, columns=text))
-    except ValueError:
-        # A comma may belong to a survey question, or separate names.
-        if "," not in text:
-            raise
-    return _read.read(path, replace(options, columns=text.split(",")))
-
-
-def _with_rest_last(data: RankingData) -> RankingData:
-    """A blank row gets no weight, as it would otherwise count as an answer that ties every item."""
-    weights = weigh_only(data.weights, check_lists(data.rankings).lengths > 0)
-    if n_blank := int((weights != data.weights).sum()):
-        warnings.warn(f"Left out: {counted(n_blank, 'row')} with no item ranked.", stacklevel=1)
-    return replace(data, rankings=fill_unranked(data.rankings), weights=weights)
 
 
 def read_training_data(path: str, options: Namespace) -> RankingData:

@@ -9,13 +9,15 @@ import pandas as pd
 from rich.progress import Progress
 
 from permlearn._cli.messages import counted
+from permlearn._consensus.core import Consensus
 from permlearn._consensus.result import ConsensusResult
 from permlearn._core.lists import Lists
 from permlearn._core.sparse import as_sparse
-from permlearn._utils.names import natural_order
+from permlearn._utils.names import name_key, natural_order
 from permlearn._utils.params import are_counts
 from permlearn._utils.typing import Array, Floats
-from permlearn.io._cells import name_key, show, show_all
+from permlearn._utils.warn import warn
+from permlearn.io._cells import show, show_all
 from permlearn.kernels import KendallKernel
 from permlearn.stats import GroupComparison, compare_groups
 
@@ -55,7 +57,7 @@ def analyse(
     labels: pd.Series,
     lists: Lists,
     weights: Floats,
-    find: Callable[[Lists, Floats, int], ConsensusResult],
+    find: Callable[[Lists, Floats, int], Consensus],
     progress: Progress,
 ) -> Groups:
     names, orders, sizes = natural_order(labels.unique()), {}, {}
@@ -63,15 +65,12 @@ def analyse(
     for name in progress.track(names, description="Ordering groups"):
         rows = labels.index[labels == name].to_numpy()
         with warnings.catch_warnings(record=True) as caught:
-            orders[name] = find(lists.take(rows), weights[rows], len(names))
+            orders[name] = find(lists.take(rows), weights[rows], len(names)).result
         for warning in caught:
             warned.setdefault(str(warning.message), []).append(name)
         sizes[name] = float(weights[rows].sum())
     for message, where in warned.items():
-        warnings.warn(
-            f"In {show_all(where) if len(where) < len(names) else 'every group'}: {message}",
-            stacklevel=1,
-        )
+        warn(f"In {show_all(where) if len(where) < len(names) else 'every group'}: {message}")
     rows = labels.index.to_numpy()
     task = progress.add_task("Comparing groups", total=None)
     comparison, remarks = _test(lists.take(rows), labels, weights[rows])

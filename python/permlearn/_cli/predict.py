@@ -1,5 +1,6 @@
 """`permlearn predict`."""
 
+import csv
 import json
 from argparse import Namespace
 from dataclasses import replace
@@ -20,6 +21,7 @@ from permlearn._cli.messages import printable
 from permlearn._cli.terminal import print_json, show_place, show_span
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.conformal import ConformalLabelRanker
+from permlearn._label_ranking.features import find_identifiers
 from permlearn._utils.spelling import as_flags
 from permlearn.io._features import read_features
 from permlearn.rankings import to_orderings
@@ -34,9 +36,11 @@ def _as_text(name: str) -> str:
 
 def _as_csv(ranks: pd.DataFrame) -> str:
     # Every name is quoted, so that no other separator can start a cell inside it.
-    names = map(_as_text, ranks)
-    header = ",".join('"{}"'.format(name.replace('"', '""')) for name in names)
-    return f"{header}\n{ranks.to_csv(index=False, header=False, lineterminator=chr(10))}"
+    return str(
+        ranks.rename(columns=_as_text).to_csv(
+            index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+        )
+    )
 
 
 def run(options: Namespace) -> None:
@@ -50,10 +54,12 @@ def run(options: Namespace) -> None:
     if options.bom and (options.output is None or suffix == ".json"):
         raise ValueError("--bom is for CSV output: pass -o with a name that does not end in .json.")
     data = read_training_data(options.train, options)
+    # Identifiers are no features, so the new rows need not have them.
+    used = data.features.loc[:, ~find_identifiers(data.features, data.weights)]
     with naming(options.new), as_flags(sheet="new_sheet"):
         new = read_features(
             options.new,
-            data.features,
+            used,
             replace(reading_options(options), sheet=options.new_sheet, layout=None),
         )
     ranker = AutoLabelRanker(
@@ -64,7 +70,7 @@ def run(options: Namespace) -> None:
         model = ConformalLabelRanker(
             ranker, confidence=options.confidence, random_state=options.seed
         )
-    ranks = model.fit(data.features, data.rankings, data.weights).predict(new).rename(columns=str)
+    ranks = model.fit(used, data.rankings, data.weights).predict(new).rename(columns=str)
 
     result: dict[str, Any] = {"orderings": to_orderings(ranks)}
     if options.confidence is not None:

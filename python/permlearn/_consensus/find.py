@@ -1,31 +1,19 @@
-"""`consensus`."""
+"""`consensus`: checks its input, and hands it to the core."""
 
-import math
-import time
 from typing import Any
 
-import numpy as np
-
-from permlearn._consensus.ranked import ranked_part, warn_of_strangers, warn_of_unranked
+from permlearn._consensus.core import METHODS, Limits, find_consensus
 from permlearn._consensus.result import ConsensusResult
-from permlearn._consensus.search import SEARCHES, search
-from permlearn._consensus.sorting import sort_items
-from permlearn._core import solver
-from permlearn._core.batch import with_names
 from permlearn._core.checks import check_batch
-from permlearn._core.counting import count_against, count_preferences
-from permlearn._utils.params import check_option, check_sample_weight, n_threads
-from permlearn._utils.storing import public
-from permlearn.rankings import to_orderings
-
-METHODS = (*SEARCHES, "hamming", "lehmer", "borda", "copeland", "plackett_luce")
+from permlearn._stored.format import public
+from permlearn._utils.params import check_option, n_threads
 
 
 @public("permlearn")
 def consensus(
     Y: Any,
     *,
-    method: str = "kemeny",
+    method: str = "auto",
     sample_weight: Any = None,
     max_work: float | None = 1.0,
     time_limit: float | None = None,
@@ -37,7 +25,9 @@ def consensus(
     ----------
     Y : array-like or SparseRankings of shape (n_rankings, n_items)
         May have ties and unranked items. An item that no row ranks goes last, with a warning.
-    method : str, default="kemeny"
+    method : str, default="auto"
+        "auto" takes "plackett_luce" where rows rank under half of the pairs on average and some two
+        items have met under 30 times, as in matches. Otherwise it takes "kemeny".
         "kemeny" minimises the weight of the pairwise preferences that it goes against.
         "weak_order" minimises the summed Kendall distance over rankings with ties. "hamming" and
         "lehmer" decode the mean embedding. "borda" and "copeland" sort by the row sums of the
@@ -56,7 +46,7 @@ def consensus(
     Returns
     -------
     ConsensusResult
-        The ranking, its cost, and whether that is proved to be the least.
+        The ranking, the method that found it, its cost, and whether that is proved the least.
 
     See Also
     --------
@@ -76,35 +66,8 @@ def consensus(
     >>> result.order, result.cost, result.optimal
     (['a', 'b', 'c'], 4.0, True)
     """
-    start, seconds = time.monotonic(), solver.check_limit(time_limit, "time_limit")
-    work = solver.WORK_PER_PROBLEM * solver.check_limit(max_work, "max_work")
+    limits = Limits.checked(max_work, time_limit)
     check_option(method, "method", METHODS)
     n_threads(n_jobs)
     batch = check_batch(Y)
-    part = ranked_part(batch, check_sample_weight(sample_weight, len(batch)))
-    rankings, weights, ties = part.rankings, part.weights, method == "weak_order"
-    warn_of_unranked(batch, part)
-    if method != "plackett_luce":  # The model gives that warning itself.
-        warn_of_strangers(part)
-
-    bound = optimal = None
-    if method in SEARCHES:
-        solver.check_solvable(rankings.n_items)
-        preferences = count_preferences(rankings, weights)
-        found = search(preferences, rankings, weights, ties, work, start + seconds)
-        solver.warn_unproved(found.gaps(), 1)
-        ranks, cost, bound, optimal = found.only()
-        followed, total = preferences.sum(where=ranks[:, np.newaxis] < ranks), preferences.sum()
-    else:
-        ranks = sort_items(method, rankings, weights, n_jobs)
-        cost = float(weights @ count_against(ranks, rankings))
-        followed = weights @ count_against(len(ranks) + 1 - ranks, rankings)
-        total = followed + cost
-    all_ranks = part.with_rest_last(ranks, ties)
-    order = to_orderings(with_names(all_ranks[np.newaxis], batch.names, None))[0]
-    agreement = min(float(followed / total), 1.0) if total else math.nan
-    result = ConsensusResult(all_ranks, order, cost, bound, optimal, batch.item_list(), agreement)
-    if method == "kemeny" and optimal:
-        # An item that no row ranks could stand anywhere.
-        result._keep(bool(part.is_kept.all()) and (preferences, ranks, work, seconds))
-    return result
+    return find_consensus(batch, batch.check_weights(sample_weight), method, limits, n_jobs).result

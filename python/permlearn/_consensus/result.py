@@ -4,10 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from permlearn._consensus.search import is_unique
-from permlearn._utils.storing import public
+from permlearn._stored.format import public, stamped, upgraded
 from permlearn._utils.typing import Floats, Ints
 
 
@@ -40,6 +38,8 @@ class ConsensusResult(_HiddenState):
         The names that `ranks` goes with, or the column indices if there are none.
     agreement : float
         The share of the strict pairwise preferences that the order follows; NaN if there are none.
+    method : str
+        The method that was used, which is never "auto".
 
     See Also
     --------
@@ -60,6 +60,7 @@ class ConsensusResult(_HiddenState):
     optimal: bool | None
     items: list[Any] = field(default_factory=list)
     agreement: float = math.nan
+    method: str | None = None
 
     @property
     def unique(self) -> bool | None:
@@ -77,14 +78,8 @@ class ConsensusResult(_HiddenState):
         object.__setattr__(self, "_uniqueness", uniqueness)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_uniqueness": getattr(self, "_uniqueness", None)}
+        return stamped(vars(self) | {"_uniqueness": getattr(self, "_uniqueness", None)})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
+        for name, value in upgraded(type(self), state).items():
             object.__setattr__(self, name, value)
-        if "items" not in state:  # Stored by 0.1.0.
-            is_tie = np.unique(self.ranks, return_counts=True)[1] > 1
-            ties = [p if tied else [p] for p, tied in zip(self.order, is_tie, strict=True)]
-            listed = [item for tie in ties for item in tie]
-            places = np.argsort(np.argsort(self.ranks, kind="stable"))
-            object.__setattr__(self, "items", [listed[at] for at in places])

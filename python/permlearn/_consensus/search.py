@@ -5,9 +5,8 @@ import time
 import numpy as np
 
 from permlearn._core import solver
-from permlearn._core.batch import Rankings
-from permlearn._core.counting import count_pairs, count_preferences
-from permlearn._core.lists import Lists
+from permlearn._core.batch import Batch, Rankings
+from permlearn._core.counting import count_pairs
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Floats, Ints
 
@@ -18,18 +17,16 @@ ROUNDING = 1e-13
 _EQUAL_COSTS = 1e-9
 
 
-def problem_of(
-    preferences: Floats, rankings: Rankings | Lists, weights: Floats, ties: bool
-) -> Floats:
+def problem_of(preferences: Floats, rankings: Batch, weights: Floats, ties: bool) -> Floats:
     """The solver's table. With ties, its costs count from the ranking that ties everything."""
     if not ties:
         return preferences
-    return np.asarray((count_preferences(rankings, weights, or_tied=True) - preferences.T) / 2)
+    return np.asarray((rankings.preferences(weights, or_tied=True) - preferences.T) / 2)
 
 
 def search(
     preferences: Floats,
-    rankings: Rankings | Lists,
+    rankings: Batch,
     weights: Floats,
     ties: bool,
     work: float,

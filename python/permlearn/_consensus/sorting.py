@@ -5,34 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from permlearn._consensus.search import ROUNDING
-from permlearn._core.batch import Rankings, weigh_only
-from permlearn._core.counting import count_preferences, margins_by_row
-from permlearn._core.lists import Lists, lists_of
-from permlearn._core.sparse import as_sparse
+from permlearn._core.batch import Batch, Rankings, weigh_only
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Floats, Ints
 from permlearn.embeddings._base import Embedding
 from permlearn.embeddings._by_name import BY_NAME
-from permlearn.models import PlackettLuce
 
 
-def sort_items(
-    method: str, rankings: Rankings | Lists, weights: Floats, n_jobs: int | None
-) -> Ints:
+def sort_items(method: str, rankings: Batch, weights: Floats, n_jobs: int | None) -> Ints:
     if method == "borda":
         return _borda(rankings, weights)
     if method == "copeland":
         return _copeland(rankings, weights)
-    if method == "plackett_luce":
-        return fit_scores(rankings, weights, n_jobs).ranks_
     embedding, dense = BY_NAME[method]().set_params(n_jobs=n_jobs), rankings.dense()
     answers = weigh_only(weights, embedding._informs(dense.values))
     return np.asarray(embedding.inverse_transform([mean_embedding(embedding, dense, answers)])[0])
-
-
-def fit_scores(rankings: Rankings | Lists, weights: Floats, n_jobs: int | None) -> PlackettLuce:
-    lists = rankings if isinstance(rankings, Lists) else lists_of(rankings)
-    return PlackettLuce(n_jobs=n_jobs).fit(as_sparse(lists), sample_weight=weights)
 
 
 def _tiers(weights: Floats, most_per_row: int) -> Iterator[tuple[Floats, float]]:
@@ -45,23 +32,19 @@ def _tiers(weights: Floats, most_per_row: int) -> Iterator[tuple[Floats, float]]
         weights = np.where(weights < min(4 * rounding, weights.max()), weights, 0)
 
 
-def _borda(rankings: Rankings | Lists, weights: Floats) -> Ints:
+def _borda(rankings: Batch, weights: Floats) -> Ints:
     levels = np.zeros(rankings.n_items, dtype=np.int64)
     for tier, rounding in _tiers(weights, rankings.n_items):
-        scores = sum(
-            tier[rows] @ table + tier[rows] @ shared
-            for rows, table, shared in margins_by_row(rankings)
-        )
-        levels = _split_levels(levels, np.asarray(scores), rounding)
+        levels = _split_levels(levels, rankings.margins(tier), rounding)
     return _ranks_by_level(levels)
 
 
-def _copeland(rankings: Rankings | Lists, weights: Floats) -> Ints:
+def _copeland(rankings: Batch, weights: Floats) -> Ints:
     k = rankings.n_items
     require_memory(20 * k * k, f"Copeland's method on {k:,} items", "Borda's needs no table.")
     beats = np.zeros((k, k), dtype=bool)
     for tier, rounding in _tiers(weights, 1):
-        preferences = count_preferences(rankings, tier)
+        preferences = rankings.preferences(tier)
         slack = 1 + ROUNDING * (rounding > 0)
         beats |= (preferences > preferences.T * slack) & ~beats.T
     return _ranks_by_level(beats.sum(axis=0) - beats.sum(axis=1))

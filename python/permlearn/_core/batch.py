@@ -2,15 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from permlearn import _native
+from permlearn._core.counting import count_pairs
 from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.params import check_sample_weight
+from permlearn._utils.spelling import option
+from permlearn._utils.tables import UNLABELLED, check_same_rows, row_labels
 from permlearn._utils.typing import Array, Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from permlearn._core.lists import Lists
 
 _SHOWN = 10
 
@@ -25,14 +32,86 @@ class Items:
 
 
 class Batch(ABC):
-    """What dense and sparse rankings share."""
+    """Checked rankings, dense (`Rankings`) or sparse (`Lists`).
+
+    A public function checks its input once, and hands a batch down. A row that ranks fewer than two
+    items is *blank*, and must change no result.
+    """
 
     label: str
     names: pd.Index | None
+    index: pd.Index | None
 
     @property
     @abstractmethod
     def n_items(self) -> int: ...
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def dense(self) -> "Rankings": ...
+
+    @abstractmethod
+    def lists(self) -> "Lists": ...
+
+    @abstractmethod
+    def take(self, rows: Array | slice) -> Self: ...
+
+    @abstractmethod
+    def select(self, is_kept: Mask) -> Self:
+        """The same rows, without some items that none of them ranks."""
+
+    @abstractmethod
+    def public(self) -> Any:
+        """The rankings in the form in which a user would pass them."""
+
+    @abstractmethod
+    def n_ranked(self) -> Ints:
+        """How many items each row ranks."""
+
+    @abstractmethod
+    def orders_items(self) -> Mask:
+        """Which rows put some item strictly before another."""
+
+    @abstractmethod
+    def times_ranked(self, weights: Floats) -> Floats:
+        """For each item, the weight of the rows that rank it beside another."""
+
+    @abstractmethod
+    def count_against(self, ranks: Ints) -> Floats:
+        """For each row, its strict preferences that one full ranking goes against."""
+
+    @abstractmethod
+    def margins(self, weights: Floats) -> Floats:
+        """Each item's weighted wins less losses: k + 1 − 2r at mid-rank r among k ranked items."""
+
+    @abstractmethod
+    def _fill_preferences(self, weights: Floats, or_tied: bool, out: Floats) -> None: ...
+
+    def compares_items(self) -> Mask:
+        """Which rows are not blank."""
+        return self.n_ranked() > 1
+
+    def preferences(self, weights: Floats, *, or_tied: bool = False) -> Floats:
+        """The weight of the rows that put i strictly before j, or with `or_tied` not after it."""
+        k = self.n_items
+        require_memory(
+            8 * k * k,
+            f"The table of preferences between {k:,} items",
+            f"A consensus with {option('method', 'borda')} needs no such table.",
+        )
+        totals = np.empty((k, k))
+        self._fill_preferences(weights, or_tied, totals)
+        return totals
+
+    def check_weights(self, sample_weight: Any) -> Floats:
+        """A user's weights for these rows."""
+        check_same_rows({self.label: self.index, "sample_weight": row_labels(sample_weight)})
+        return check_sample_weight(sample_weight, len(self))
+
+    def _names_of(self, is_kept: Mask) -> pd.Index:
+        return as_names(self.item_list())[is_kept]
 
     def item(self, column: int) -> str:
         return f"column {column}" if self.names is None else f"item {show(self.names[column])}"
@@ -71,12 +150,60 @@ class Rankings(Batch):
     def dense(self) -> "Rankings":
         return self
 
+    def lists(self) -> "Lists":
+        from permlearn._core.lists import lists_of  # That module imports this one.
+
+        return lists_of(self)
+
+    def take(self, rows: Array | slice) -> "Rankings":
+        index = None if self.index is None else self.index[rows]
+        return replace(self, values=np.ascontiguousarray(self.values[rows]), index=index)
+
+    def select(self, is_kept: Mask) -> "Rankings":
+        return replace(self, values=self.values.compress(is_kept, 1), names=self._names_of(is_kept))
+
+    def public(self) -> Any:
+        return self.wrap(self.values)
+
+    def n_ranked(self) -> Ints:
+        return count_ranked(self.values)
+
+    def orders_items(self) -> Mask:
+        return orders_items(self.values)
+
+    def times_ranked(self, weights: Floats) -> Floats:
+        if not has_unranked(self.values):
+            return np.full(self.n_items, weights.sum())
+        weights, chunks = weights * self.compares_items(), row_chunks(*self.values.shape)
+        return np.asarray(sum(weights[rows] @ ~np.isnan(self.values[rows]) for rows in chunks))
+
+    def count_against(self, ranks: Ints) -> Floats:
+        parts = (self.values[rows] for rows in row_chunks(*self.values.shape))
+        counts = (count_pairs(part, np.tile(ranks, (len(part), 1))) for part in parts)
+        return np.concatenate([found.discordant for found in counts])
+
+    def margins(self, weights: Floats) -> Floats:
+        chunks = row_chunks(len(self), 4 * self.n_items)
+        return np.asarray(sum(weights[rows] @ row_margins(self.values[rows]) for rows in chunks))
+
+    def _fill_preferences(self, weights: Floats, or_tied: bool, out: Floats) -> None:
+        _native.pairwise_preferences(self.values, weights, or_tied, out)
+
+    def with_blanks_tied(self) -> "Rankings":
+        """For what takes no gaps: a row that ranks nothing says as little as one that ties all."""
+        if not has_unranked(self.values) or not (is_empty := self.n_ranked() == 0).any():
+            return self
+        return replace(self, values=np.where(is_empty[:, np.newaxis], 1, self.values))
+
     def require_complete(self, user: str) -> None:
         if has_unranked(self.values):
             row, column = first_place(np.isnan(self.values))
+            remedy = "permlearn.rankings.fill_unranked ties such items last."
+            if np.isnan(self.values[row]).all():
+                remedy = "That row ranks nothing: leave it out."
             raise ValueError(
                 f"{self.label} has an unranked item (NaN) in row {row}, {self.item(column)}, which "
-                f"{user} does not take. permlearn.rankings.fill_unranked ties such items last."
+                f"{user} does not take. {remedy}"
             )
 
     def require_full(self, user: str) -> None:
@@ -118,7 +245,17 @@ def stored_names(rankings: Batch) -> Array | None:
 
 
 def with_names(values: Array, names: Any, index: pd.Index | None) -> Any:
-    return values if names is None else pd.DataFrame(values, index, as_names(names), copy=False)
+    if names is None:
+        return values
+    frame = pd.DataFrame(values, index, as_names(names), copy=False)
+    if index is None:
+        frame.attrs[UNLABELLED] = True
+    return frame
+
+
+def between_items(table: Floats, names: Any) -> Any:
+    """A K × K table, as a frame if the items have names."""
+    return table if names is None else with_names(table, names, as_names(names))
 
 
 def has_unranked(values: Array) -> bool:
@@ -154,12 +291,22 @@ def map_to_ranks(values: Array, edit: Callable[[Array], Array]) -> Array:
     return whole
 
 
-def compares_items(values: Array) -> Mask:
-    """Which rows rank two items or more. The others are blank, and must change no result."""
+def count_ranked(values: Array) -> Ints:
     if not has_unranked(values):
-        return np.ones(len(values), dtype=bool)
+        return np.full(len(values), values.shape[1])
     chunks = row_chunks(*values.shape)
-    return np.concatenate([(~np.isnan(values[rows])).sum(axis=1) > 1 for rows in chunks])
+    return np.concatenate([(~np.isnan(values[rows])).sum(axis=1) for rows in chunks])
+
+
+def compares_items(values: Array) -> Mask:
+    """Which rows rank two items or more."""
+    return count_ranked(values) > 1
+
+
+def row_margins(values: Array) -> Floats:
+    """Each item's wins less losses within each row, and 0 where it is unranked."""
+    n_ranked = count_ranked(values)[:, np.newaxis]
+    return np.asarray(np.nan_to_num(n_ranked + 1 - 2 * positions(values, dense=False)))
 
 
 def orders_items(values: Array) -> Mask:

@@ -1,15 +1,15 @@
 """Turns the cells of users' arrays, frames and lists into numbers that keep their order."""
 
-import warnings
 from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from permlearn._core.batch import Rankings, as_names, first_place, show
-from permlearn._utils.tables import as_pandas, is_foreign_table, without_masks
+from permlearn._utils.tables import as_pandas, is_foreign_table, row_labels, without_masks
 from permlearn._utils.typing import Array, Mask
 
 # From here on, float64 rounds some integers to their neighbours.
@@ -23,7 +23,7 @@ def unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]
     if is_foreign_table(Y):
         return *unpack(as_pandas(Y), label)[:2], None
     if isinstance(Y, pd.DataFrame):
-        return _read_categories(Y, label).to_numpy(), as_names(Y.columns), Y.index
+        return _read_categories(Y, label).to_numpy(), as_names(Y.columns), row_labels(Y)
     if isinstance(Y, pd.Series | pd.Categorical):
         names = as_names(Y.index) if isinstance(Y, pd.Series) else None
         return _read_categories(pd.Series(Y), label).to_numpy(), names, None
@@ -44,6 +44,7 @@ def unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]
 
 def _read_categories(table: Any, label: str) -> Any:
     """Ordered categories of text become their places on the scale. Digits stay digits."""
+    table = _without_arrow_scales(table)
     kinds = {table.dtype} if isinstance(table, pd.Series) else set(table.dtypes)
     scales = [
         kind.categories for kind in kinds if isinstance(kind, pd.CategoricalDtype) and kind.ordered
@@ -60,13 +61,22 @@ def _read_categories(table: Any, label: str) -> Any:
                 return table.cat.codes.where(table.notna())
             return table.apply(_read_categories, label=label)
         if not digits.is_monotonic_increasing:
-            warnings.warn(
+            raise ValueError(
                 f"The digits and the order of the categories {list(scale)} in {label} disagree. "
-                "The digits count, and smaller is preferred; use .cat.codes to follow the order.",
-                stacklevel=2,
+                "Pass .astype(float) to go by the digits, or each column's .cat.codes to go by "
+                "the order."
             )
-            break
     return table
+
+
+def _without_arrow_scales(table: Any) -> Any:
+    """With pandas' own ordered categories in place of Arrow's."""
+    kinds = [table.dtype] if isinstance(table, pd.Series) else set(table.dtypes)
+    if not any(getattr(getattr(kind, "pyarrow_dtype", None), "ordered", False) for kind in kinds):
+        return table
+    if isinstance(table, pd.DataFrame):
+        return table.apply(_without_arrow_scales)
+    return pa.array(table).to_pandas().set_axis(table.index)
 
 
 def conversion_bytes(array: Array) -> int:
@@ -81,11 +91,8 @@ def to_numbers(unread: Rankings, source: Any) -> Array:
     """C-ordered int64, or float64 with NaN. `source` is what `unpack` was given."""
     array = unread.values
     if array.dtype.kind == "b" or (array.dtype.kind == "O" and _is_boolean(array)):
-        warnings.warn(
-            f"{unread.label} holds booleans. Smaller is preferred, so True ranks last; negate them "
-            "if True marks the chosen items.",
-            stacklevel=2,
-        )
+        # True marks what was chosen, so it must become the smaller number.
+        array = ~array if array.dtype.kind == "b" else 1 - np.where(pd.isna(array), np.nan, array)
     if array.dtype.kind in "OUST":
         cells = array.astype(str if array.dtype.kind == "S" else object).ravel()
         numbers = np.asarray(pd.to_numeric(cells, errors="coerce"))

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from permlearn import _native
 from permlearn._core.batch import Batch, Items, Rankings, as_names, show
 from permlearn._core.cells import conversion_bytes, to_numbers, unpack
-from permlearn._core.lists import Lists, lists_of
+from permlearn._core.lists import Lists
 from permlearn._core.sparse import SparseRankings
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array
@@ -23,7 +23,7 @@ def check_rankings(
     With `like`, they must rank those items, and their columns are put in that order.
     """
     if isinstance(Y, SparseRankings):
-        return check_lists(Y, label, like=like).dense()
+        return _check_sparse(Y, label, like).dense()
     if issparse(Y):
         raise ValueError(
             f"{label} is sparse, but a zero is a rank like any other: pass it dense, or say what "
@@ -62,16 +62,19 @@ def check_rankings(
     return rankings if like is None else _aligned(rankings, like)
 
 
-def check_batch(Y: Any, label: str = "Y", *, like: Items | None = None) -> Rankings | Lists:
+def check_batch(Y: Any, label: str = "Y", *, like: Items | None = None) -> Batch:
     """Rankings in the form that they came in, dense or sparse."""
-    check = check_lists if isinstance(Y, SparseRankings) else check_rankings
-    return check(Y, label, like=like)
+    if not isinstance(Y, SparseRankings):
+        return check_rankings(Y, label, like=like)
+    return _check_sparse(Y, label, like)
 
 
 def check_lists(Y: Any, label: str = "Y", *, like: Items | None = None) -> Lists:
     """As `check_rankings`, for the work whose cost follows the ranked entries."""
-    if not isinstance(Y, SparseRankings):
-        return lists_of(check_rankings(Y, label, like=like))
+    return check_batch(Y, label, like=like).lists()
+
+
+def _check_sparse(Y: SparseRankings, label: str, like: Items | None) -> Lists:
     lists = replace(Y._lists, label=label)
     if len(lists) == 0:
         raise ValueError(f"{label} holds no rankings (shape={Y.shape}).")

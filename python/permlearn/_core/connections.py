@@ -1,14 +1,13 @@
 """Which items the rankings connect: what no chain of comparisons joins, no method can order."""
 
-import warnings
-
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from permlearn import _native
 from permlearn._core.lists import Lists
-from permlearn._utils.typing import Array
+from permlearn._utils.typing import Array, Mask
+from permlearn._utils.warn import UnconnectedWarning, warn
 
 _ROWS_PER_ITEM = 50
 
@@ -21,10 +20,10 @@ def item_groups(lists: Lists, ties_join: bool) -> Array:
 def warn_of_groups(lists: Lists, groups: Array, consequence: str) -> None:
     if groups.any():
         apart = np.flatnonzero(groups != np.bincount(groups).argmax())
-        warnings.warn(
+        warn(
             f"The items fall into {groups.max() + 1:,} groups that are never compared with each "
             f"other, so {consequence}. Apart from the largest are {lists.some_items(apart)}.",
-            stacklevel=4,
+            UnconnectedWarning,
         )
 
 
@@ -49,10 +48,15 @@ def unbounded_items(lists: Lists, groups: Array, ties_join: bool) -> Array:
         part = connected_components(graph, connection="strong")[1][: lists.n_items]
         if (part == part[0]).all():
             return np.empty(0, np.int64)
-    largest_last = np.lexsort((part, np.bincount(part)[part]))
-    bulk = np.empty(groups.max() + 1, part.dtype)
-    bulk[groups[largest_last]] = part[largest_last]
-    return np.flatnonzero(part != bulk[groups])
+    return np.flatnonzero(~in_largest_part(groups, part))
+
+
+def in_largest_part(groups: Array, parts: Array) -> Mask:
+    """Where groups of items fall into parts: which items are in the largest part of their group."""
+    largest_last = np.lexsort((parts, np.bincount(parts)[parts]))
+    largest = np.empty(groups.max() + 1, parts.dtype)
+    largest[groups[largest_last]] = parts[largest_last]
+    return np.asarray(parts == largest[groups])
 
 
 def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:

@@ -1,6 +1,6 @@
 """For the estimators whose input is rankings."""
 
-from permlearn._core.batch import Items
+from permlearn._core.batch import Batch, Items, stored_names
 from permlearn._utils.typing import Array
 
 
@@ -15,6 +15,9 @@ class FittedItems:
         if names is None or not all(isinstance(name, str) for name in names):
             raise AttributeError("fit saw no column names that are all text.")
         return names
+
+    def _note_items(self, batch: Batch) -> None:
+        self.n_features_in_, self.item_names_ = batch.n_items, stored_names(batch)
 
     @property
     def _items(self) -> Items:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from permlearn import _native
 from permlearn._core.batch import Batch, Rankings
+from permlearn._core.counting import count_pairs
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
@@ -28,7 +30,7 @@ class Lists(Batch):
     """Each entry's dense rank from 1, as uint32."""
     width: int
     rest_last: bool = False
-    """Whether the items that a row leaves out are tied last, and not unknown."""
+    """Whether the items that a row leaves out are tied last. An empty row is blank either way."""
     label: str = "Y"
     names: pd.Index | None = None
     index: pd.Index | None = None
@@ -48,6 +50,19 @@ class Lists(Batch):
     def rows(self) -> Ints:
         """Each entry's row."""
         return np.repeat(np.arange(len(self)), self.lengths)
+
+    def lists(self) -> "Lists":
+        return self
+
+    def public(self) -> Any:
+        from permlearn._core.sparse import as_sparse  # That module imports this one.
+
+        return as_sparse(self)
+
+    def select(self, is_kept: Mask) -> "Lists":
+        columns = (np.cumsum(is_kept) - 1).astype(np.uint32)[self.columns]
+        names = self._names_of(is_kept)
+        return replace(self, columns=columns, width=len(names), names=names)
 
     def take(self, rows: Array | slice) -> "Lists":
         lengths = self.starts[1:][rows] - self.starts[:-1][rows]
@@ -70,6 +85,8 @@ class Lists(Batch):
         shape = len(self), self.n_items
         if self.rest_last:
             values = np.repeat(self.n_groups[:, np.newaxis] + 1, self.n_items, axis=1)
+            if not self.lengths.all():
+                values = np.where(self.lengths[:, np.newaxis] > 0, values, np.nan)
         else:
             is_complete = len(self.columns) == shape[0] * shape[1]
             values = np.empty(shape, np.int64) if is_complete else np.full(shape, np.nan)
@@ -81,10 +98,11 @@ class Lists(Batch):
         return lists_of(self.dense()) if self.rest_last else self
 
     def shortest(self) -> "Lists":
-        """The same rankings in one form, however they came: top-k lists without their tied ends."""
+        """Canonical form: drop each complete row's last tied group, and set `rest_last`."""
         if not (self.rest_last or len(self.columns) == len(self) * self.n_items):
             return self
-        is_full = self.lengths == self.n_items
+        # A row that ties every item keeps its entries, since an empty one would be blank.
+        is_full = (self.lengths == self.n_items) & (self.n_groups > 1)
         is_end = self.places == np.repeat(self.n_groups * is_full, self.lengths)
         lengths = self.lengths - np.bincount(self.rows[is_end], minlength=len(self))
         if (lengths == self.n_items - 1).all():
@@ -114,20 +132,56 @@ class Lists(Batch):
         middles = np.repeat((bounds[:-1] + bounds[1:] + 1) / 2, np.diff(bounds))
         return np.asarray(middles - np.repeat(self.starts[:-1], self.lengths))
 
-    def compares_items(self) -> Mask:
-        """Which rows rank two items or more."""
-        return np.asarray((self.lengths > 1) | self.rest_last)
+    def n_ranked(self) -> Ints:
+        return (self.lengths > 0) * self.n_items if self.rest_last else self.lengths
 
     def orders_items(self) -> Mask:
-        """Which rows put some item strictly before another."""
-        return np.asarray(self.n_groups + (self.rest_last & (self.lengths < self.n_items)) > 1)
+        return np.asarray(self.n_groups + (self.lengths < self.n_ranked()) > 1)
 
     def times_ranked(self, weights: Floats) -> Floats:
-        """For each item, the weight of the rows that rank it beside another."""
+        weights = weights * self.compares_items()
         if self.rest_last:
             return np.full(self.n_items, weights.sum())
-        by_entry = np.repeat(weights * self.compares_items(), self.lengths)
+        by_entry = np.repeat(weights, self.lengths)
         return np.bincount(self.columns, by_entry, self.n_items).astype(float)
+
+    def count_against(self, ranks: Ints) -> Floats:
+        counts, own = np.zeros(len(self)), ranks[self.columns]
+        for alike, entries in self.by_length():
+            places = self.places[entries].astype(np.int64)
+            counts[alike] = count_pairs(places, own[entries]).discordant
+        if self.rest_last:
+            # All that `ranks` puts ahead of a listed item, less the pairs of two listed ones.
+            n_listed = self.lengths
+            counts += np.bincount(self.rows, own - 1, len(counts)) - n_listed * (n_listed - 1) / 2
+        return counts
+
+    def margins(self, weights: Floats) -> Floats:
+        # Tied last, an unlisted item loses to every listed one. Every item gets that margin, and
+        # the listed ones the difference from it.
+        unlisted = -1.0 * self.lengths * self.rest_last
+        extra = np.repeat(self.n_ranked() + 1 - unlisted, self.lengths) - 2 * self.mid_ranks()
+        extra *= np.repeat(weights, self.lengths)
+        return np.asarray(np.bincount(self.columns, extra, self.n_items) + weights @ unlisted)
+
+    def _fill_preferences(self, weights: Floats, or_tied: bool, out: Floats) -> None:
+        if not or_tied:
+            _native.list_preferences(self, weights, out)
+            return
+        # "Not after" is all the meetings less "strictly after", but that would cancel.
+        for rows in row_chunks(len(self), self.n_items):
+            part = self.take(rows).dense().preferences(weights[rows], or_tied=True)
+            out[:] = part if rows.start == 0 else out + part
+
+    def incidence(self) -> Any:
+        """A sparse table of rows × items, with a 1 for each entry."""
+        entries = np.ones(len(self.columns)), self.columns.astype(np.int64), self.starts
+        return csr_array(entries, (len(self), self.n_items))
+
+    def meetings(self, weights: Floats) -> Any:
+        """The weight of the rows that rank both of two items, as a sparse K × K table."""
+        ranked = self.written_out().incidence()
+        return ranked.T @ ranked.multiply(weights[:, np.newaxis])
 
     def by_length(self) -> Iterator[tuple[Array, Ints]]:
         """Chunks of rows of one length above 1, with a table of their entries."""

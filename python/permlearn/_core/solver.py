@@ -1,7 +1,6 @@
 """Calls the Kemeny and weak-order solvers, and reports a spent budget."""
 
 import math
-import warnings
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_number, n_threads
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Ints, Mask
+from permlearn._utils.warn import warn
 
 # What max_work=1.0 is worth, in native units of about a nanosecond.
 WORK_PER_PROBLEM = 1e10
@@ -73,12 +73,11 @@ def solve_orderings(
 
 
 def warn_unproved(gaps: Floats, n_problems: int, limits: str | None = None) -> None:
-    """The one warning of a public call, attributed to its caller."""
+    """The one warning of a public call."""
     if len(gaps):
         limits = limits or f"{option('max_work')} or {option('time_limit')}".replace("=", "")
-        warnings.warn(
+        warn(
             f"{len(gaps)} of {n_problems} rankings were not proved optimal; the worst gap to the "
             f"lower bound is {gaps.max():.3%} of the cost. Raise {limits} to search longer.",
             ConvergenceWarning,
-            stacklevel=3,
         )

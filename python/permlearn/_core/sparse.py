@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from permlearn import _native
-from permlearn._core.batch import as_names, show, stored_names
+from permlearn._core.batch import as_names, show, stored_names, with_names
 from permlearn._core.lists import Lists, lists_from_entries
+from permlearn._stored.format import public, stamped, upgraded
 from permlearn._utils.params import check_option
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Array
 
 
@@ -31,6 +31,7 @@ class SparseRankings:
         The items' names, one for each column.
     unranked : {"unknown", "last"}, default="unknown"
         What a row says of the items that it leaves out: nothing, or that they are tied last.
+        A row without entries is blank either way.
 
     See Also
     --------
@@ -86,7 +87,9 @@ class SparseRankings:
     def to_frame(self) -> pd.DataFrame:
         """The dense form: ranks from 1, with NaN for unranked items."""
         dense = self._lists.dense()
-        return pd.DataFrame(dense.values, dense.index, dense.names, copy=False)
+        return with_names(
+            dense.values, self.items if dense.names is None else dense.names, dense.index
+        )
 
     def __len__(self) -> int:
         return len(self._lists)
@@ -108,14 +111,22 @@ class SparseRankings:
         return f"<SparseRankings: {n_rows:,} rankings of {n_items:,} items, unranked={rest!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        fields = "starts", "columns", "places", "width", "rest_last"
-        index = None if self._lists.index is None else np.array(self._lists.index, dtype=object)
-        names = {"names": stored_names(self._lists), "index": index}
-        return {name: getattr(self._lists, name) for name in fields} | names
+        lists = self._lists
+        state: dict[str, Any] = {"width": lists.width, "rest_last": lists.rest_last}
+        for name in ("lengths", "columns", "places"):
+            values = getattr(lists, name)
+            state[name] = values.astype(np.min_scalar_type(values.max(initial=0)))
+        index = lists.index
+        if not (index is None or isinstance(index, pd.RangeIndex)):
+            index = np.array(index, dtype=object)
+        return stamped(state | {"names": stored_names(lists), "index": index})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        names = {key: as_names(state[key]) for key in ("names", "index") if state[key] is not None}
-        self._lists = Lists(**state | names)
+        state = upgraded(type(self), state)
+        state["starts"] = np.append(0, state.pop("lengths").cumsum(dtype=np.int64))
+        state |= {key: state[key].astype(np.uint32) for key in ("columns", "places")}
+        state |= {key: as_names(state[key]) for key in ("names", "index") if state[key] is not None}
+        self._lists = Lists(**state)
 
 
 def as_sparse(lists: Lists) -> SparseRankings:

@@ -1,34 +1,28 @@
 """What every label ranker shares: its items and their names, chunks of rows, and `score`."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import Batch, Rankings, stored_names, with_names
+from permlearn._core.batch import Batch, stored_names, with_names
 from permlearn._core.checks import check_batch
-from permlearn._core.lists import Lists
 from permlearn._core.solver import warn_unproved
+from permlearn._core.sparse import SparseRankings
+from permlearn._stored.format import Stored
 from permlearn._utils.fitting import SettableDefaults
 from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.params import check_sample_weight
-from permlearn._utils.storing import Stored
-from permlearn._utils.tables import as_features, take_rows
+from permlearn._utils.tables import as_features, check_same_rows, count_rows, row_labels, take_rows
 from permlearn._utils.typing import Floats, Ints, Mask
+from permlearn._utils.warn import UnconnectedWarning, warn
 from permlearn.metrics import kendall_tau_score, tau_x_score
 
 # No finite sample makes a pair certain, and a log loss must stay finite.
 _LEAST_CHANCE = 0.001
-
-
-def count_rows(X: Any) -> int:
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))
 
 
 def as_indexable(X: Any) -> Any:
@@ -38,9 +32,13 @@ def as_indexable(X: Any) -> Any:
     return indexable(as_features(X))[0]
 
 
-def check_targets(
-    ranker: Any, n_rows: int, y: Any, sample_weight: Any
-) -> tuple[Rankings | Lists, Floats]:
+def check_aligned(X: Any, y: Any, sample_weight: Any) -> None:
+    """Refuse inputs that have the same row labels in different orders."""
+    labels = y._lists.index if isinstance(y, SparseRankings) else row_labels(y)
+    check_same_rows({"X": row_labels(X), "y": labels, "sample_weight": row_labels(sample_weight)})
+
+
+def check_targets(ranker: Any, n_rows: int, y: Any, sample_weight: Any) -> tuple[Batch, Floats]:
     if y is None:
         raise ValueError(
             f"{type(ranker).__name__} requires y to be passed, but the target y is None."
@@ -50,7 +48,7 @@ def check_targets(
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
         )
-    return rankings, check_sample_weight(sample_weight, n_rows)
+    return rankings, rankings.check_weights(sample_weight)
 
 
 class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
@@ -74,13 +72,12 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         n_rows, estimates = self._estimates(X)
         ranks, gaps = np.empty((n_rows, self.n_items_), dtype=np.int64), [np.empty(0)]
         for rows, vectors in estimates:
-            ranks[rows], chunk_gaps = self._decode(vectors)
+            ranks[rows], chunk_gaps = self._decoder._decode(vectors)
             gaps.append(chunk_gaps)
         warn_unproved(np.concatenate(gaps), n_rows, "the embedding's max_work")
-        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-        return with_names(ranks, self.item_names_, index)
+        return with_names(ranks, self.item_names_, row_labels(X))
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Any:
         """Give each item a score for each row of `X`, larger for better.
 
         It is the mean chance against the other items for the pairwise embeddings, the estimate for
@@ -95,13 +92,14 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_items)
+        ndarray or DataFrame of shape (n_samples, n_items)
+            It is a DataFrame where `predict` gives one.
         """
         n_rows, estimates = self._estimates(X)
         scores = np.empty((n_rows, self.n_items_))
         for rows, vectors in estimates:
-            scores[rows] = self._item_scores(vectors)
-        return scores
+            scores[rows] = self._decoder._item_scores(vectors)
+        return with_names(scores, self.item_names_, row_labels(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean Kendall τ of the predictions, or τ_x with the weak-order embedding.
@@ -118,6 +116,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         sample_weight : array-like of shape (n_samples,), optional
             Each row's weight in the mean.
         """
+        check_aligned(X, y, sample_weight)
         predicted = self.predict(X)
         metric = tau_x_score if self._predicts_ties() else kendall_tau_score
         return metric(y, predicted, sample_weight=sample_weight)
@@ -131,11 +130,10 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
     def _fit_items(self, rankings: Batch, is_seen: Mask) -> None:
         if not is_seen.all():
-            warnings.warn(
+            warn(
                 f"No training row ranks {rankings.some_items(np.flatnonzero(~is_seen))}, so "
                 "predictions place such an item arbitrarily.",
-                UserWarning,
-                stacklevel=2,
+                UnconnectedWarning,
             )
         self.n_items_ = rankings.n_items
         self.item_names_ = stored_names(rankings)
@@ -149,10 +147,11 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
             raise ValueError("X has no rows to rank.")
         what = f"Ranking {self.n_items_:,} items for {count_rows(X):,} rows"
         require_memory(8 * count_rows(X) * self.n_items_, what, "Pass fewer rows at once.")
-        floats = self._floats_per_row(self._width()) + pairwise * 3 * self.n_items_**2
+        floats = self._floats_per_row(self._width()) + self._floats_to_encode()
+        floats += pairwise * 3 * self.n_items_**2
         chunks = row_chunks(count_rows(X), floats)
         return count_rows(X), (
-            (rows, np.ascontiguousarray(self._regress(take_rows(X, rows)), dtype=np.float64))
+            (rows, np.ascontiguousarray(self._regress(self._encoded(take_rows(X, rows))), float))
             for rows in chunks
         )
 
@@ -163,7 +162,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         require_memory(8 * (n_rows + 5) * k * k, what, "Pass fewer rows at once.")
         chances = np.empty((n_rows, k, k))
         for rows, vectors in estimates:
-            chances[rows] = self._chances(vectors)
+            chances[rows] = self._decoder._chances(vectors)
         return chances
 
     def _chances(self, vectors: Floats) -> Floats:
@@ -181,6 +180,18 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         """The working memory of `_regress`, which sets the size of a chunk."""
         return 2 * width
 
+    @property
+    def _decoder(self) -> "BaseRanker":
+        """The ranker that knows what the estimates mean."""
+        return self
+
+    def _encoded(self, X: Any) -> Any:
+        """Some rows of the checked features, as `_regress` takes them."""
+        return X
+
+    def _floats_to_encode(self) -> int:
+        return 0
+
     def _estimates_pairs(self) -> bool:
         return False
 
@@ -189,7 +200,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
     @abstractmethod
     def _check_features(self, X: Any) -> Any:
-        """`X` as `_regress` takes it."""
+        """New features, in a form whose rows can be sliced."""
 
     @abstractmethod
     def _width(self) -> int:

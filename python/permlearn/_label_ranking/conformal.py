@@ -8,29 +8,29 @@ n such scores, so it is at most the ⌈(n + 1) · confidence⌉-th smallest with
 """
 
 import math
-import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, check_array, check_random_state, get_tags
+from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from permlearn._core.batch import Items
-from permlearn._core.checks import check_lists
-from permlearn._core.lists import Lists, lists_of
-from permlearn._core.sparse import as_sparse
+from permlearn._core.checks import check_batch
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
-from permlearn._label_ranking.base import as_indexable, check_targets, count_rows
-from permlearn._label_ranking.wrappers import unwrap, weight_keyword
+from permlearn._label_ranking.base import BaseRanker, as_indexable, check_aligned, check_targets
+from permlearn._label_ranking.observations import as_numbers, observe
+from permlearn._label_ranking.row_weights import tempered
+from permlearn._label_ranking.wrappers import is_search, unwrap, weight_keyword
+from permlearn._stored.format import Stored, public
 from permlearn._utils.fitting import SettableDefaults, all_or_nothing
 from permlearn._utils.memory import require_memory
-from permlearn._utils.params import check_share
-from permlearn._utils.storing import Stored, public
-from permlearn._utils.tables import take_rows
+from permlearn._utils.params import are_counts, as_random_state, check_share
+from permlearn._utils.tables import count_rows, take_rows
 from permlearn._utils.typing import Array, Floats, Ints, Mask, Seed
 
 # Products such as 0.9 · 10 must count as the whole numbers that they stand for.
@@ -58,7 +58,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         The share of a row's pairs that may be wrong while it still holds.
     calibration : float, default=0.25
         The share of the rows that is kept from the ranker, to calibrate.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the split, and the default ranker.
 
     Attributes
@@ -93,7 +93,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
     """
 
     # For a precomputed kernel or metric: which of its columns belong to the ranker's rows.
-    _columns: Mask | None = None
+    _columns: Mask | None
 
     def __init__(
         self,
@@ -121,44 +121,57 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         y : array-like or SparseRankings of shape (n_samples, n_items)
             The rankings. Rows that rank fewer than two items are left out.
         sample_weight : array-like of shape (n_samples,), optional
-            For the ranker. A calibration row counts once, unless its weight is 0.
+            Whole numbers are counts, whose observations are dealt to the ranker and to the
+            calibration. Other weights are for the ranker alone.
         """
         confidence = check_share(self.confidence, "confidence", strictly=True)
         tolerance = check_share(self.tolerance, "tolerance")
         share = check_share(self.calibration, "calibration", strictly=True)
-        rng, X = check_random_state(self.random_state), as_indexable(X)
+        check_aligned(X, y, sample_weight)
+        rng, X = as_random_state(self.random_state), as_indexable(X)
         ranker = (
             AutoLabelRanker(random_state=self.random_state) if self.ranker is None else self.ranker
         )
         unwrap(ranker)
         batch, weights = check_targets(self, count_rows(X), y, sample_weight)
-        lists = batch if isinstance(batch, Lists) else lists_of(batch)
-        held = np.flatnonzero(lists.compares_items() & (weights > 0))
-        self._columns = None
-        if isinstance(ranker, FrozenEstimator):
-            _require_rows(len(held), confidence, None)
-            self.ranker_ = ranker
-        else:
-            _require_rows(len(held), confidence, share)
-            parts = np.split(rng.permutation(held), [_n_held(len(held), share)])
-            held, seen = map(np.sort, parts)
-            options = {} if sample_weight is None else {weight_keyword(ranker): weights[seen]}
-            rankings = take_rows(y if isinstance(batch, Lists) else batch.wrap(batch.values), seen)
+        is_frozen, weights = isinstance(ranker, FrozenEstimator), weights * batch.compares_items()
+        if not weights.any():
+            _require_rows(0, confidence, None if is_frozen else share)
+        seen = observe(as_numbers(X), batch.lists().hashes(), weights)
+        _require_rows(seen.size, confidence, None if is_frozen else share)
+        n_held = seen.size if is_frozen else _n_held(seen.size, share)
+        [held] = seen.deal([n_held], rng)
+        self._columns, self.ranker_ = None, ranker
+        if not is_frozen:
+            rows, kept = seen.rows[held < 1], (seen.weights * (1 - held))[held < 1]
+            # Counts must stay whole numbers.
+            kept = kept.round() if are_counts(seen.weights) else kept
+            routing = get_config()["enable_metadata_routing"]
+            options = {} if sample_weight is None else {weight_keyword(ranker, routing): kept}
             if get_tags(ranker).input_tags.pairwise:
-                self._columns = np.isin(np.arange(len(lists)), seen)
-            self.ranker_ = clone(ranker).fit(self._as_seen(take_rows(X, seen)), rankings, **options)
+                self._columns = np.isin(np.arange(len(batch)), rows)
+            features = self._as_seen(take_rows(X, rows))
+            self.ranker_ = clone(ranker).fit(features, batch.take(rows).public(), **options)
         inner = unwrap(self.ranker_)[1]
         check_is_fitted(inner, "n_items_")
         self.n_items_, self.item_names_ = inner.n_items_, inner.item_names_
+
+        rows, counts = seen.rows[held > 0], (seen.counts * held)[held > 0]
+        if seen.are_copies:
+            counts = tempered(counts) * (n_held / tempered(counts).sum())
         items = Items(self.n_items_, self.item_names_, "the ranker")
-        truth = check_lists(as_sparse(lists.take(held)), "y", like=items)
-        scores = [
-            _least_thresholds(strengths, truth.take(rows).dense().values, tolerance)
-            for rows, strengths in self._strengths(take_rows(X, held))
-        ]
-        place = math.ceil((len(held) + 1) * confidence - _SLACK)
-        self.threshold_ = float(np.sort(np.concatenate(scores))[max(place, 1) - 1])
-        self._saw_gaps = not truth.rest_last and bool((truth.lengths < self.n_items_).any())
+        truth = check_batch(batch.take(rows).public(), "y", like=items)
+        scores = np.concatenate(
+            [
+                _least_thresholds(strengths, truth.take(part).dense().values, tolerance)
+                for part, strengths in self._strengths(take_rows(X, rows))
+            ]
+        )
+        self.threshold_ = _calibrated(scores, counts, np.ones(len(rows)), confidence)
+        # A row with gaps shows a wrong pair only if it happens to rank both of its items.
+        n_ranked, k = truth.n_ranked(), self.n_items_
+        unseen = k * (k - 1) / (n_ranked * (n_ranked - 1))
+        self._interval_threshold = _calibrated(scores, counts, unseen, confidence)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -177,7 +190,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         check_is_fitted(self)
         return self.ranker_.predict(self._as_seen(X))
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Any:
         """Give the ranker's score for each item, larger for better.
 
         Parameters
@@ -187,10 +200,10 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
 
         Returns
         -------
-        ndarray of shape (n_samples, n_items)
+        ndarray or DataFrame of shape (n_samples, n_items)
         """
         check_is_fitted(self)
-        return np.asarray(self.ranker_.decision_function(self._as_seen(X)))
+        return self.ranker_.decision_function(self._as_seen(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the ranker's score.
@@ -205,8 +218,18 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             Each row's weight in the mean.
         """
         check_is_fitted(self)
-        options = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(self.ranker_.score(self._as_seen(X), y, **options))
+        check_aligned(X, y, sample_weight)
+        X, options = (
+            self._as_seen(X),
+            {} if sample_weight is None else {"sample_weight": sample_weight},
+        )
+        # Wrappers pass weights on only under metadata routing, so they are gone round.
+        if is_search(self.ranker_) and self.ranker_.scoring is not None:
+            scorer = self.ranker_.scorer_
+            scorer = scorer[self.ranker_.refit] if isinstance(scorer, dict) else scorer
+            return float(scorer(self.ranker_.best_estimator_, X, y, **options))
+        ranker, features = self._unwrapped(X)
+        return ranker.score(features, y, sample_weight)
 
     def predict_partial(self, X: Any) -> Mask:
         """Predict a strict partial order that agrees with `predict`, and abstain on the rest.
@@ -244,16 +267,11 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         ndarray of shape (n_samples, n_items, 2)
             Positions from 1. With the default tolerance, all of a row's true positions lie within
             them with probability `confidence`. Tied items take successive positions, in some
-            order, and not the dense ranks that `predict` gives.
+            order, and not the dense ranks that `predict` gives. If the calibration rows have
+            unranked items, the intervals are wider, to allow for the pairs that they do not show.
         """
         check_is_fitted(self)
-        if self._saw_gaps:
-            warnings.warn(
-                "The calibration rows have unranked items, so the guarantee covers only the pairs "
-                "that a row ranks, and not these positions.",
-                stacklevel=2,
-            )
-        asserted = (strengths > self.threshold_ for _, strengths in self._strengths(X))
+        asserted = (strengths > self._interval_threshold for _, strengths in self._strengths(X))
         ends = [(1 + pairs.sum(axis=1), self.n_items_ - pairs.sum(axis=2)) for pairs in asserted]
         return np.concatenate([np.stack(pair, axis=2) for pair in ends], dtype=np.int64)
 
@@ -266,6 +284,11 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
     def feature_names_in_(self) -> Array:
         """Their names, if they had any."""
         return np.asarray(self.ranker_.feature_names_in_)
+
+    @property
+    def ignored_features_(self) -> list[Any]:
+        """The columns that the ranker ignores, as they only identify rows."""
+        return list(getattr(unwrap(self.ranker_)[1], "ignored_features_", []))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -293,20 +316,40 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         columns = np.flatnonzero(self._columns)
         return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else matrix[:, columns]
 
-    def _strengths(self, X: Any) -> Iterator[tuple[slice, Floats]]:
-        """For each chunk of rows, every pair's strength: −∞ unless it is in the predicted order."""
+    def _unwrapped(self, X: Any) -> tuple[BaseRanker, Any]:
+        """The ranker inside any wrappers, and the features as it gets them."""
         transformers, ranker = unwrap(self.ranker_)
-        k = self.n_items_
-        require_memory(48 * k * k, f"Comparing every two of {k:,} items", "Use predict alone.")
-        X = self._as_seen(X)
         for transformer in transformers:
             X = transformer.transform(X)
-        for rows, vectors in ranker._estimates(X, pairwise=True)[1]:
+        return ranker, X
+
+    def _strengths(self, X: Any) -> Iterator[tuple[slice, Floats]]:
+        """For each chunk of rows, every pair's strength: −∞ unless it is in the predicted order."""
+        k = self.n_items_
+        require_memory(48 * k * k, f"Comparing every two of {k:,} items", "Use predict alone.")
+        estimator, X = self._unwrapped(self._as_seen(X))
+        ranker = estimator._decoder
+        for rows, vectors in estimator._estimates(X, pairwise=True)[1]:
             ranks, leads = ranker._decode(vectors)[0], ranker._leads(vectors)
             yield (
                 rows,
                 _strongest_chains(ranks, leads, are_differences=not ranker._estimates_pairs()),
             )
+
+
+def _calibrated(scores: Floats, counts: Floats, losses: Floats, confidence: float) -> float:
+    """The least threshold at which the mean loss, with one more row that fails, is small enough.
+
+    With losses of 1, that is the ⌈(n + 1) · confidence⌉-th smallest score. With 1 over the chance
+    that a row ranks a given pair, the mean bounds the chance of any wrong pair among all the items
+    (conformal risk control, Angelopoulos and others 2024).
+    """
+    order, n = np.argsort(-scores), counts.sum()
+    allowed = (n + 1) * (1 - confidence) - counts @ losses / n + _SLACK * (n + 1)
+    if allowed < 0:
+        return math.inf
+    n_failing = np.searchsorted((counts * losses)[order].cumsum(), allowed, "right")
+    return float(scores[order[min(n_failing, len(order) - 1)]])
 
 
 def _n_held(n_rows: int, share: float) -> int:

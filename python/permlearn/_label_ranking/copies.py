@@ -5,22 +5,18 @@ where the features take few values, rows recur by chance, and so will new ones: 
 right, and they are no copies.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import coo_array, issparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.stats import entropy
 
-from permlearn._core.batch import positions
 from permlearn._label_ranking.offsets import find_origin, shifted
-from permlearn._label_ranking.targets import Targets
+from permlearn._label_ranking.row_weights import number_rows, row_hashes
 from permlearn._utils.memory import row_chunks
-from permlearn._utils.typing import Array, Floats
+from permlearn._utils.typing import Array, Floats, Ints
 
 # Random directions that stand for the features: enough that strangers never coincide.
 _DIRECTIONS = 8
@@ -30,6 +26,8 @@ _GRAIN = 1e-4
 _CLOSER = 20
 _NEIGHBORS = 64
 _PROBES = 300
+# So few distinct rows say too little about their columns for `_are_few` to judge.
+_FEW_PLACES = 20
 # Fewer copies than this share of the rows hardly sway tuning, and chance can give as many.
 _LEAST_SHARE = 0.05
 # If more of the recurring features than this come with different rankings, they recur by chance.
@@ -38,33 +36,25 @@ _MOST_DISAGREEMENT = 0.1
 _MOST_FILLED = 0.03
 
 
-def merge_copies(X: Any, targets: Targets) -> Targets:
-    def hashes() -> Array:
-        return np.asarray(
-            pd.util.hash_array(_hash(np.nan_to_num(positions(targets.rankings)).astype(np.int64)))
-        )
+def find_copies(
+    X: Any, rankings: Array, counts: Floats, places: tuple[Ints, Ints] | None = None
+) -> tuple[Ints, Ints] | None:
+    """If the rows that recur are copies: each row's original, by number, and the originals' rows.
 
-    return replace(targets, weights=merged_weights(X, targets.weights, hashes))
-
-
-def merged_weights(X: Any, weights: Floats, ranking_hashes: Callable[[], Array]) -> Floats:
-    """The weights, with each copy's moved to the first row that it copies."""
-    rows = np.flatnonzero(weights)
-    X = X if len(rows) == len(weights) else X[rows]
-    points = _project(X)
-    place = _places(points)
-    _, visitors, n_visits = np.unique(place, return_index=True, return_counts=True)
-    # With more visits to each place than there are places, the features are few.
-    if not np.sqrt(len(rows)) < len(visitors) <= (1 - _LEAST_SHARE) * len(rows):
-        return weights
-    records = ranking_hashes()[rows].view(np.int64) + place
-    _, firsts, kind = np.unique(records, return_index=True, return_inverse=True)
-    disagreement = (np.bincount(place[firsts])[n_visits > 1] > 1).mean()
+    `places` numbers the distinct features likewise. By default, nearly equal ones are the same.
+    """
+    place, visitors = places or number_rows([_places(_project(X))])
+    n_observations = counts.sum()
+    if len(visitors) > (1 - _LEAST_SHARE) * n_observations:
+        return None
+    # With few places, and more visits to each than there are places, new rows will land on them.
+    if len(visitors) <= min(np.sqrt(n_observations), _FEW_PLACES):
+        return None
+    records, firsts = number_rows([place, rankings])
+    disagreement = (np.bincount(place[firsts])[np.bincount(place, counts) > 1] > 1).mean()
     if disagreement > _MOST_DISAGREEMENT or _are_few(X[visitors]):
-        return weights
-    merged = np.zeros(len(weights))
-    merged[rows[firsts]] = np.bincount(kind, weights[rows])
-    return merged
+        return None
+    return records, firsts
 
 
 def _project(X: Any) -> Floats:
@@ -83,15 +73,9 @@ def _project(X: Any) -> Floats:
     return np.asarray(points / (points.std(axis=0).max() or 1))
 
 
-def _hash(rows: Array) -> Array:
-    """A number for each row of integers. Two different rows share it with a chance near 2⁻⁶⁴."""
-    factors = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) * 2 + 1
-    return np.asarray(rows @ factors)
-
-
 def _places(points: Floats) -> Array:
     """Number the rows from 0, with one number for those that all but coincide."""
-    cells = _hash(np.rint(points / _GRAIN).astype(np.int64))
+    cells = row_hashes([np.rint(points / _GRAIN)])
     _, firsts, cell = np.unique(cells, return_index=True, return_inverse=True)
     if len(firsts) < 2:
         return cell

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from permlearn._core.batch import dense_ranks, has_unranked, weigh_only
-from permlearn._label_ranking.base import BaseRanker, check_targets
+from permlearn._core.batch import Batch, dense_ranks, weigh_only
+from permlearn._label_ranking.base import BaseRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.params import check_option
 from permlearn._utils.typing import Floats, Ints
@@ -52,26 +52,22 @@ class EmbeddingRanker(BaseRanker):
     def _embedding(self) -> Embedding:
         return _as_embedding(self.embedding_)
 
-    def _fit_targets(self, n_rows: int, y: Any, sample_weight: Any) -> Targets:
-        """Check the rankings, and record their items and embedding. Blank rows get the weight 0."""
+    def _fit_targets(self, batch: Batch, weights: Floats) -> Targets:
+        """Record the rankings' items and embedding. Blank rows get the weight 0."""
         transformer = self._new_transformer()
         embedding = _as_embedding(transformer)
         embedding._check_params()
-        batch, weights = check_targets(self, n_rows, y, sample_weight)
         if embedding is transformer:
             embedding._check_decodable(batch.n_items)
         rankings = batch.dense()
-        values, is_seen = rankings.values, np.ones(rankings.n_items, dtype=bool)
-        weights = weigh_only(weights, embedding._informs(values))
-        if has_unranked(values):
-            is_seen = np.asarray(~np.isnan(values)[weights > 0].all(axis=0))
-        self._fit_items(rankings, is_seen)
-        if hasattr(transformer, "fit"):
-            transformer.fit(
-                rankings.wrap(values) if embedding is transformer else dense_ranks(values)
-            )
+        weights = weigh_only(weights, embedding._informs(rankings.values))
+        self._fit_items(rankings, rankings.times_ranked(weights) > 0)
+        if embedding is transformer:
+            embedding._note_items(rankings)
+        elif hasattr(transformer, "fit"):
+            transformer.fit(dense_ranks(rankings.values))
         self.embedding_ = transformer
-        return Targets(embedding, values, weights)
+        return Targets(embedding, rankings.values, weights)
 
     def _new_transformer(self) -> Any:
         if is_transformer(self.embedding):

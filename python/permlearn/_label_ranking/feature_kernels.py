@@ -1,6 +1,5 @@
 """The `kernel` argument of the ridge rankers: a name, "precomputed" or a kernel object."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,17 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.preprocessing import StandardScaler
 
 from permlearn._label_ranking.offsets import find_origin, shifted
+from permlearn._label_ranking.row_weights import distinct_rows
 from permlearn._utils.params import check_finite, check_option
 from permlearn._utils.typing import Array, Floats
+from permlearn._utils.warn import warn
 from permlearn.kernels import MallowsKernel
 from permlearn.kernels._base import RankingKernel
 
 _SQUARED_SCALE = ("rbf", "poly", "polynomial", "sigmoid")
 _LINEAR_SCALE = ("laplacian", "chi2")
+# These need positive features, which must not be centred.
+NEED_POSITIVE = ("chi2", "additive_chi2")
 _SIZE_SAMPLE = 100
 _GAMMA_FACTORS = np.geomspace(0.003, 30, 9)
 
@@ -31,10 +34,9 @@ def warn_if_unused(name: str, value: Any, kernel: Any) -> None:
     """For the option `gamma` or `gammas`."""
     takes_gamma = isinstance(kernel, MallowsKernel) or kernel in _SQUARED_SCALE + _LINEAR_SCALE
     if value is not None and not takes_gamma:
-        warnings.warn(
+        warn(
             f"{name} has no effect with kernel={kernel!r}. It is for MallowsKernel on its own and "
-            f"for {', '.join(map(repr, _SQUARED_SCALE + _LINEAR_SCALE))}.",
-            stacklevel=4,
+            f"for {', '.join(map(repr, _SQUARED_SCALE + _LINEAR_SCALE))}."
         )
 
 
@@ -84,13 +86,18 @@ def gamma_grid(
         return [*given] if given and isinstance(kernel, MallowsKernel) else [None]
     if given:
         return [*given]
-    sample = X[rows]
-    sample = shifted(sample, find_origin(sample))
-    variances = (
-        StandardScaler(with_mean=False).fit(sample, sample_weight=weights / weights.max()).var_
-    )
+    variances = fit_scaler(X[rows], weights)[1].var_
     spread = np.sum(variances if kernel in _SQUARED_SCALE else np.sqrt(variances))
     return [float(factor / (spread or 1)) for factor in _GAMMA_FACTORS]
+
+
+def fit_scaler(X: Any, weights: Floats) -> tuple[Floats, StandardScaler]:
+    """An origin, and the features' moments from it. No heavy row shrinks their spread."""
+    rows, totals = distinct_rows([X], weights)
+    origin = find_origin(X)
+    scaler = StandardScaler(with_mean=False)
+    scaler.fit(shifted(X[rows], origin), sample_weight=totals / totals.max())
+    return np.zeros(X.shape[1]) if origin is None else origin, scaler
 
 
 def whitener(gram: Floats) -> Floats:

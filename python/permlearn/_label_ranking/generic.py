@@ -8,14 +8,14 @@ from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
 from permlearn._core.batch import weigh_only
-from permlearn._label_ranking.base import as_indexable, count_rows
+from permlearn._label_ranking.base import as_indexable, check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.regressors import check_regressor, estimate, fit_columns
 from permlearn._label_ranking.targets import ratio
+from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
-from permlearn._utils.storing import public
-from permlearn._utils.tables import take_rows
+from permlearn._utils.tables import count_rows, take_rows
 from permlearn._utils.typing import Array, Floats
 
 # The embedding, and the copies that a linear model makes to centre and to weigh it.
@@ -70,9 +70,9 @@ class LabelRanker(EmbeddingRanker):
     """
 
     # The share of the training weight that knows each pair.
-    _known_share: Floats | float = 1.0
+    _known_share: Floats | float
     # For a precomputed kernel: the training rows that were kept, if not all.
-    _columns: Array | None = None
+    _columns: Array | None
 
     def __init__(
         self, regressor: Any = None, *, embedding: Any = "kemeny", n_jobs: int | None = None
@@ -94,12 +94,13 @@ class LabelRanker(EmbeddingRanker):
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts.
         """
+        check_aligned(X, y, sample_weight)
         X = as_indexable(X)
         regressor = self._regressor()
         check_regressor(regressor)
         if getattr(getattr(X, "dtype", None), "kind", None) == "c":
             raise ValueError("Complex data not supported: X must hold real features.")
-        targets = self._fit_targets(count_rows(X), y, sample_weight)
+        targets = self._fit_targets(*check_targets(self, count_rows(X), y, sample_weight))
         validate_data(self, X, skip_check_array=True)
         answers = weigh_only(np.ones(len(targets)), self._embedding._informs(targets.rankings))
         self._columns = None

@@ -1,32 +1,38 @@
-"""The features of a ranker that takes `kernel`: numbers, a precomputed matrix, or rankings."""
+"""The features of a ranker that takes `kernel`: a table, a precomputed matrix, or rankings."""
 
 from typing import Any
 
 import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from permlearn._core.batch import Items, stored_names
 from permlearn._core.checks import check_rankings
 from permlearn._label_ranking import feature_kernels
-from permlearn._label_ranking.base import BaseRanker
-from permlearn._utils.tables import as_features
+from permlearn._label_ranking.table_ranker import TableRanker
 from permlearn.embeddings import LehmerEmbedding
 from permlearn.kernels._base import RankingKernel
 
 
-class KernelRanker(BaseRanker):
+class KernelRanker(TableRanker):
     kernel: Any
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = isinstance(self.kernel, str)
         tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.allow_nan = not isinstance(self.kernel, str)
+        tags.input_tags.allow_nan = self.kernel != "precomputed"
         return tags
 
-    def _check_features(self, X: Any, reset: bool = False) -> Any:
-        X = as_features(X)
+    def _check_training_features(self, X: Any) -> Any:
+        feature_kernels.check_kernel(self.kernel)
+        X = super()._check_training_features(X)
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"A precomputed kernel must be a square matrix; got shape {X.shape}.")
+        return X
+
+    def _check_matrix(self, X: Any, reset: bool) -> Any:
         if isinstance(self.kernel, RankingKernel):
             if reset:
                 rankings = check_rankings(X, "X")
@@ -35,8 +41,7 @@ class KernelRanker(BaseRanker):
             else:
                 items = Items(self.n_features_in_, self._input_names, type(self).__name__)
                 rankings = check_rankings(X, "X", like=items)
-            self.kernel._check_supported(rankings)
-            return rankings.values
+            return self.kernel._as_supported(rankings).values
         is_named = isinstance(self.kernel, str)
         return validate_data(
             self,
@@ -47,12 +52,16 @@ class KernelRanker(BaseRanker):
             ensure_all_finite=is_named or "allow-nan",
         )
 
-    def _check_training_features(self, X: Any) -> Any:
-        feature_kernels.check_kernel(self.kernel)
-        X = self._check_features(X, reset=True)
-        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
-            raise ValueError(f"A precomputed kernel must be a square matrix; got shape {X.shape}.")
-        return X
+    def _may_scale(self) -> bool:
+        parts = self.kernel.get_params().values() if isinstance(self.kernel, Kernel) else ()
+        has_rankings = any(isinstance(part, RankingKernel) for part in [self.kernel, *parts])
+        return self.kernel != "precomputed" and not has_rankings
+
+    def _reads_tables(self) -> bool:
+        if isinstance(self.kernel, Kernel):
+            # A length scale for each column shows that the user has taken care of the units.
+            return self._may_scale() and all(h.n_elements == 1 for h in self.kernel.hyperparameters)
+        return isinstance(self.kernel, str) and self._may_scale()
 
     def _independent_columns(self, X: Any) -> Any:
         """The features as the search for copies takes them. Lehmer digits are independent."""

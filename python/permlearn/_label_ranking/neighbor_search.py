@@ -7,6 +7,7 @@ from scipy.sparse import issparse
 from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
+from permlearn._stored.format import Part
 from permlearn._utils.params import n_threads
 from permlearn._utils.typing import Array, Floats
 
@@ -16,7 +17,7 @@ _MOST_TREE_FEATURES = 32
 _CACHED_BYTES = 2_000_000
 
 
-class TreeIndex:
+class TreeIndex(Part, stored_as="tree"):
     """SciPy's tree, which is about twice as fast as scikit-learn's, behind the same call.
 
     The tree reaches its rows through indices, and in a large table each is a cache miss. So the
@@ -27,9 +28,12 @@ class TreeIndex:
         self._rows = _tree_of(X).indices if X.nbytes > _CACHED_BYTES else np.arange(len(X))
         self._tree, self._n_jobs = _tree_of(X[self._rows]), n_jobs
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Rebuilt on loading, so that a pickle does not depend on SciPy's version.
-        return TreeIndex, (self._tree.data[np.argsort(self._rows)], self._n_jobs)
+    def _state(self) -> dict[str, Any]:
+        # The tree is rebuilt on loading, so that a pickle does not depend on SciPy's version.
+        return {"X": self._tree.data[np.argsort(self._rows)], "n_jobs": self._n_jobs}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        TreeIndex.__init__(self, **state)
 
     def kneighbors(self, X: Any, count: int) -> tuple[Floats, Array]:
         points = X.toarray() if issparse(X) else X

@@ -1,128 +1,167 @@
 """Label ranking by nearest neighbours."""
 
-import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from permlearn._label_ranking.copies import merge_copies
+from permlearn._label_ranking.base import check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
+from permlearn._label_ranking.features import Treatment
 from permlearn._label_ranking.neighbor_search import build_index
+from permlearn._label_ranking.observations import observe
 from permlearn._label_ranking.offsets import find_origin, shifted
+from permlearn._label_ranking.row_weights import number_rows, tempered
+from permlearn._label_ranking.table_ranker import TableRanker
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
+from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.params import check_candidates, check_finite, check_integer, check_option
-from permlearn._utils.storing import public
-from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Array, Floats
 
 _EUCLIDEAN_METRICS = ("minkowski", "euclidean", "l2", "sqeuclidean", "nan_euclidean")
+# Other metrics read their features in a way of their own, as degrees or as sets.
+_SCALED_METRICS = (
+    *_EUCLIDEAN_METRICS,
+    *("manhattan", "cityblock", "l1", "chebyshev", "infinity", "p", "cosine", "correlation"),
+)
 _DEFAULT_CANDIDATES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 
 
-class _BaseNeighborsRanker(EmbeddingRanker):
+class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
+    """The index holds each distinct row of features, or *place*, once.
+
+    A place fills as many of the k slots as it has observations. If they do not all fit, each gets
+    an equal share of the slots that are left, so the order of the training rows decides nothing.
+    """
+
     weights: Any
     metric: Any
+    scale: Any
     n_neighbors_: int
-    _origin: Floats | None = None
-    # With unranked items: the training mean, for the pairs that no neighbour ranks.
-    _mean: Floats | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
 
-    def _check_features(self, X: Any, reset: bool = False) -> Any:
+    def _may_scale(self) -> bool:
+        return bool(self.metric != "precomputed")
+
+    def _reads_tables(self) -> bool:
+        return isinstance(self.metric, str) and self._may_scale()
+
+    def _treatment(self) -> Treatment:
+        scale = False if self.scale == "auto" and self.metric not in _SCALED_METRICS else self.scale
+        return Treatment(scale, keeps_gaps=self.metric == "nan_euclidean")
+
+    def _check_matrix(self, X: Any, reset: bool) -> Any:
         finite = "allow-nan" if self.metric == "nan_euclidean" else True
-        return validate_data(
-            self, as_features(X), reset=reset, accept_sparse="csr", ensure_all_finite=finite
-        )
+        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
 
-    def _store(self, X: Any, y: Any, sample_weight: Any, tuned_from: int | None = None) -> Any:
-        """Index the rows that have weight, and return their features.
-
-        `tuned_from` is the least number of neighbours that tuning will try.
-        """
+    def _store(self, X: Any, y: Any, sample_weight: Any, n_needed: int, is_tuned: bool) -> Any:
+        """Index the places, and return their features. Copies count once if `n_needed` remain."""
         if not callable(self.weights):
             check_option(self.weights, "weights", ("uniform", "distance"))
-        X = self._check_features(X, reset=True)
-        if self.metric == "precomputed" and X.shape[1] > X.shape[0]:
-            warnings.warn(
-                f"Precomputed distances should be a square matrix; got shape {X.shape}. The first "
-                f"{X.shape[0]:,} columns are taken for the training rows.",
-                stacklevel=4,
-            )
-        targets = self._fit_targets(X.shape[0], y, sample_weight)
-        if tuned_from is not None:
-            merged = merge_copies(X, targets)
-            targets = merged if np.count_nonzero(merged.weights) > tuned_from else targets
-        self._rows = np.flatnonzero(targets.weights)
-        self._rankings = targets.rankings[self._rows]
-        self._weights = targets.weights[self._rows]
+        check_aligned(X, y, sample_weight)
+        X = self._check_training_features(X)
+        if self.metric == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"Precomputed distances must be a square matrix; got shape {X.shape}.")
+        targets = self._fit_targets(*check_targets(self, X.shape[0], y, sample_weight))
+        X = self._fit_features(X, targets.weights)
+        seen = observe(X, targets.ranking_codes(), targets.weights, near=is_tuned)
+        rows, weights, counts = replace(
+            seen, are_copies=seen.are_copies and seen.size >= n_needed
+        ).merged()
+        place, firsts = number_rows([X[rows]])
+        by_place = np.argsort(place, kind="stable")
+        self._rows, self._starts = rows[firsts], np.append(0, np.bincount(place).cumsum())
+        self._rankings = targets.rankings[rows[by_place]]
+        self._weights, self._counts = weights[by_place], counts[by_place]
         if len(self._rows) < len(targets):
             X = X[self._rows]
+        # With unranked items: the training mean, for the pairs that no neighbour ranks.
         self._mean = targets.mean if targets.has_unknowns else None
         self._origin = find_origin(X) if self.metric in _EUCLIDEAN_METRICS else None
         self._index = build_index(self._query(X), self.metric, self.n_jobs)
         return X
+
+    @property
+    def _targets(self) -> Targets:
+        return Targets(self._embedding, self._rankings, self._weights)
 
     def _query(self, X: Any) -> Any:
         has_dropped_columns = self.metric == "precomputed" and X.shape[1] > len(self._rows)
         return X[:, self._rows] if has_dropped_columns else shifted(X, self._origin)
 
     def _floats_per_row(self, width: int) -> int:
-        return 2 * width + 4 * self.n_neighbors_
+        return 2 * width + 6 * min(self.n_neighbors_, len(self._rows))
 
     def _regress(self, X: Any) -> Floats:
-        if self.n_neighbors_ > len(self._rows):
+        if self.n_neighbors_ > self._counts.sum():
             raise ValueError(
-                f"n_neighbors={self.n_neighbors_}, but only {len(self._rows)} training rows have "
-                "any weight."
+                f"n_neighbors={self.n_neighbors_}, but only {self._counts.sum():.0f} training rows "
+                "have any weight."
             )
-        distances, neighbors = self._index.kneighbors(self._query(X), self.n_neighbors_)
-        estimates = self._average(distances, neighbors, [self.n_neighbors_])[0]
+        count, sizes = self.n_neighbors_, np.add.reduceat(self._counts, self._starts[:-1])
+        distances, places = self._index.kneighbors(self._query(X), min(count, len(sizes)))
+        estimates = np.empty((len(places), self._width()))
+        for rows, sums, slots in self._place_sums(places):
+            votes = self._votes(distances[rows], sizes[places[rows]], count)
+            ballot = mixing_matrix(votes, slots, len(sums[0]))
+            estimates[rows] = _mean_or_nan(ballot @ sums[0], ballot @ sums[1])
         if not np.isnan(estimates).any():
             return estimates
-        targets = Targets(self._embedding, self._rankings, self._weights)
-        return np.where(
-            np.isnan(estimates), targets.mean if self._mean is None else self._mean, estimates
-        )
+        fallback = self._targets.mean if self._mean is None else self._mean
+        return np.where(np.isnan(estimates), fallback, estimates)
 
-    def _average(self, distances: Floats, neighbors: Array, counts: list[int]) -> list[Floats]:
-        """For each count, every row's mean embedding over that many of its neighbours.
+    def _place_sums(self, places: Array) -> Iterator[tuple[slice, tuple[Floats, Floats], Array]]:
+        """For each chunk of queries: the sums at the places that it reaches, and where each is.
 
-        It is NaN where none of them knows the entry.
+        The sums are of the weighted embedding, and of the weights. Only these places' rows are
+        embedded, and never more of them at once than a chunk holds.
         """
-        targets = Targets(self._embedding, self._rankings, self._weights)
-        means = [np.empty((len(neighbors), targets.width)) for _ in counts]
-        # Only the neighbours are embedded, and never more of them than a chunk holds.
-        for rows in row_chunks(len(neighbors), (neighbors.shape[1] + 2) * targets.width):
-            used, slots = np.unique(neighbors[rows], return_inverse=True)
-            slots = slots.reshape(neighbors[rows].shape)
-            values, weights = targets.embed(used)
-            values *= weights
-            for count, mean in zip(counts, means, strict=True):
-                votes = self._votes(distances[rows, :count])
-                ballot = mixing_matrix(votes, slots[:, :count], len(used))
-                totals = ballot @ weights
-                mean[rows] = ballot @ values / np.where(totals > 0, totals, np.nan)
-        return means
+        targets = self._targets
+        for rows in row_chunks(len(places), (places.shape[1] + 2) * targets.width):
+            used, slots = np.unique(places[rows], return_inverse=True)
+            lengths = self._starts[used + 1] - self._starts[used]
+            if lengths.max() == 1:
+                values, weights = targets.embed(self._starts[used])
+                yield rows, (values * weights, weights), slots.reshape(places[rows].shape)
+                continue
+            owners = np.repeat(np.arange(len(used)), lengths)
+            members = (
+                np.arange(len(owners)) + (self._starts[used] + lengths - lengths.cumsum())[owners]
+            )
+            sums, totals = np.zeros((2, len(used), targets.width))
+            for part in row_chunks(len(members), 3 * targets.width):
+                values, weights = targets.embed(members[part])
+                column = owners[part, np.newaxis]
+                adding = mixing_matrix(np.ones(column.shape), column, len(used)).T
+                sums += adding @ (values * weights)
+                totals += adding @ weights
+            yield rows, (sums, totals), slots.reshape(places[rows].shape)
 
-    def _votes(self, distances: Floats) -> Floats:
+    def _votes(self, distances: Floats, sizes: Floats, count: int) -> Floats:
+        """Each place's factor, from its distance and the share of it that fits in `count` slots."""
+        shares = ((count - sizes.cumsum(axis=1) + sizes) / sizes.clip(1)).clip(0, 1)
         if callable(self.weights):
-            votes = check_finite(self.weights(distances), "The result of weights")
-            return np.broadcast_to(votes, distances.shape)
+            return shares * check_finite(self.weights(distances), "The result of weights")
         if self.weights == "uniform":
-            return np.ones(distances.shape)
+            return np.asarray(shares)
         # Exact matches outvote the rest, who still decide the pairs that the matches leave open.
         farthest = distances[:, -1:]
-        return np.asarray(1 / np.maximum(distances / np.where(farthest > 0, farthest, 1), 1e-100))
+        return np.asarray(
+            shares / np.maximum(distances / np.where(farthest > 0, farthest, 1), 1e-100)
+        )
+
+
+def _mean_or_nan(sums: Floats, totals: Floats) -> Floats:
+    return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
 
 @public("permlearn")
@@ -136,7 +175,8 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     Parameters
     ----------
     n_neighbors : int, default=5
-        How many training rows vote.
+        How many observations vote. Copies of a row are one, with their total weight. Where equal
+        features recur by chance, all the rows that have them share the places that are left.
     embedding : str or transformer, default="kemeny"
         "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
         or any object with ``transform`` and ``inverse_transform``.
@@ -145,6 +185,9 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
         never a neighbour.
     metric : str or callable, default="minkowski"
         As in ``NearestNeighbors``, "precomputed" included.
+    scale : "auto" or bool, default="auto"
+        Whether to standardise the features. "auto" does if they are dense, and the widest has over
+        ten times the spread of the lower quartile.
     n_jobs : int, optional
         Threads for the search and the decoder.
 
@@ -152,6 +195,8 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     ----------
     embedding_ : embedding
         The fitted embedding.
+    ignored_features_ : list
+        The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
         The number of items.
     item_names_ : ndarray or None
@@ -160,7 +205,7 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     See Also
     --------
     KNeighborsLabelRankerCV : Chooses the number of neighbours.
-    AutoLabelRanker : Usually more accurate, and scales the features.
+    AutoLabelRanker : Usually more accurate.
 
     References
     ----------
@@ -180,12 +225,14 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
         embedding: Any = "kemeny",
         weights: Any = "uniform",
         metric: Any = "minkowski",
+        scale: bool | str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.embedding = embedding
         self.weights = weights
         self.metric = metric
+        self.scale = scale
         self.n_jobs = n_jobs
 
     @all_or_nothing
@@ -194,15 +241,15 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            The features.
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The features: numbers, text or dates, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts.
         """
         self.n_neighbors_ = check_integer(self.n_neighbors, "n_neighbors", 1)
-        self._store(X, y, sample_weight)
+        self._store(X, y, sample_weight, self.n_neighbors_, is_tuned=False)
         return self
 
 
@@ -218,7 +265,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
     ----------
     n_neighbors : sequence of int, default=(1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
         Candidates. Those that the training set is too small for are skipped.
-    embedding, weights, metric, n_jobs
+    embedding, weights, metric, scale, n_jobs
         As in `KNeighborsLabelRanker`.
 
     Attributes
@@ -227,6 +274,8 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         The number of neighbours that was chosen.
     embedding_ : embedding
         The fitted embedding.
+    ignored_features_ : list
+        The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
         The number of items.
     item_names_ : ndarray or None
@@ -254,12 +303,14 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         embedding: Any = "kemeny",
         weights: Any = "uniform",
         metric: Any = "minkowski",
+        scale: bool | str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.embedding = embedding
         self.weights = weights
         self.metric = metric
+        self.scale = scale
         self.n_jobs = n_jobs
 
     @all_or_nothing
@@ -268,8 +319,8 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            The features.
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The features: numbers, text or dates, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -277,21 +328,21 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         """
         candidates = check_candidates(self.n_neighbors, "n_neighbors")
         counts = sorted({check_integer(count, "n_neighbors", 1) for count in candidates})
-        X = self._store(X, y, sample_weight, tuned_from=counts[0])
-        targets = Targets(self._embedding, self._rankings, self._weights)
-        if counts[0] >= len(targets):
+        X = self._store(X, y, sample_weight, counts[0] + 1, is_tuned=True)
+        n_observations = int(self._counts.sum())
+        if counts[0] >= n_observations:
             raise ValueError(
                 f"Leaving one row out with n_neighbors={counts[0]} needs more rows than that; "
-                f"got n_samples={len(targets)}."
+                f"got n_samples={n_observations}."
             )
-        counts = [count for count in counts if count < len(targets)]
+        counts = [count for count in counts if count < n_observations]
+        targets, judged = self._targets, tempered(self._weights / self._counts) * self._counts
         # With estimates e of the values v, the error of c·e is Σv² − 2c·Σve + c²·Σe².
         products, squares = np.zeros((2, len(counts)))
         has_unknowns = targets.has_unknowns
-        for rows in row_chunks(len(targets), (len(counts) + 5) * targets.width + 4 * counts[-1]):
-            means = self._average(*self._other_neighbors(X, rows, counts[-1]), counts)
-            values, weights = targets.embed(rows)
-            fallback = targets.mean_without(values, weights) if has_unknowns else 0
+        for rows, values, own, means in self._left_out(X, counts):
+            fallback = targets.mean_without(values, own) if has_unknowns else 0
+            weights = judged[rows, np.newaxis] * (own > 0)
             for number, mean in enumerate(means):
                 np.copyto(mean, fallback, where=np.isnan(mean))
                 products[number] += (weights * mean * values).sum()
@@ -300,9 +351,40 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         self.n_neighbors_ = counts[(factors * (factors * squares - 2 * products)).argmin()]
         return self
 
-    def _other_neighbors(self, X: Any, rows: slice, count: int) -> tuple[Floats, Array]:
-        distances, neighbors = self._index.kneighbors(self._query(X[rows]), count + 1)
-        is_self = neighbors == np.arange(rows.start, rows.stop)[:, np.newaxis]
-        # Among many duplicates, a row may not be listed as its own neighbour.
-        is_self[:, -1] |= ~is_self.any(axis=1)
-        return distances[~is_self].reshape(-1, count), neighbors[~is_self].reshape(-1, count)
+    def _left_out(
+        self, X: Any, counts: list[int]
+    ) -> Iterator[tuple[Array, Floats, Floats, list[Floats]]]:
+        """For chunks of the stored rows: their embedding, one observation's weights, and for each
+        count their estimates without that observation.
+        """
+        targets, all_sizes = self._targets, np.add.reduceat(self._counts, self._starts[:-1])
+        homes = np.repeat(np.arange(len(all_sizes)), np.diff(self._starts))
+        for chunk in row_chunks(len(targets), (len(counts) + 5) * targets.width + 6 * counts[-1]):
+            distances, places = self._around(X, homes[chunk], all_sizes, counts[-1])
+            for part, sums, slots in self._place_sums(places):
+                rows = np.arange(chunk.start, chunk.stop)[part]
+                is_home = places[part] == homes[rows, np.newaxis]
+                values, own = targets.embed(rows)
+                own = own / self._counts[rows, np.newaxis]
+                sizes, means = all_sizes[places[part]] - is_home, []
+                for count in counts:
+                    votes = self._votes(distances[part, :count], sizes[:, :count], count)
+                    ballot = mixing_matrix(votes, slots[:, :count], len(sums[0]))
+                    left_out = (votes * is_home[:, :count]).sum(axis=1, keepdims=True) * own
+                    totals = ballot @ sums[1] - left_out
+                    totals[totals <= 1e-9 * left_out] = 0  # What is left of a cancellation.
+                    means.append(_mean_or_nan(ballot @ sums[0] - left_out * values, totals))
+                yield rows, values, own, means
+
+    def _around(self, X: Any, homes: Array, sizes: Floats, count: int) -> tuple[Floats, Array]:
+        """The nearest places to each of these, which is itself among them only if others share it."""
+        if len(sizes) == 1:
+            return np.zeros((len(homes), 1)), np.zeros((len(homes), 1), int)
+        distances, places = self._index.kneighbors(
+            self._query(X[homes]), min(count + 1, len(sizes))
+        )
+        is_dropped = (places == homes[:, np.newaxis]) & (sizes[homes, np.newaxis] == 1)
+        # A place that is dropped goes to the end, where the others have filled every slot.
+        order = np.argsort(is_dropped, axis=1, kind="stable")
+        distances = np.where(is_dropped, distances[:, -1:], distances)
+        return np.take_along_axis(distances, order, 1), np.take_along_axis(places, order, 1)

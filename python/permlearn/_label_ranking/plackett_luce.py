@@ -1,31 +1,41 @@
 """Label ranking by a score for each item."""
 
-import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array, issparse
-from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import ranks_by_score, weigh_only
+from permlearn._core.batch import Batch, ranks_by_score, weigh_only
 from permlearn._core.connections import item_groups, require_maximum, warn_of_groups
-from permlearn._core.lists import Lists, lists_of
+from permlearn._core.lists import Lists
 from permlearn._core.sparse import as_sparse
 from permlearn._label_ranking import feature_kernels
-from permlearn._label_ranking.base import check_targets
-from permlearn._label_ranking.copies import merged_weights
+from permlearn._label_ranking.base import check_aligned, check_targets
+from permlearn._label_ranking.feature_map import FeatureMap
+from permlearn._label_ranking.features import Treatment
 from permlearn._label_ranking.kernel_ranker import KernelRanker
-from permlearn._label_ranking.logit import Logit, principal_axes
-from permlearn._label_ranking.offsets import find_origin, shifted
+from permlearn._label_ranking.logit import Logit
+from permlearn._label_ranking.observations import Records, deal_counts, fold_sizes, observe
+from permlearn._scores import davidson
+from permlearn._scores.covariance import exact_uncertainty
+from permlearn._scores.likelihood import Likelihood
+from permlearn._scores.objective import is_unpenalised
+from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
-from permlearn._utils.params import check_integer, check_number, check_option, n_threads
-from permlearn._utils.storing import public
+from permlearn._utils.params import (
+    as_random_state,
+    check_auto,
+    check_integer,
+    check_number,
+    check_option,
+    n_threads,
+)
 from permlearn._utils.typing import Array, Floats, Ints, Seed
+from permlearn._utils.warn import warn
 
 # Beyond this many ranked entries, one held-out fifth judges alpha well enough.
 _ENTRIES_FOR_FOLDS = 100_000
@@ -37,8 +47,8 @@ class PlackettLuceRanker(KernelRanker):
     """Predict rankings by making each item's score a function of the features, and sorting.
 
     All pairs of items share what they know, so it suits rows that rank a few of many items, and
-    its cost follows the ranked entries. A tie stands for all the orders that agree with it. With
-    the linear kernel it is the rank-ordered logit of choice modelling. `X` may be sparse.
+    its cost follows the ranked entries. With the linear kernel it is
+    the rank-ordered logit of choice modelling. `X` may be sparse.
 
     Parameters
     ----------
@@ -48,6 +58,8 @@ class PlackettLuceRanker(KernelRanker):
     alpha : float or "auto", default="auto"
         A penalty of alpha · Σ coefficient² / 2 on the standardised features. "auto" tunes it by
         inner folds, and 0 is maximum likelihood.
+    ties : {"auto", "any_order", "davidson"}, default="auto"
+        As in `permlearn.models.PlackettLuce`: by default, a drawn match is an outcome of its own.
     gamma : float, optional
         For the kernels that take it; the default is scikit-learn's.
     n_components : int, default=300
@@ -56,7 +68,7 @@ class PlackettLuceRanker(KernelRanker):
         The most steps of the optimiser.
     tol : float, default=1e-9
         It stops when no standardised coefficient would move by more than this.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Picks the inner folds and the landmarks.
     n_jobs : int, optional
         Threads for the likelihood. Linear algebra uses NumPy's.
@@ -64,8 +76,10 @@ class PlackettLuceRanker(KernelRanker):
     Attributes
     ----------
     coef_ : ndarray of shape (n_items, n_features)
-        With the linear kernel, like the next three. They are centred over the items, and in the
+        With the linear kernel, like the next four. They are centred over the items, and in the
         features' own units.
+    coef_names_ : list of str
+        The columns of `coef_`: the numbers in `X`, and then any flags for gaps and categories.
     intercept_ : ndarray of shape (n_items,)
         Each item's score where all features are 0.
     standard_errors_ : ndarray of shape (n_items, n_features)
@@ -74,10 +88,16 @@ class PlackettLuceRanker(KernelRanker):
         Of `intercept_`, likewise.
     alpha_ : float
         The penalty that was used.
+    ties_ : {"any_order", "davidson"}
+        The model of ties that was used.
+    tie_weights_ : dict
+        With Davidson's ties, the weight of each size of tie.
     log_likelihood_ : float
         The weighted total on the training data, without the penalty.
     n_iter_ : int
         The steps of the last fit.
+    ignored_features_ : list
+        The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
         The number of items.
     item_names_ : ndarray or None
@@ -104,18 +124,12 @@ class PlackettLuceRanker(KernelRanker):
     1  3  2  1
     """
 
-    # The way from X to the logit's features. A step that is not taken is None.
-    _origin: Any
-    _scale: Any
-    _basis: Any
-    _axes: Any
-    _mean: Any
-
     def __init__(
         self,
         *,
         kernel: Any = "linear",
         alpha: float | str = "auto",
+        ties: str = "auto",
         gamma: float | None = None,
         n_components: int = 300,
         max_iter: int = 2000,
@@ -125,6 +139,7 @@ class PlackettLuceRanker(KernelRanker):
     ) -> None:
         self.kernel = kernel
         self.alpha = alpha
+        self.ties = ties
         self.gamma = gamma
         self.n_components = n_components
         self.max_iter = max_iter
@@ -138,58 +153,16 @@ class PlackettLuceRanker(KernelRanker):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            The features.
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The features: numbers, text or dates, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts.
         """
-        is_tuned = isinstance(self.alpha, str) and check_option(self.alpha, "alpha", ("auto",))
-        self.alpha_ = np.nan if is_tuned else check_number(self.alpha, "alpha")
-        self._gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
-        limits = (
-            check_number(self.tol, "tol", positive=True),
-            check_integer(self.max_iter, "max_iter", 1),
-        )
+        check_aligned(X, y, sample_weight)
         X = self._check_training_features(X)
-        feature_kernels.warn_if_unused("gamma", self._gamma, self.kernel)
-        batch, weights = check_targets(self, X.shape[0], y, sample_weight)
-        lists = batch.written_out() if isinstance(batch, Lists) else lists_of(batch)
-        weights = weigh_only(weights, lists.orders_items())
-        if is_tuned:
-            weights = merged_weights(self._independent_columns(X), weights, lists.hashes)
-        rows = check_random_state(self.random_state).permutation(np.flatnonzero(weights))
-        if self.kernel == "linear" and not is_tuned:
-            rows.sort()
-        lists, weights = lists.take(rows), weights[rows]
-        self._check_items(lists, weights)
-
-        features = self._fit_features(X, rows, weights)
-        logit = Logit(features, lists, weights, float(weights.mean()), n_threads(self.n_jobs))
-        start = logit.zeros()
-        if is_tuned:
-            n_folds = min(_FOLDS, len(rows)) if len(lists.columns) < _ENTRIES_FOR_FOLDS else 1
-            self.alpha_ = logit.unit
-            if len(rows) > 1:
-                self.alpha_, _, fits = logit.tune(
-                    [np.arange(at, len(rows), _FOLDS) for at in range(n_folds)]
-                )
-                start = np.mean(fits, axis=0)
-        found = logit.fit(self.alpha_, start, *limits, weights.min() / weights.max())
-        self._coefficients, self.n_iter_ = found.point, found.n_iter
-        self.log_likelihood_ = logit.log_likelihood(found.point)
-        # Kept for the standard errors.
-        self._training = (features, as_sparse(lists), weights) if self._basis is None else None
-        self._cache: dict[str, Floats] = {}
-        if not found.converged or (self.alpha_ == 0 and logit.is_separated(found.point, *limits)):
-            warnings.warn(
-                f"PlackettLuceRanker did not converge in {found.n_iter} steps. Raise max_iter or "
-                "alpha: without a penalty, features that separate the rankings have no optimum.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-        return self
+        return self._fit_checked(X, *check_targets(self, X.shape[0], y, sample_weight))
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Estimate, for each row of `X`, the chance that each item is preferred to each other.
@@ -202,13 +175,23 @@ class PlackettLuceRanker(KernelRanker):
         Returns
         -------
         ndarray of shape (n_samples, n_items, n_items)
-            Entry ``[n, i, j]`` is for i over j. It is from 0.001 to 0.999.
+            Entry ``[n, i, j]`` is for i over j, a draw counting half. It is from 0.001 to 0.999.
         """
         return self._pairwise_chances(X)
 
     @property
     def coef_(self) -> Floats:
-        return np.asarray((self._to_own_units()[1:] @ self._coefficients).T)
+        return np.asarray((self._to_own_units()[1:] @ self._coefficients).T @ self._to_listed())
+
+    @property
+    def coef_names_(self) -> list[str]:
+        check_is_fitted(self)
+        unnamed = [f"x{at}" for at in range(self.n_features_in_)]
+        names = list(getattr(self, "feature_names_in_", unnamed))
+        if self._encoder is None:
+            return names
+        is_listed = self._encoder.is_number | self._encoder.is_ignored
+        return [names[at] for at in np.flatnonzero(is_listed)] + self._encoder.added_names(names)
 
     @property
     def intercept_(self) -> Floats:
@@ -216,117 +199,175 @@ class PlackettLuceRanker(KernelRanker):
 
     @property
     def standard_errors_(self) -> Floats:
-        return self._standard_errors()[:, 1:]
+        return np.asarray(self._standard_errors()[:, 1:] @ self._to_listed())
 
     @property
     def intercept_standard_errors_(self) -> Floats:
         return self._standard_errors()[:, 0]
 
+    def _treatment(self) -> Treatment:
+        return Treatment()  # The feature map standardises, sparse features too.
+
+    def _fit_checked(self, X: Any, batch: Batch, weights: Floats) -> Self:
+        alpha, rng = check_auto(self.alpha, "alpha"), as_random_state(self.random_state)
+        tol = check_number(self.tol, "tol", positive=True)
+        max_iter = check_integer(self.max_iter, "max_iter", 1)
+        lists = batch.lists().written_out()
+        ties = check_option(self.ties, "ties", ("auto", "any_order", "davidson"))
+        self.ties_ = davidson.choose_ties(ties, lists.take(np.flatnonzero(weights)))
+        has_draws = self.ties_ == "davidson"
+        weights = weigh_only(weights, lists.compares_items() if has_draws else lists.orders_items())
+        X = self._fit_features(X, weights)
+        records = observe(
+            self._independent_columns(X), lists.hashes(), weights, alpha is None
+        ).merged()
+        if self.kernel != "linear":  # The first rows become the landmarks.
+            order = rng.permutation(len(records.rows))
+            records = Records(*(field[order] for field in records))
+        lists, weights = replace(lists.take(records.rows), index=None), records.weights
+        self._check_items(lists, weights)
+
+        features = self._fit_map(X, records.rows, weights)
+        self._is_anchored = alpha is None
+        self._unit = float(records.tempered_weights().sum() / records.counts.sum())
+        logit = self._logit(
+            features, lists, weights, davidson.tie_sizes(lists) if has_draws else None
+        )
+        if alpha is None:
+            relative, start = self._tune(logit, records, rng)
+        else:
+            relative, start = (
+                alpha / self._unit * (not is_unpenalised(alpha, weights)),
+                logit.zeros(),
+            )
+        objective = logit.objective(relative)
+        found = objective.maximize(start, tol, max_iter, weights.min() / weights.max())
+        self.alpha_ = relative * self._unit if alpha is None else alpha
+        self._coefficients, self.n_iter_ = logit.table(found.point), found.n_iter
+        self.tie_weights_ = objective.tie_weights(found.point)
+        self.log_likelihood_ = self._unit * logit.log_likelihood(found.point)
+        # Kept for the standard errors.
+        self._training = (features, as_sparse(lists), weights) if self.kernel == "linear" else None
+        self._cache = {}
+        if not found.converged or (
+            relative == 0 and logit.is_separated(found.point, tol, max_iter)
+        ):
+            warn(
+                f"PlackettLuceRanker did not converge in {found.n_iter} steps. Raise max_iter or "
+                "alpha: without a penalty, features that separate the rankings have no optimum.",
+                ConvergenceWarning,
+            )
+        return self
+
+    def _logit(self, features: Any, lists: Lists, weights: Floats, tie_sizes: Ints | None) -> Logit:
+        likelihood = Likelihood(lists, weights / self._unit, tie_sizes, n_threads(self.n_jobs))
+        return Logit(features, likelihood, self._is_anchored)
+
+    def _tune(
+        self, logit: Logit, records: Records, rng: np.random.RandomState
+    ) -> tuple[float, Floats]:
+        """The penalty, in units of a typical weight, and parameters to start from."""
+        n_observations, self._held_out = int(records.counts.sum()), -np.inf
+        if n_observations < 2:
+            return 1.0, logit.zeros()
+        sizes = fold_sizes(n_observations, min(_FOLDS, n_observations))
+        is_large = len(logit.likelihood.lists.columns) >= _ENTRIES_FOR_FOLDS
+        folds = deal_counts(records.counts, sizes[:1] if is_large else sizes, rng)
+        alpha, self._held_out, fits = logit.reweighted(
+            records.tempered_weights() / self._unit
+        ).tune(folds)
+        return alpha, np.mean(fits, axis=0)
+
     def _check_items(self, lists: Lists, weights: Floats) -> None:
-        is_seen, groups = lists.times_ranked(weights) > 0, item_groups(lists, ties_join=False)
+        is_seen, groups = lists.times_ranked(weights) > 0, item_groups(lists, ties_join=True)
         self._fit_items(lists, is_seen)
         if len(np.unique(groups[is_seen])) > 1:
             warn_of_groups(lists, groups, "only scores within a group compare")
-        if self.alpha == 0:
-            require_maximum(lists, groups, ties_join=False)
+        if is_unpenalised(self.alpha, weights):
+            has_draws = self.ties_ == "davidson"
+            require_maximum(lists, item_groups(lists, has_draws), has_draws)
 
-    def _fit_features(self, X: Any, rows: Array, weights: Floats) -> Any:
+    def _fit_map(self, X: Any, rows: Array, weights: Floats) -> Any:
         """Find the way from `X` to the logit's features, and return those of the training rows."""
         n_landmarks = check_integer(self.n_components, "n_components", 1)
-        self._origin = self._scale = self._basis = self._mean = self._axes = None
-        # The chi-squared kernels need their features positive, so they get them as they are.
-        if isinstance(self.kernel, str) and self.kernel not in (
-            "precomputed",
-            "chi2",
-            "additive_chi2",
-        ):
-            origin = find_origin(X[rows])
-            scaler = StandardScaler(with_mean=not issparse(X))
-            scaler.fit(shifted(X[rows], origin), sample_weight=weights / weights.max())
-            self._origin = np.zeros(X.shape[1]) if origin is None else origin
-            self._origin, self._scale = (
-                self._origin + (0 if issparse(X) else scaler.mean_),
-                scaler.scale_,
-            )
+        gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
+        feature_kernels.warn_if_unused("gamma", gamma, self.kernel)
+        self._features = FeatureMap(self.kernel, gamma)
+        is_named = isinstance(self.kernel, str) and self.kernel != "precomputed"
+        if is_named and self.kernel not in feature_kernels.NEED_POSITIVE:
+            self._features.fit_scale(X[rows], weights)
         if self.kernel != "linear":
-            scaled, landmarks = self._standardised(X), np.arange(min(n_landmarks, len(rows)))
-            self._basis = feature_kernels.basis(self.kernel, scaled, rows[landmarks])
-            gram = feature_kernels.between_rows(
-                self.kernel, self._gamma, scaled, rows, landmarks, landmarks
-            )
-            self._axes = feature_kernels.whitener(gram)
-        width = X.shape[1] if self._axes is None else len(self._axes)
+            self._features.fit_landmarks(X, rows[:n_landmarks])
+        axes = self._features.axes
+        width = X.shape[1] if axes is None else len(axes)
         require_memory(
             200 * width * self.n_items_
-            + 160 * len(rows) * width * (self._axes is not None or not issparse(X)),
+            + 160 * len(rows) * width * (axes is not None or not issparse(X)),
             f"PlackettLuceRanker with {width:,} features and {self.n_items_:,} items",
             "Use fewer features or components.",
         )
-        features = self._features(X[rows])
-        if issparse(features):
-            return features
-        mean = np.average(features, axis=0, weights=weights / weights.max())
-        axes = principal_axes(features - mean, weights)
-        self._mean, self._axes = mean @ axes, axes if self._axes is None else self._axes @ axes
-        return features @ axes - self._mean
-
-    def _standardised(self, X: Any) -> Any:
-        if self._scale is None:
-            return X
-        X = shifted(X, self._origin)
-        return csr_array(X.multiply(1 / self._scale)) if issparse(X) else X / self._scale
-
-    def _features(self, X: Any) -> Any:
-        X = self._standardised(X)
-        if self._basis is not None:
-            X = feature_kernels.evaluate(self.kernel, self._gamma, X, self._basis)
-        X = X if self._axes is None else X @ self._axes
-        return X if self._mean is None else X - self._mean
+        return self._features.fit_axes(X[rows], weights)
 
     def _to_own_units(self) -> Any:
-        """The matrix from the logit's coefficients to the intercept and those of `X`."""
+        """The matrix from the logit's coefficients to the intercept and the encoded features'."""
         check_is_fitted(self)
-        if self._basis is not None:
+        steps = self._features
+        if steps.basis is not None:
             raise AttributeError('Only kernel="linear" gives coefficients.')
-        slopes = diags_array(1 / self._scale)
-        slopes = slopes if self._axes is None else slopes @ self._axes
-        at_zero = -(self._origin @ slopes) - (0 if self._mean is None else self._mean)
+        slopes = diags_array(1 / steps.scale)
+        slopes = slopes if steps.axes is None else slopes @ steps.axes
+        at_zero = -(steps.origin @ slopes) - (0 if steps.mean is None else steps.mean)
         return block_array(
             [[csr_array([[1.0]]), csr_array([at_zero])], [None, csr_array(slopes)]], format="csr"
         )
 
+    def _to_listed(self) -> Any:
+        """From the encoded features to `coef_names_`, where an identifier keeps its place."""
+        n_encoded, n_listed = len(self._features.scale), len(self.coef_names_)
+        is_encoded = np.ones(n_listed, bool)
+        if (encoder := self._encoder) is not None:
+            own = encoder.is_number[encoder.is_number | encoder.is_ignored]
+            is_encoded[: len(own)] = own
+        places = np.flatnonzero(is_encoded)
+        cells = np.arange(len(places)), places
+        return csr_array((np.ones(len(places)), cells), (n_encoded, n_listed))
+
     def _standard_errors(self) -> Floats:
         units = self._to_own_units()
-        if not self._cache:
+        if "errors" not in self._cache:
             assert self._training is not None
             features, rankings, weights = self._training
-            n_sets, k = self._coefficients.shape
-            if self.alpha_ == 0 and n_sets < units.shape[0]:
+            (n_sets, k), is_free = self._coefficients.shape, is_unpenalised(self.alpha_, weights)
+            # The one-hot columns of a category sum to 1, and their coefficients are centred.
+            n_sums = 0 if self._encoder is None else sum(map(bool, self._encoder.categories))
+            if is_free and n_sets + n_sums < units.shape[0]:
                 raise ValueError(
                     "Some features are constant or repeat each other, so there are no standard "
                     "errors. Leave them out, or pass an alpha above 0."
                 )
-            logit = Logit(
-                features, rankings._lists, weights, float(weights.mean()), n_threads(self.n_jobs)
+            sizes = (
+                np.array(list(self.tie_weights_), np.int64) if self.ties_ == "davidson" else None
             )
-            covariance = logit.covariance(self.alpha_, self._coefficients).reshape(
-                n_sets, k, n_sets, k
-            )
-            units = units.toarray()
-            variances = np.einsum("fa,akbk,fb->kf", units, covariance, units, optimize=True)
-            if n_sets < len(units):
+            logit = self._logit(features, rankings._lists, weights, sizes)
+            parameters = np.append(self._coefficients, np.log(list(self.tie_weights_.values())))
+            objective = logit.objective(0 if is_free else self.alpha_ / self._unit)
+            covariance = exact_uncertainty(objective, parameters).plain.take(slice(n_sets * k))
+            table, units = covariance.matrix().reshape(n_sets, k, n_sets, k), units.toarray()
+            variances = np.einsum("fa,akbk,fb->kf", units, table, units, optimize=True) / self._unit
+            if n_sets < len(units) and not is_free:
                 # In the directions that the data do not span, only the penalty holds a coefficient.
-                spare = np.vstack([-self._origin, np.eye(len(units) - 1)]) / self._scale
-                spare -= spare @ self._axes @ self._axes.T
+                steps = self._features
+                spare = np.vstack([-steps.origin, np.eye(len(units) - 1)]) / steps.scale
+                spare -= spare @ steps.axes @ steps.axes.T
                 variances += (spare**2).sum(axis=1) * (1 - 1 / k) / self.alpha_
             self._cache["errors"] = np.sqrt(variances.clip(0))
-        return self._cache["errors"]
+        return np.asarray(self._cache["errors"])
 
     def _width(self) -> int:
         return self.n_items_
 
     def _floats_per_row(self, width: int) -> int:
-        return 3 * width + 2 * (1 if self._axes is None else len(self._axes))
+        return 3 * width + 2 * (1 if self._features.axes is None else len(self._features.axes))
 
     def _regress(self, X: Any) -> Floats:
         return np.asarray(self._coefficients[0] + self._features(X) @ self._coefficients[1:])
@@ -335,4 +376,5 @@ class PlackettLuceRanker(KernelRanker):
         return ranks_by_score(vectors), np.empty(0)
 
     def _preferences(self, vectors: Floats) -> Floats:
-        return np.asarray(expit(vectors[:, :, np.newaxis] - vectors[:, np.newaxis]))
+        leads = vectors[:, :, np.newaxis] - vectors[:, np.newaxis]
+        return davidson.expected_shares(leads, self.tie_weights_)

@@ -1,6 +1,5 @@
 """Fits any scikit-learn model to the columns of an embedding, and reads its estimates."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
 
+from permlearn._label_ranking.wrappers import is_search, weight_keyword
 from permlearn._utils.typing import Array, Floats
+from permlearn._utils.warn import warn
 
 
 def check_regressor(model: Any) -> None:
@@ -30,35 +30,21 @@ def fit_columns(
     if weights is not None and routing and not _asks_for_weights(model):
         # Stating no request still gets the weights, as it does without routing.
         weights, routing = (None, True) if _declines_weights(model) else (weights, False)
-    options = {} if weights is None else {_weight_keyword(model, routing): weights}
+    options = {} if weights is None else {weight_keyword(model, routing): weights}
     targets: Array = embedded
     if is_classifier(model) and (embedded != embedded.round()).any():
         targets = embedded.astype(str)  # A classifier takes fractions only as names.
 
-    def fit(jointly: bool) -> list[Any]:
-        if jointly:
-            return [clone(model).fit(X, targets, **options)]
-        fits = (delayed(_fit_column)(model, X, column, options) for column in targets.T)
-        return list(Parallel(n_jobs=n_jobs)(fits))
-
-    takes = get_tags(model).target_tags
-    jointly = takes.multi_output and (embedded.shape[1] > 1 or not takes.single_output)
     with config_context(enable_metadata_routing=routing):
-        try:
-            fitted = fit(jointly)
-        except ValueError as error:
-            # A composite's tags need not hold for its parts, so it may want the other shape.
-            if not any(hasattr(part, "fit") for part in model.get_params().values()):
-                raise
-            try:
-                fitted = fit(not jointly)
-            except ValueError:
-                raise error from None
+        if _fits_jointly(model, embedded.shape[1]):
+            fitted = [clone(model).fit(X, targets, **options)]
+        else:
+            fits = (delayed(_fit_column)(model, X, column, options) for column in targets.T)
+            fitted = list(Parallel(n_jobs=n_jobs)(fits))
     if any(is_classifier(one) and not hasattr(one, "predict_proba") for one in fitted):
-        warnings.warn(
+        warn(
             f"{type(model).__name__} is a classifier without predict_proba, so its estimates are "
-            "all-or-nothing votes. Use a regressor, or wrap it in CalibratedClassifierCV.",
-            stacklevel=4,
+            "all-or-nothing votes. Use a regressor, or wrap it in CalibratedClassifierCV."
         )
     return fitted
 
@@ -72,6 +58,22 @@ def estimate(model: Any, X: Any) -> Floats:
         zip(chances, classes, strict=True) if isinstance(chances, list) else [(chances, classes)]
     )
     return np.column_stack([each @ np.asarray(values, dtype=float) for each, values in outputs])
+
+
+def _fits_jointly(model: Any, n_columns: int) -> bool:
+    """Whether the model takes all the columns at once. A wrapper's own tags often do not say."""
+    if is_search(model):
+        return _fits_jointly(model.estimator, n_columns)
+    if isinstance(model, Pipeline):
+        # A step that learns from the target, such as feature selection, mostly takes one column.
+        steps = [step for _, step in model.steps[:-1] if hasattr(step, "__sklearn_tags__")]
+        needs = [get_tags(step).target_tags for step in steps]
+        last = model.steps[-1][1]
+        if any(step.required and not step.multi_output for step in needs):
+            return not get_tags(last).target_tags.single_output
+        return _fits_jointly(last, n_columns)
+    takes = get_tags(model).target_tags
+    return bool(takes.multi_output and (n_columns > 1 or not takes.single_output))
 
 
 def _fit_column(model: Any, X: Any, column: Array, options: dict[str, Floats]) -> Any:
@@ -89,13 +91,3 @@ def _declines_weights(model: Any) -> bool:
     predictors = (m for m in [model, *model.get_params().values()] if hasattr(m, "predict"))
     requests = (getattr(get_routing_for_object(m), "fit", None) for m in predictors)
     return any(r is not None and r.requests.get("sample_weight") is False for r in requests)
-
-
-def _weight_keyword(model: Any, routing: bool) -> str:
-    if isinstance(model, Pipeline) and not routing:
-        name, last = model.steps[-1]
-        return f"{name}__{_weight_keyword(last, routing)}"
-    forwards = any(has_fit_parameter(model, name) for name in ("params", "fit_params"))
-    if not (forwards or has_fit_parameter(model, "sample_weight")):
-        raise ValueError(f"sample_weight was given, but {type(model).__name__} takes none.")
-    return "sample_weight"

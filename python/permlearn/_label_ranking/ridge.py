@@ -1,15 +1,17 @@
 """Label ranking by kernel ridge regression."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from permlearn._label_ranking import feature_kernels
-from permlearn._label_ranking.copies import merge_copies
+from permlearn._label_ranking.base import check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
+from permlearn._label_ranking.features import Treatment
 from permlearn._label_ranking.kernel_ranker import KernelRanker
+from permlearn._label_ranking.observations import Records, observe
 from permlearn._label_ranking.ridge_solvers import (
     ExactRidge,
     NystroemRidge,
@@ -17,9 +19,15 @@ from permlearn._label_ranking.ridge_solvers import (
     tuning_groups,
 )
 from permlearn._label_ranking.targets import Targets
+from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
-from permlearn._utils.params import check_candidates, check_integer, check_number, check_option
-from permlearn._utils.storing import public
+from permlearn._utils.params import (
+    as_random_state,
+    check_candidates,
+    check_integer,
+    check_number,
+    check_option,
+)
 from permlearn._utils.typing import Array, Floats, Seed
 
 _AUTO_COMPONENTS = 1000
@@ -33,23 +41,30 @@ _TUNING_SIZE = 1500
 
 class _BaseRidgeRanker(KernelRanker, EmbeddingRanker):
     n_components: Any
+    scale: Any
     random_state: Seed
     _EXACT_ROWS: int
 
     def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Targets]:
-        """The checked features, and the rows that have weight, with their targets."""
+        """The features as numbers, and the rows to fit, with their targets."""
+        check_aligned(X, y, sample_weight)
         X = self._check_training_features(X)
-        targets = self._fit_targets(X.shape[0], y, sample_weight)
-        targets = self._merged(X, targets)
-        rows = np.flatnonzero(targets.weights)
+        targets = self._fit_targets(*check_targets(self, X.shape[0], y, sample_weight))
+        X = self._fit_features(X, targets.weights)
+        rows, weights, counts = self._records(X, targets)
         if self._n_landmarks(len(rows)) is not None:
             # In random order, the first rows are both the landmarks and a sample to tune on.
-            rows = check_random_state(self.random_state).permutation(rows)
-        return X, rows, targets.take(rows)
+            order = as_random_state(self.random_state).permutation(len(rows))
+            rows, weights, counts = rows[order], weights[order], counts[order]
+        return X, rows, replace(targets.take(rows), weights=weights, counts=counts)
 
-    def _merged(self, X: Any, targets: Targets) -> Targets:
+    def _records(self, X: Any, targets: Targets) -> Records:
         """Untuned, ridge treats a copy just as it does a weight, and need not look for any."""
-        return targets
+        rows = np.flatnonzero(targets.weights)
+        return Records(rows, targets.weights[rows], np.ones(len(rows)))
+
+    def _treatment(self) -> Treatment:
+        return Treatment(self.scale, keeps_zero=self.kernel in feature_kernels.NEED_POSITIVE)
 
     def _n_landmarks(self, n_rows: int) -> int | None:
         if self.n_components is None:
@@ -104,7 +119,10 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     n_components : int, None or "auto", default="auto"
         None is exact. An integer is the number of Nyström landmarks, with which time is linear in
         the rows. "auto" is exact up to 5,000 rows, and takes 1,000 landmarks beyond.
-    random_state : int or RandomState, optional
+    scale : "auto" or bool, default="auto"
+        Whether to standardise the features. "auto" does if they are dense, and the widest has over
+        ten times the spread of the lower quartile.
+    random_state : int, RandomState or Generator, optional
         Picks the landmarks.
     n_jobs : int, optional
         Threads for embedding and decoding. Linear algebra uses NumPy's.
@@ -113,6 +131,8 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     ----------
     embedding_ : embedding
         The fitted embedding.
+    ignored_features_ : list
+        The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
         The number of items.
     item_names_ : ndarray or None
@@ -121,7 +141,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     See Also
     --------
     KernelRidgeLabelRankerCV : Chooses alpha and gamma.
-    AutoLabelRanker : Blends it with other models, and scales the features.
+    AutoLabelRanker : Blends it with other models.
 
     References
     ----------
@@ -145,6 +165,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         kernel: Any = "rbf",
         gamma: float | None = None,
         n_components: int | str | None = "auto",
+        scale: bool | str = "auto",
         random_state: Seed = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -153,6 +174,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         self.kernel = kernel
         self.gamma = gamma
         self.n_components = n_components
+        self.scale = scale
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -162,8 +184,8 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            The features.
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The features: numbers, text or dates, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -182,7 +204,8 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
 
     It minimises the squared error of the embedding, with one eigendecomposition for each gamma.
     With landmarks it tunes on at most 50,000 rows, and with unranked items on as many pairs as a
-    fixed budget allows; the final fit uses all of both. A row is left out along with its copies.
+    fixed budget allows; the final fit uses all of both. One observation of a count is left out at a
+    time, and a row along with its copies.
 
     Parameters
     ----------
@@ -193,7 +216,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         By default 9 values around the scale of the features, for a named kernel that takes gamma.
     n_components : int, None or "auto", default="auto"
         As in `KernelRidgeLabelRanker`, but "auto" is exact up to 2,500 rows.
-    embedding, kernel, random_state, n_jobs
+    embedding, kernel, scale, random_state, n_jobs
         As in `KernelRidgeLabelRanker`.
 
     Attributes
@@ -204,6 +227,8 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         The gamma that was chosen, if the kernel takes one.
     embedding_ : embedding
         The fitted embedding.
+    ignored_features_ : list
+        The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
         The number of items.
     item_names_ : ndarray or None
@@ -212,7 +237,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
     See Also
     --------
     KernelRidgeLabelRanker : With a fixed alpha and gamma.
-    AutoLabelRanker : Blends it with other models, and scales the features.
+    AutoLabelRanker : Blends it with other models.
 
     References
     ----------
@@ -236,6 +261,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         embedding: Any = "kemeny",
         kernel: Any = "rbf",
         n_components: int | str | None = "auto",
+        scale: bool | str = "auto",
         random_state: Seed = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -244,6 +270,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         self.embedding = embedding
         self.kernel = kernel
         self.n_components = n_components
+        self.scale = scale
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -253,8 +280,8 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            The features.
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The features: numbers, text or dates, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -266,13 +293,15 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         feature_kernels.warn_if_unused("gammas", given, self.kernel)
         n_landmarks = self._n_landmarks(len(rows))
         sample = slice(None if n_landmarks is None else max(_TUNING_ROWS, n_landmarks))
-        tuned_on = targets.take(sample)
+        assert targets.counts is not None
+        weights = Records(rows, targets.weights, targets.counts).tempered_weights()
+        tuned_on = replace(targets, weights=weights).take(sample)
         groups = tuning_groups(tuned_on, n_landmarks, _TUNING_SIZE)
         gammas = feature_kernels.gamma_grid(self.kernel, given, X, rows[sample], tuned_on.weights)
         grid = np.tile(alphas, (len(gammas), 1))
         if isinstance(self.alphas, tuple) and self.alphas == _DEFAULT_ALPHAS:
             sizes = [feature_kernels.size(self.kernel, gamma, X, rows) for gamma in gammas]
-            grid *= targets.weights.mean() * np.array(sizes)[:, np.newaxis]
+            grid *= weights.sum() / targets.counts.sum() * np.array(sizes)[:, np.newaxis]
         solvers = (self._solver(X, rows[sample], tuned_on, gamma) for gamma in gammas)
         errors = np.array([next(solvers).errors(line, groups) for line in grid])
         best = np.unravel_index(errors.argmin(), errors.shape)
@@ -280,8 +309,9 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         self._solve(X, rows, targets, self.alpha_, self.gamma_)
         return self
 
-    def _merged(self, X: Any, targets: Targets) -> Targets:
-        return merge_copies(self._independent_columns(X), targets)
+    def _records(self, X: Any, targets: Targets) -> Records:
+        features = self._independent_columns(X)
+        return observe(features, targets.ranking_codes(), targets.weights).merged()
 
 
 def _positive_candidates(values: Any, name: str) -> list[float]:

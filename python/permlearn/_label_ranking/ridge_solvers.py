@@ -1,7 +1,8 @@
 """Weighted kernel ridge on centred targets, exact or by the Nyström approximation.
 
 Each group of columns is fitted on the rows that know it. Rows are scaled by the square roots of
-their weights, after which both solvers are ordinary ridge regressions.
+their weights, after which both solvers are ordinary ridge regressions. Leaving out the share f of a
+row with the leverage h divides its residual by 1 − f·h, where f is 1 over the row's count.
 """
 
 from abc import ABC, abstractmethod
@@ -55,7 +56,7 @@ class RidgeSolver(ABC):
         """The coefficients, and the first rows' leave-one-out residuals (0 where unknown).
 
         For a single alpha a Cholesky factor serves, which is several times faster than the
-        eigenvectors. The kernel must be positive semidefinite.
+        eigenvectors. The kernel must be positive semidefinite, and each row one observation.
         """
 
     def errors(self, alphas: Floats, groups: list[Array]) -> Floats:
@@ -73,7 +74,7 @@ class RidgeSolver(ABC):
 
     def _recentre(self, residuals: Floats, scaled: Floats, rows: Array, group: Array) -> Floats:
         """Leaving a row out also moves the mean, by an amount that is fitted like a constant."""
-        weights = self._targets.weights[rows, np.newaxis]
+        weights = self._targets.weights[rows, np.newaxis] * self._targets.held_out_shares(rows)
         shift = ratio(weights, self._targets.total_weights[group[0]] - weights)
         roots = self._roots[rows]
         values = residuals[:, :-1] + scaled[:, :-1] * (shift * residuals[:, -1:] / roots)
@@ -125,7 +126,9 @@ class ExactRidge(RidgeSolver):
             scaled = self._with_ones(centred[np.ix_(rows, group)], rows)
             rotated = vectors.T @ scaled
             inverses = 1 / (spectrum[:, np.newaxis] + alphas)
-            diagonals = vectors**2 @ inverses
+            # The residual is alpha times the dual coefficient, and 1 − h is alpha times this sum.
+            shares = self._targets.held_out_shares(rows)
+            diagonals = shares * (vectors**2 @ inverses) + (1 - shares) / alphas
             for alpha in range(len(alphas)):
                 residuals = vectors @ (rotated * inverses[:, [alpha]]) / diagonals[:, [alpha]]
                 yield Residuals(alpha, rows, group, self._recentre(residuals, scaled, rows, group))
@@ -214,7 +217,7 @@ class NystroemRidge(RidgeSolver):
                 inverses.append(1 / (spectrum[:, np.newaxis] + alphas))
             for number, rows, features, scaled in self._chunks(batch):
                 rotated, inverse = features @ grams[number], inverses[number]
-                unexplained = 1 - rotated**2 @ inverse
+                unexplained = 1 - self._targets.held_out_shares(rows) * (rotated**2 @ inverse)
                 for alpha in range(len(alphas)):
                     fitted = rotated @ (moments[number] * inverse[:, [alpha]])
                     residuals = (scaled - fitted) / unexplained[:, [alpha]]

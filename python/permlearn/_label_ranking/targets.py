@@ -1,6 +1,6 @@
 """Training rankings as regression targets, embedded a chunk at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
+from permlearn._core.batch import positions
+from permlearn._label_ranking.row_weights import row_hashes
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.embeddings._base import Embedding
@@ -23,6 +25,8 @@ class Targets:
     embedding: Embedding
     rankings: Array
     weights: Floats
+    counts: Floats | None = None
+    """Into how many observations each row's weight divides, if not one."""
 
     def __len__(self) -> int:
         return len(self.rankings)
@@ -32,7 +36,17 @@ class Targets:
         return self.embedding._width(self.rankings.shape[1])
 
     def take(self, rows: Array | slice) -> "Targets":
-        return Targets(self.embedding, self.rankings[rows], self.weights[rows])
+        counts = None if self.counts is None else self.counts[rows]
+        return Targets(self.embedding, self.rankings[rows], self.weights[rows], counts)
+
+    def ranking_codes(self) -> Array:
+        """Equal rows for equal rankings, whatever numbers they came as."""
+        chunks = row_chunks(*self.rankings.shape)
+        return np.concatenate([row_hashes([positions(self.rankings[rows])]) for rows in chunks])
+
+    def held_out_shares(self, rows: Array) -> Floats:
+        """The share of each row's weight that one observation has, as a column."""
+        return np.ones((len(rows), 1)) if self.counts is None else 1 / self.counts[rows, np.newaxis]
 
     def embed(self, rows: Array | slice = slice(None)) -> tuple[Floats, Floats]:
         """The embedded rows, and their weights for each entry, which are 0 where it is unknown.
@@ -96,7 +110,7 @@ class Targets:
         if n_items <= _TUNING_ITEMS or not isinstance(self.embedding, PairwiseEmbedding):
             return self
         items = np.linspace(0, n_items - 1, _TUNING_ITEMS).astype(int)
-        return Targets(self.embedding, self.rankings.take(items, axis=1), self.weights)
+        return replace(self, rankings=self.rankings.take(items, axis=1))
 
     def groups(self) -> list[Array]:
         """The columns that some row knows, in groups that the same rows know."""

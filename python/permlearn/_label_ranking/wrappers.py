@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from permlearn._label_ranking.base import BaseRanker
 
 
-def _is_search(model: Any) -> bool:
+def is_search(model: Any) -> bool:
     return hasattr(model, "refit") and hasattr(model, "estimator")
 
 
@@ -23,7 +23,7 @@ def unwrap(model: Any) -> tuple[list[Any], BaseRanker]:
         before = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
         inner, ranker = unwrap(model.steps[-1][1])
         return before + inner, ranker
-    if _is_search(model) and model.refit:
+    if is_search(model) and model.refit:
         return unwrap(getattr(model, "best_estimator_", model.estimator))
     raise ValueError(
         "ranker must be one of permlearn's label rankers, alone or in a Pipeline, a search that "
@@ -31,11 +31,14 @@ def unwrap(model: Any) -> tuple[list[Any], BaseRanker]:
     )
 
 
-def weight_keyword(model: Any) -> str:
-    """The argument of `model.fit` that reaches the ranker's sample_weight."""
-    if get_config()["enable_metadata_routing"]:
-        return "sample_weight"
-    if isinstance(model, Pipeline):
+def weight_keyword(model: Any, routing: bool) -> str:
+    """The argument of `model.fit` that reaches the sample_weight of the model inside it."""
+    if isinstance(model, Pipeline) and not routing:
         name, last = model.steps[-1]
-        return f"{name}__{weight_keyword(last)}"
-    return weight_keyword(model.estimator) if _is_search(model) else "sample_weight"
+        return f"{name}__{weight_keyword(last, routing)}"
+    if is_search(model) and not routing:
+        return weight_keyword(model.estimator, routing)
+    forwards = any(has_fit_parameter(model, name) for name in ("params", "fit_params"))
+    if not (forwards or has_fit_parameter(model, "sample_weight")):
+        raise ValueError(f"sample_weight was given, but {type(model).__name__} takes none.")
+    return "sample_weight"

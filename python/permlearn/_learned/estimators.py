@@ -1,31 +1,46 @@
 """The estimators h(σ) = ⟨B, Φ^U(σ)⟩ + b, which learn both U and B."""
 
 import itertools
-import warnings
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, NuSVC
-from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from permlearn._core.batch import Items, Rankings, dense_ranks, stored_names
+from permlearn._core.batch import Items, Rankings, dense_ranks, stored_names, weigh_only
 from permlearn._core.checks import check_rankings
 from permlearn._learned.embedding import embed, kendall_weights, singular_weights
+from permlearn._stored.format import Stored, public
 from permlearn._utils.fitting import SettableDefaults, all_or_nothing
 from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.params import check_finite, check_integer, check_number, check_option
-from permlearn._utils.storing import Stored, public
-from permlearn._utils.tables import as_features, without_masks
+from permlearn._utils.params import (
+    as_random_state,
+    check_finite,
+    check_integer,
+    check_number,
+    check_option,
+)
+from permlearn._utils.tables import as_features, check_same_rows, row_labels, without_masks
 from permlearn._utils.typing import Array, Floats, Seed
+from permlearn._utils.warn import warn
 from permlearn.kernels import HighOrderKernel
+
+
+class _Data(NamedTuple):
+    places: Array
+    """Each item's position, from 0."""
+    y: Array
+    counts: Floats
+    is_weighted: bool
+    """Whether the user gave weights. Otherwise the estimator need not take any."""
 
 
 class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
@@ -47,27 +62,38 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
         self.random_state = random_state
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the weights and coefficients from full rankings `X` and targets `y`.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_items)
-            Full rankings, without ties.
+            Full rankings, without ties. A row that ranks fewer than two items is left out.
         y : array-like of shape (n_samples,)
             Each ranking's class or value.
+        sample_weight : array-like of shape (n_samples,), optional
+            How many times each row counts.
         """
         order = check_integer(self.order, "order", 1, 3)
         check_option(self.solver, "solver", ("alternating", "svd"))
         check_integer(self.max_iter, "max_iter", 1)
         check_number(self.tol, "tol")
         rankings = check_rankings(X, "X")
-        y = self._check_targets(validate_data(self, y=without_masks(y)))
+        labels = {"X": rankings.index, "y": row_labels(y)}
+        check_same_rows(labels | {"sample_weight": row_labels(sample_weight)})
+        y = validate_data(self, y=without_masks(y))
         check_consistent_length(rankings.values, y)
-        places, k = self._places(rankings), rankings.n_items
+        counts, k = rankings.check_weights(sample_weight), rankings.n_items
+        is_used = weigh_only(counts, rankings.compares_items()) > 0
+        if not is_used.all():
+            # Unused rows get a stand-in and are dropped later, so that errors name the user's rows.
+            values = np.where(is_used[:, np.newaxis], rankings.values, np.arange(k))
+            rankings = replace(rankings, values=values)
+        places, y = self._places(rankings)[is_used], self._check_targets(y[is_used])
+        data = _Data(places, y, counts[is_used], sample_weight is not None)
         if order > k:
             raise ValueError(f"order={order} needs at least {order} items; X has {k}.")
-        contrasts = self._contrasts(y)
+        contrasts = self._contrasts(y, data.counts)
         require_memory(
             24 * len(y) * k**order * max(1, contrasts.shape[1] - 1),
             f"Learning order-{order} weights from {len(y):,} rankings of {k:,} items",
@@ -78,11 +104,11 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
 
         start = kendall_weights(k, order)
         self._fit_coefficients(
-            singular_weights(places, contrasts, start) if self.solver == "svd" else start, places, y
+            singular_weights(places, contrasts, start) if self.solver == "svd" else start, data
         )
         self.n_iter_ = 1
         if self.solver == "alternating":
-            self._alternate(places, y)
+            self._alternate(data)
         self.kernel_ = HighOrderKernel(self.weights_)
         return self
 
@@ -118,50 +144,56 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
     def _base_estimator(self) -> Any:
         return self._default_estimator() if self.estimator is None else self.estimator
 
-    def _fit_linear(self, features: Floats, y: Array, classes: Array | None = None) -> Any:
-        """`classes` gives each row's true class, where `y` is only a side of a pair of classes."""
+    def _fit_linear(
+        self, data: _Data, features: Floats, y: Array, rows: Array | None = None
+    ) -> Any:
+        """`rows` gives each row's source in `data`, where `y` is a side of a pair of classes."""
         estimator, options = clone(self._base_estimator()), {}
-        if classes is not None:
+        if data.is_weighted:
+            options["sample_weight"] = data.counts if rows is None else data.counts[rows]
+        if rows is not None:
             # What the estimator is told about its classes does not fit the two sides.
             told = estimator.get_params()
             if told.get("class_weight") is not None:
-                options["sample_weight"] = compute_sample_weight(told["class_weight"], classes)
+                by_class = compute_sample_weight(told["class_weight"], data.y[rows])
+                options["sample_weight"] = by_class * data.counts[rows]
             estimator.set_params(**dict.fromkeys({"class_weight", "priors"} & set(told)))
         if self.random_state is not None and "random_state" in estimator.get_params():
-            estimator.set_params(random_state=check_random_state(self.random_state).randint(2**31))
+            estimator.set_params(random_state=as_random_state(self.random_state).randint(2**31))
         if not hasattr(estimator.fit(features, y, **options), "coef_"):
             raise ValueError(f"estimator must be a linear model with coef_; got {estimator!r}.")
         return estimator
 
-    def _fit_coefficients(self, weights: Floats, places: Array, y: Array) -> None:
+    def _fit_coefficients(self, weights: Floats, data: _Data) -> None:
         self.weights_ = _rescaled(weights[np.newaxis])[0]
-        self.estimator_ = self._fit_linear(embed(self.weights_, places), y)
+        self.estimator_ = self._fit_linear(data, embed(self.weights_, data.places), data.y)
         self.coef_ = self._shape_coefficients(np.asarray(self.estimator_.coef_))
         self.intercept_ = getattr(self.estimator_, "intercept_", 0.0)
 
-    def _scores(self, places: Array) -> Floats:
+    def _scores(self, data: _Data) -> Floats:
+        """The centred training scores, scaled so that their norm counts each row by its weight."""
         coefficients = self.coef_.reshape(-1, self.weights_.size)
-        scores = self._apply(lambda features: features @ coefficients.T, places)
-        return np.asarray(scores - scores.mean(axis=0))
+        scores = self._apply(lambda features: features @ coefficients.T, data.places)
+        centred = scores - np.average(scores, axis=0, weights=data.counts)
+        return np.asarray(centred * np.sqrt(data.counts)[:, np.newaxis])
 
-    def _alternate(self, places: Array, y: Array) -> None:
+    def _alternate(self, data: _Data) -> None:
         """Fit U and B in turn, by ⟨B, Φ^U(σ)⟩ = ⟨U, Φ^B(σ⁻¹)⟩."""
-        inverses, scores = np.argsort(places, axis=1), self._scores(places)
+        inverses, scores = np.argsort(data.places, axis=1), self._scores(data)
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             if not self.coef_.any():
                 return
-            fitted = np.ravel(self._fit_linear(*self._weight_problem(inverses, y)).coef_)
+            fitted = np.ravel(self._fit_linear(data, *self._weight_problem(inverses, data.y)).coef_)
             weights = fitted[: self.weights_.size].reshape(self.weights_.shape)
             if not weights.any():
                 return
-            self._fit_coefficients(weights, places, y)
-            previous, scores = scores, self._scores(places)
+            self._fit_coefficients(weights, data)
+            previous, scores = scores, self._scores(data)
             if np.linalg.norm(scores - previous) <= self.tol * np.linalg.norm(scores):
                 return
-        warnings.warn(
+        warn(
             f"The weights were still changing after {self.max_iter} rounds; raise max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=4,
         )
 
     @abstractmethod
@@ -171,7 +203,7 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
     def _check_targets(self, y: Array) -> Array: ...
 
     @abstractmethod
-    def _contrasts(self, y: Array) -> Floats:
+    def _contrasts(self, y: Array, counts: Floats) -> Floats:
         """The centred targets of the SVD solver, one column for each matrix."""
 
     @abstractmethod
@@ -216,7 +248,7 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
         The most rounds of alternation.
     tol : float, default=0.01
         Alternation stops when a round changes the training scores by less than this share.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the estimator.
 
     Attributes
@@ -286,9 +318,10 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
             raise ValueError(f"y needs at least two classes, but has one class: {y[0]!r}.")
         return y
 
-    def _contrasts(self, y: Array) -> Floats:
+    def _contrasts(self, y: Array, counts: Floats) -> Floats:
         members = y[:, np.newaxis] == self.classes_[1 if len(self.classes_) == 2 else 0 :]
-        return np.asarray(members / members.sum(axis=0) - ~members / (~members).sum(axis=0))
+        inside, outside = counts[:, np.newaxis] * members, counts[:, np.newaxis] * ~members
+        return np.asarray(inside / inside.sum(axis=0) - outside / outside.sum(axis=0))
 
     def _shape_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients.reshape(-1, *self.weights_.shape)
@@ -304,14 +337,14 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
             leads = np.array([leads[a] - leads[b] for a, b in pairs])
         size, n_rows = self.weights_.size, len(y) * (len(self.classes_) - 1)
         features, is_first = np.zeros((n_rows, size + len(self.classes_))), np.empty(n_rows, bool)
-        start, classes = 0, np.empty(n_rows, y.dtype)
+        start, sources = 0, np.empty(n_rows, int)
         for (a, b), lead in zip(pairs, _rescaled(leads), strict=True):
             members = np.flatnonzero(np.isin(y, self.classes_[[a, b]]))
             rows = slice(start, start := start + len(members))
             embed(lead, inverses[members], out=features[rows, :size])
             features[rows, [size + a, size + b]] = 1, -1
-            classes[rows], is_first[rows] = y[members], y[members] == self.classes_[a]
-        return features, is_first, classes
+            sources[rows], is_first[rows] = members, y[members] == self.classes_[a]
+        return features, is_first, sources
 
 
 @public("permlearn")
@@ -364,8 +397,8 @@ class LearnedWeightsRegressor(RegressorMixin, _BaseLearnedWeights):
     def _check_targets(self, y: Array) -> Array:
         return check_finite(y, "y")
 
-    def _contrasts(self, y: Array) -> Floats:
-        return np.asarray(y - y.mean())[:, np.newaxis]
+    def _contrasts(self, y: Array, counts: Floats) -> Floats:
+        return np.asarray(counts * (y - np.average(y, weights=counts)))[:, np.newaxis]
 
     def _shape_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients.reshape(self.weights_.shape)

@@ -10,19 +10,35 @@ import psutil
 CHUNK_BYTES = 32 * 2**20
 # Room kept for work in chunks, and for the buffers of NumPy and the native code.
 _SCRATCH_CHUNKS = 6
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# Where cgroups v2 and v1 are mounted, and the file in which each keeps a group's limit.
+_CGROUP_FILES = {
+    "": ("/sys/fs/cgroup", "memory.max"),
+    "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+}
 
 
 class TooLargeError(ValueError, MemoryError):
     """Both kinds, since callers reasonably catch either for oversized input."""
 
 
+def _cgroup_limit_files() -> Iterator[Path]:
+    """A limit may be set on the process's own group, as Slurm does, or on any group above it."""
+    groups = dict.fromkeys(_CGROUP_FILES, "/")
+    with suppress(OSError, ValueError):
+        for line in Path("/proc/self/cgroup").read_text(encoding="utf-8").splitlines():
+            _, controllers, group = line.split(":", 2)
+            groups |= dict.fromkeys(controllers.split(","), group)
+    for controller, (mount, name) in _CGROUP_FILES.items():
+        own = Path(groups[controller].lstrip("/"))
+        yield from (Path(mount, group, name) for group in (own, *own.parents))
+
+
 def available_memory() -> int:
     """The room left under the machine's, the container's and the address space's limits."""
     held, limits = psutil.Process().memory_info(), [psutil.virtual_memory().total]
-    for path in _CGROUP_LIMITS:
+    for path in _cgroup_limit_files():
         with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text(encoding="ascii")))
+            limits.append(int(path.read_text(encoding="ascii")))
     room = int(min(limits) - held.rss)
     if sys.platform == "linux":
         address_space = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]

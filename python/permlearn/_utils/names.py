@@ -1,11 +1,27 @@
-"""Names: the order in which they are listed, and short labels for them."""
+"""Names: when two spellings are one, the order in which they are listed, and short labels."""
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from numbers import Real
 from typing import Any
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces, and with accents in one form."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "").strip()
+
+
+def name_key(name: str) -> str:
+    """Equal for two spellings of one name."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", tidy(name))
+    key = " ".join(name.casefold().split())
+    return key.rstrip(". ") or key
 
 
 def natural_key(item: Hashable) -> tuple[Any, ...]:

@@ -50,6 +50,14 @@ def check_number(value: Any, name: str, *, positive: bool = False, finite: bool 
     return number
 
 
+def check_auto(value: Any, name: str) -> float | None:
+    """A number that is not negative, or `None` for "auto"."""
+    if isinstance(value, str):
+        check_option(value, name, ("auto",))
+        return None
+    return check_number(value, name)
+
+
 def check_share(value: Any, name: str, *, strictly: bool = False) -> float:
     """A number from 0 to 1, or `strictly` between them."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
@@ -120,9 +128,8 @@ def are_counts(weights: Floats) -> bool:
     return bool((weights == weights.round()).all() and weights.sum() < _MAX_COUNT)
 
 
-def check_counts(sample_weight: Any, n_rows: int) -> Floats:
+def require_counts(weights: Floats) -> Floats:
     """Weights for resampling, which must know how many rows there were."""
-    weights = check_sample_weight(sample_weight, n_rows)
     if not are_counts(weights):
         row = (weights != weights.round()).argmax()
         found = f"row {row} has {weights[row]}" if weights[row] % 1 else f"it is {weights.sum():g}"
@@ -133,5 +140,12 @@ def check_counts(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
+def as_random_state(random_state: Seed) -> np.random.RandomState:
+    if isinstance(random_state, np.random.Generator):
+        return np.random.RandomState(random_state.bit_generator)
+    state: np.random.RandomState = check_random_state(random_state)
+    return state
+
+
 def as_generator(random_state: Seed) -> np.random.Generator:
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1, size=4))
+    return np.random.default_rng(as_random_state(random_state).randint(2**31 - 1, size=4))

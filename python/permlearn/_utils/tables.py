@@ -1,9 +1,15 @@
 """The forms that arrays and tables come in: masked, pandas, polars and pyarrow."""
 
+from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+# Marks, in `attrs`, a frame of ours whose index only numbers the rows of an array.
+UNLABELLED = "permlearn_unlabelled"
 
 
 def without_masks(values: Any) -> Any:
@@ -23,7 +29,8 @@ def without_masks(values: Any) -> Any:
 
 def is_foreign_table(table: Any) -> bool:
     """Whether it is a table of polars, pyarrow or the like."""
-    return hasattr(table, "columns") and not isinstance(table, pd.DataFrame)
+    is_arrow = hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns")
+    return is_arrow and not isinstance(table, pd.DataFrame)
 
 
 def as_pandas(table: Any, *, exact: bool = False) -> Any:
@@ -31,19 +38,9 @@ def as_pandas(table: Any, *, exact: bool = False) -> Any:
 
     Integers with gaps become floats, unless `exact` asks for the slower Python objects.
     """
-    if hasattr(table, "column_names"):
-        return table.to_pandas(integer_object_nulls=exact)
     if not is_foreign_table(table):
         return table
-    # Column by column, since polars' own conversion needs pyarrow.
-    return pd.DataFrame({name: _as_series(table[name], exact) for name in table.columns})
-
-
-def _as_series(column: Any, exact: bool) -> pd.Series:
-    if type(column.dtype).__name__ == "Enum":
-        kind = pd.CategoricalDtype(list(column.dtype.categories), ordered=True)
-        return pd.Series(column.to_list(), dtype=kind)
-    return pd.Series(column.to_list(), dtype=object) if exact else pd.Series(column.to_numpy())
+    return pa.table(table).to_pandas(integer_object_nulls=exact)
 
 
 def as_features(X: Any) -> Any:
@@ -55,3 +52,32 @@ def take_rows(X: Any, rows: Any) -> Any:
     if isinstance(X, list | tuple) and not isinstance(rows, slice):
         return [X[row] for row in rows]
     return getattr(X, "iloc", X)[rows]
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+
+
+def row_labels(table: Any) -> pd.Index | None:
+    """The index of a frame or a series, unless we made it up for rows that had none."""
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        return None
+    is_made_up = table.attrs.get(UNLABELLED) and table.index.equals(pd.RangeIndex(len(table)))
+    return None if is_made_up else table.index
+
+
+def check_same_rows(indexes: Mapping[str, pd.Index | None]) -> None:
+    """Refuse the same row labels in two orders: matching by label and by position then differ."""
+    labelled = [(name, index) for name, index in indexes.items() if index is not None]
+    for (first, a), (second, b) in combinations(labelled, 2):
+        if len(a) != len(b) or a.equals(b):
+            continue
+        codes = pd.factorize(np.append(a.to_numpy(object), b.to_numpy(object)))[0].reshape(2, -1)
+        if (codes[0] != codes[1]).any() and (np.sort(codes[0]) == np.sort(codes[1])).all():
+            row = int((codes[0] != codes[1]).argmax())
+            raise ValueError(
+                f"{first} and {second} have the same index labels in different orders: row {row} "
+                f"is {a.tolist()[row]!r} in one and {b.tolist()[row]!r} in the other. Pass "
+                f"{second}.loc[{first}.index] to match rows by label, or "
+                f"{second}.set_axis({first}.index) to match them by position."
+            )

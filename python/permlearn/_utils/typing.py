@@ -9,4 +9,4 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
-Seed: TypeAlias = int | np.random.RandomState | None
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None

@@ -12,13 +12,13 @@ from sklearn.utils import Tags
 
 from permlearn import _native
 from permlearn._core import solver
-from permlearn._core.batch import orders_items, stored_names
-from permlearn._core.checks import check_rankings
+from permlearn._core.batch import orders_items, with_names
+from permlearn._core.checks import check_batch, check_rankings
 from permlearn._core.fitted import FittedItems
+from permlearn._stored.format import Stored
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_finite, n_threads
-from permlearn._utils.storing import Stored
-from permlearn._utils.tables import as_pandas
+from permlearn._utils.tables import as_pandas, row_labels
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 
@@ -36,9 +36,7 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
             Ignored; it is there for scikit-learn's pipelines.
         """
         self._check_params()
-        rankings = check_rankings(X, "X")
-        self.n_features_in_ = rankings.n_items
-        self.item_names_ = stored_names(rankings)
+        self._note_items(check_batch(X, "X"))
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -53,13 +51,18 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
         items = self._items if hasattr(self, "n_features_in_") else None
         return self._embed(check_rankings(X, "X", like=items).values)
 
-    def inverse_transform(self, X: Any) -> Ints:
+    def inverse_transform(self, X: Any) -> Any:
         """Decode any real vectors: for each row, the ranking whose embedding is nearest.
 
         Parameters
         ----------
         X : array-like of shape (n_rankings, width of the embedding)
             Estimates of the embedding.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_rankings, n_items)
+            Positions from 1. It is a DataFrame if `fit` saw names for the items.
         """
         self._check_params()
         X = as_pandas(X)
@@ -71,7 +74,7 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
             raise ValueError(f"X must have one vector a row; got shape {vectors.shape}.")
         ranks, gaps = self._decode(vectors, self._n_items_of(vectors.shape[1]))
         solver.warn_unproved(gaps, len(ranks), "max_work")
-        return ranks
+        return with_names(ranks, getattr(self, "item_names_", None), row_labels(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name each column of the embedding after its items.
@@ -79,10 +82,13 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
         Parameters
         ----------
         input_features : array-like of str, optional
-            The items' names; by default those seen in `fit`.
+            The items' names. If `fit` saw any, these must be the same, in the same order.
         """
         if not hasattr(self, "n_features_in_"):
             raise NotFittedError(f"Fit {type(self).__name__} first, so that it knows the items.")
+        seen = getattr(self, "feature_names_in_", None)
+        if not (seen is None or input_features is None or np.array_equal(seen, input_features)):
+            raise ValueError("input_features is not equal to feature_names_in_.")
         names = self.item_names_ if input_features is None else input_features
         if names is None:
             names = [f"x{item}" for item in range(self.n_features_in_)]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from permlearn import _native
+from permlearn._stored.format import public
 from permlearn._utils.params import check_option, n_threads
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Array, Floats, Ints
 from permlearn.embeddings._base import Embedding
 

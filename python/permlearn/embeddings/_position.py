@@ -7,9 +7,9 @@ from scipy.special import gammaln
 
 from permlearn._core.batch import ranks_by_score, tie_spans
 from permlearn._core.discounts import named_discount
+from permlearn._stored.format import public
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.params import check_finite, check_option
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Array, Floats, Ints
 from permlearn.embeddings._base import Embedding
 

@@ -8,6 +8,7 @@ from math import nan
 
 import numpy as np
 
+from permlearn._utils.names import name_key
 from permlearn._utils.typing import Floats, Mask
 
 # Missing only where a number is expected: elsewhere "NA" is a name.
@@ -34,21 +35,6 @@ _PLACE = re.compile(rf"([0-9]{{1,18}})(st|nd|rd|th)?|({'|'.join(_ORDINALS)})")
 _PLACE_WORD = r"choice|rank|place|\bpos(?:ition)?\b|\bpref|priority|pick|favou?rite"
 _ORDERING = re.compile(r"[^\s<>=-]\s*>\s*[^\s<>=]")
 _HTML_TAG = re.compile(r"</\w+>|<br ?/?>")
-
-
-def tidy(text: str) -> str:
-    """Without stray spaces, and with accents in one form."""
-    if text.isascii():
-        return text.strip()
-    return unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "").strip()
-
-
-def name_key(name: str) -> str:
-    """Equal for two spellings of one name."""
-    if not name.isascii():
-        name = unicodedata.normalize("NFKC", tidy(name))
-    key = " ".join(name.casefold().split())
-    return key.rstrip(". ") or key
 
 
 def show(text: str) -> str:

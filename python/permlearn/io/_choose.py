@@ -5,9 +5,10 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn.io._bare_ranks import why_not_ranks
-from permlearn.io._cells import is_display_order, is_number, name_key, show
+from permlearn.io._cells import is_display_order, is_number, show
 from permlearn.io._layout import BaseLayout
 from permlearn.io._layouts import LAYOUTS
 from permlearn.io._options import Options
@@ -167,6 +168,8 @@ def _select(table: Table, columns: Any) -> list[Column]:
         or exact
         or [c for c, name in keys.items() if re.match(prefix, name)]
     )
+    if not chosen and "," in columns:  # A comma may also belong to a survey's question.
+        return _select(table, columns.split(","))
     if not chosen:
         raise ValueError(
             f"No column's name starts with {show(columns)}. For {option('columns')}, choose from "

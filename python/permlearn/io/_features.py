@@ -1,13 +1,13 @@
 """Read the features of new rows, to match those that a ranker was trained on."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from permlearn.io._cells import name_key
+from permlearn._utils.names import name_key
+from permlearn._utils.warn import warn
 from permlearn.io._formats import Source, load
 from permlearn.io._options import Options
 from permlearn.io._table import Table, find_columns, with_unique_names
@@ -25,10 +25,9 @@ def read_features(path: Source, like: pd.DataFrame, options: Options | None = No
     columns = loaded.select(select)
     lines = columns[0].lines
     if len(gaps := np.flatnonzero(np.diff(lines) > 1)):
-        warnings.warn(
+        warn(
             f"Line {lines[gaps[0]] + 1} is empty, or continues the row above. Empty rows get no "
-            "prediction, so the results may not line up with the file.",
-            stacklevel=2,
+            "prediction, so the results may not line up with the file."
         )
     cells = {
         name: column.as_numbers() if is_numeric_dtype(seen) else _respelt(column.as_text(), seen)

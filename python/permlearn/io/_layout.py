@@ -9,9 +9,10 @@ from typing import Protocol
 import numpy as np
 
 from permlearn._core.lists import Lists
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array
-from permlearn.io._cells import is_display_order, is_number, name_key, named_items, number, show
+from permlearn.io._cells import is_display_order, is_number, named_items, number, show
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Column, Table, show_names

@@ -8,10 +8,10 @@ import pandas as pd
 
 from permlearn._core.batch import dense_ranks
 from permlearn._core.lists import Lists, lists_from_entries
-from permlearn._utils.names import natural_key
+from permlearn._utils.names import name_key, natural_key, tidy
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Mask
-from permlearn.io._cells import name_key, show, show_all, tidy
+from permlearn.io._cells import show, show_all
 from permlearn.io._table import Column
 
 _BLOCK = 2**17  # Small enough for the processor's cache, so that long files are no slower per row.

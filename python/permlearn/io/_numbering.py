@@ -1,6 +1,5 @@
 """Whether numbers are ranks, or are scores, ticks or codes for "no answer"."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Mask
+from permlearn._utils.warn import warn
 from permlearn.io._table import Column
 
 _ROWS_TO_JUDGE = 2000
@@ -75,4 +75,4 @@ def warn_of_codes(columns: Sequence[Column], ranks: Floats, most: int) -> None:
             f"is no rank of {ranks.shape[1]} items, but is read as one: smaller is preferred. If "
             f'it means "no answer", list it in {option("missing")}.'
         )
-        warnings.warn(column.describe(row, problem), stacklevel=5)
+        warn(column.describe(row, problem))

@@ -1,7 +1,6 @@
 """`read_rankings`: from a file to ranks, features and weights."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from permlearn._core.sparse import as_sparse, check_item_count
+from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory
+from permlearn._utils.names import name_key
 from permlearn._utils.params import check_flag, check_option
 from permlearn._utils.spelling import option
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats
-from permlearn.io._cells import name_key, show, show_all
+from permlearn._utils.warn import warn
+from permlearn.io._cells import show, show_all
 from permlearn.io._choose import Reading, choose_reading
 from permlearn.io._formats import Source, load
 from permlearn.io._layout import COUNT_NAME, Found
@@ -242,11 +243,10 @@ def _weights(counts: list[Column], found: Found, layout: str, options: Options) 
     if not counts:
         for column in found.others if options.weights is None else ():
             if COUNT_NAME.fullmatch(name_key(column.name)) and column.is_numeric:
-                warnings.warn(
+                warn(
                     f"The column {show(column.name)} is not used as a weight: every row counts "
                     f"once. Pass {option('weights', column.name)} if it is one, or "
-                    f"{option('weights', False)}.",
-                    stacklevel=4,
+                    f"{option('weights', False)}."
                 )
         return np.ones(found.places.shape[0])
     kept = [column for column in found.others if column.heading.is_weight]

@@ -12,8 +12,8 @@ from permlearn import _native
 from permlearn._core.batch import Rankings
 from permlearn._core.checks import check_sides
 from permlearn._core.gram import gram
+from permlearn._stored.format import Stored
 from permlearn._utils.params import check_finite, check_flag, n_threads
-from permlearn._utils.storing import Stored
 from permlearn._utils.typing import Floats
 
 
@@ -71,10 +71,7 @@ class RankingKernel(Stored, Kernel):
 
     def _check_sides(self, X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:
         x, y = check_sides(X, Y)
-        for side in (x, y):
-            if side is not None:
-                self._check_supported(side)
-        return x, y
+        return self._as_supported(x), None if y is None else self._as_supported(y)
 
     def _gram(self, x: Rankings, y: Rankings | None) -> Floats:
         kernel = self._native_kernel(x.n_items)
@@ -88,8 +85,9 @@ class RankingKernel(Stored, Kernel):
         kernel.diagonal(x.values, self._divisor(kernel, x.n_items), out, n_threads(self.n_jobs))
         return out
 
-    def _check_supported(self, rankings: Rankings) -> None:
+    def _as_supported(self, rankings: Rankings) -> Rankings:
         """Refuse ties or unranked items, if the kernel has no value for them."""
+        return rankings
 
     def _divisor(self, kernel: _native.Kernel, n_items: int) -> float:
         return 1.0
@@ -103,8 +101,10 @@ class SummedKernel(RankingKernel):
 
     normalize: bool
 
-    def _check_supported(self, rankings: Rankings) -> None:
+    def _as_supported(self, rankings: Rankings) -> Rankings:
+        rankings = rankings.with_blanks_tied()
         rankings.require_complete(type(self).__name__)
+        return rankings
 
     def _divisor(self, kernel: _native.Kernel, n_items: int) -> float:
         own = np.empty(1)

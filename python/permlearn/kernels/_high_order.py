@@ -4,14 +4,15 @@ from typing import Any
 
 from permlearn import _native
 from permlearn._core.batch import Rankings
+from permlearn._stored.format import public
 from permlearn._utils.params import check_integer
-from permlearn._utils.storing import public
 from permlearn.kernels._base import SummedKernel
 
 
 class _TupleKernel(SummedKernel):
-    def _check_supported(self, rankings: Rankings) -> None:
+    def _as_supported(self, rankings: Rankings) -> Rankings:
         rankings.require_full(type(self).__name__)
+        return rankings
 
 
 @public("permlearn.kernels")

@@ -7,9 +7,9 @@ from scipy.special import xlogy
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from permlearn import _native
+from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_flag, check_number, check_option
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats
 from permlearn.kernels._base import RankingKernel
 

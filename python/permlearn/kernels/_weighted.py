@@ -8,8 +8,8 @@ from permlearn import _native
 from permlearn._core.batch import Rankings
 from permlearn._core.discounts import named_discount
 from permlearn._core.gram import empty_gram
+from permlearn._stored.format import public
 from permlearn._utils.params import check_integer, check_option
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats
 from permlearn.kernels._base import SummedKernel
 from permlearn.kernels._weight_function import fill_sums, own_sum
@@ -209,11 +209,10 @@ class WeightedKendallKernel(SummedKernel):
     def _native_kernel(self, n_items: int) -> _native.Kernel:
         return _native.Kernel.matrix(self._check_weights(self.weights, "weights", n_items, order=2))
 
-    def _check_supported(self, rankings: Rankings) -> None:
+    def _as_supported(self, rankings: Rankings) -> Rankings:
         if callable(self.weights):
             rankings.require_full("WeightedKendallKernel with a function")
-        else:
-            super()._check_supported(rankings)
+        return super()._as_supported(rankings)
 
     def _gram(self, x: Rankings, y: Rankings | None) -> Floats:
         if not callable(self.weights):

@@ -5,8 +5,8 @@ from typing import Any
 from permlearn import _native
 from permlearn._core.checks import check_sides
 from permlearn._core.gram import gram
+from permlearn._stored.format import public
 from permlearn._utils.params import check_flag
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Floats
 
 

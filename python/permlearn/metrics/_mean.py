@@ -8,6 +8,7 @@ import numpy as np
 from permlearn._core.checks import check_rankings
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.params import check_flag, check_sample_weight
+from permlearn._utils.tables import check_same_rows, row_labels
 from permlearn._utils.typing import Array
 
 # For each row, a total and the size that it is a share of. A size of 0 means nothing to judge.
@@ -27,7 +28,10 @@ def mean_over_rows(
     predicted = check_rankings(y_pred, "y_pred", allow_single=True, like=true.items)
     if len(true) != len(predicted):
         raise ValueError(f"y_true has {len(true)} rows, but y_pred has {len(predicted)}.")
+    labels = {"y_true": true.index, "y_pred": predicted.index}
+    check_same_rows(labels | {"sample_weight": row_labels(sample_weight)})
     if not takes_gaps:
+        predicted = predicted.with_blanks_tied()
         predicted.require_complete("a metric's prediction")
     weights = check_sample_weight(sample_weight, len(true))
     totals, sizes = np.empty((2, len(true)))

@@ -7,8 +7,8 @@ import numpy as np
 
 from permlearn._core.batch import has_unranked, positions
 from permlearn._core.counting import count_pairs
+from permlearn._stored.format import public
 from permlearn._utils.params import check_share
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Array, Floats
 from permlearn.metrics._mean import mean_over_rows
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.metrics import make_scorer
 
+from permlearn._stored.format import public
 from permlearn._utils.params import check_option
-from permlearn._utils.storing import public
 from permlearn.metrics._rows import (
     hamming_distance,
     kendall_distance,

@@ -7,8 +7,8 @@ import numpy as np
 
 from permlearn import _native
 from permlearn._core.batch import positions, tie_spans
+from permlearn._stored.format import public
 from permlearn._utils.params import check_share
-from permlearn._utils.storing import public
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 from permlearn.metrics._mean import mean_over_rows
 

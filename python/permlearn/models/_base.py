@@ -5,17 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import stored_names, weigh_only, with_names
+from permlearn._core.batch import weigh_only, with_names
 from permlearn._core.checks import check_lists
 from permlearn._core.fitted import FittedItems
 from permlearn._core.lists import Lists
+from permlearn._stored.format import Stored
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
-from permlearn._utils.params import check_integer, check_sample_weight
-from permlearn._utils.storing import Stored
+from permlearn._utils.params import as_random_state, check_integer
 from permlearn._utils.typing import Floats, Ints, Seed
 
 
@@ -37,15 +36,8 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         """
         self._check_params()
         lists = check_lists(Y)
-        weights = check_sample_weight(sample_weight, len(lists))
-        lists = self._as_supported(lists, weights)
-        self._note_items(lists)
-        lists, counts = lists.merged(weights)
-        if not (weights.all() and lists.compares_items().all()):
-            # Rows that do not count must not decide the form either.
-            lists, counts = lists.merged(weigh_only(counts, lists.compares_items()))
-            lists = self._as_supported(lists, counts)
-        self._fit(lists, counts)
+        self._fit_checked(lists, lists.check_weights(sample_weight))
+        self._warn_of_data()
         return self
 
     def score_samples(self, Y: Any) -> Floats:
@@ -59,7 +51,7 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         return self._log_likelihoods(self._check_rankings(Y)[0])
 
     def score(self, Y: Any, y: None = None, sample_weight: Any = None) -> float:
-        """The mean log-likelihood of the rankings `Y`.
+        """The mean log-likelihood of the rankings `Y`, blank rows aside.
 
         Parameters
         ----------
@@ -86,7 +78,7 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         return -2 * self._total(Y, sample_weight)[0] + 2 * self._n_parameters()
 
     def bic(self, Y: Any, sample_weight: Any = None) -> float:
-        """The Bayesian criterion on `Y`, with n the total of `sample_weight`; lower is better.
+        """The Bayesian criterion on `Y`, with n the weight of its rows that are not blank; lower is better.
 
         Parameters
         ----------
@@ -105,7 +97,7 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         ----------
         n_rankings : int
             How many to draw.
-        random_state : int or RandomState, optional
+        random_state : int, RandomState or Generator, optional
             Seeds the draws.
 
         Returns
@@ -117,30 +109,44 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         count = check_integer(n_rankings, "n_rankings", 1)
         what = f"Drawing {count:,} rankings of {self.n_features_in_:,} items"
         require_memory(48 * count * self.n_features_in_, what, "Draw them in batches.")
-        ranks = self._sample(count, check_random_state(random_state))
+        ranks = self._sample(count, as_random_state(random_state))
         return with_names(ranks, self.item_names_, None)
 
-    def _note_items(self, lists: Lists) -> None:
-        self.n_features_in_, self.item_names_ = lists.n_items, stored_names(lists)
+    def _fit_checked(self, lists: Lists, weights: Floats) -> Self:
+        self._check_supported(lists, weights)
+        self._note_items(lists)
+        # Merging first leaves fewer rows to look through for blank ones.
+        lists, counts = lists.merged(weights)
+        if not lists.compares_items().all():
+            lists, counts = lists.merged(weigh_only(counts, lists.compares_items()))
+        self._fit(lists, counts)
+        return self
+
+    def _warn_of_data(self) -> None:
+        """Of what the data leave open. Callers inside the package have their own words for it."""
+
+    def _check_supported(self, lists: Lists, weights: Floats) -> None:
+        """Refuse rankings that the model has no probability for."""
 
     def _check_rankings(self, Y: Any, sample_weight: Any = None) -> tuple[Lists, Floats]:
         check_is_fitted(self)
-        # scikit-learn expects the messages of these methods to call their input X.
-        lists = check_lists(Y, "X", like=self._items)
-        weights = check_sample_weight(sample_weight, len(lists))
-        return self._as_supported(lists, weights), weights
+        lists = check_lists(Y, like=self._items)
+        weights = lists.check_weights(sample_weight)
+        self._check_supported(lists, weights)
+        return lists, weights
 
     def _total(self, Y: Any, sample_weight: Any) -> tuple[float, float]:
         lists, weights = self._check_rankings(Y, sample_weight)
-        rows = np.flatnonzero(weights)
-        return float(weights[rows] @ self._log_likelihoods(lists.take(rows))), float(weights.sum())
+        rows = np.flatnonzero(weights * lists.compares_items())
+        if len(rows) == 0:
+            raise ValueError(
+                "No row of Y with weight ranks two items, so there is nothing to score."
+            )
+        weights = weights[rows]
+        return float(weights @ self._log_likelihoods(lists.take(rows))), float(weights.sum())
 
     @abstractmethod
     def _check_params(self) -> None: ...
-
-    @abstractmethod
-    def _as_supported(self, lists: Lists, weights: Floats) -> Lists:
-        """The rankings in the form that the model works on, unless it must refuse them."""
 
     @abstractmethod
     def _fit(self, lists: Lists, weights: Floats) -> None:
@@ -165,8 +171,16 @@ class Component(RankingModel):
         twin.__dict__ = dict(vars(self))
         return twin
 
+    def _canonical(self, lists: Lists) -> Lists:
+        """The rankings in the form that `_refit` takes."""
+        return lists
+
     def _penalty(self) -> float:
         return 0.0
+
+    def _retune(self, components: list[Self], shares: Floats) -> bool:
+        """Choose the settings that these components share anew. Returns whether they changed."""
+        return False
 
     def _has_optimum(self, lists: Lists) -> bool:
         """Whether these rows alone would keep the parameters finite."""

@@ -6,9 +6,8 @@ from scipy.special import xlogy
 
 from permlearn._core import solver
 from permlearn._core.batch import ranks_by_score
-from permlearn._core.counting import count_against, count_preferences
 from permlearn._core.lists import Lists
-from permlearn._utils.storing import public
+from permlearn._stored.format import public
 from permlearn._utils.typing import Floats, Ints
 from permlearn.datasets import make_mallows
 from permlearn.models._base import Component
@@ -69,8 +68,8 @@ class Mallows(Component):
     def _check_params(self) -> None:
         solver.check_limit(self.max_work, "max_work")
 
-    def _as_supported(self, lists: Lists, weights: Floats) -> Lists:
-        has_gap = (lists.lengths < lists.n_items) & (weights > 0)
+    def _check_supported(self, lists: Lists, weights: Floats) -> None:
+        has_gap = (lists.lengths < lists.n_items) & (weights > 0) & lists.compares_items()
         if has_gap.any() and not lists.rest_last:
             row = int(has_gap.argmax())
             unranked = np.setdiff1d(np.arange(lists.n_items), lists.take(np.array([row])).columns)
@@ -80,7 +79,6 @@ class Mallows(Component):
                 "permlearn.rankings.fill_unranked ties such items last, and PlackettLuce takes "
                 "them as unknown."
             )
-        return lists
 
     def _fit(self, lists: Lists, weights: Floats) -> None:
         solver.warn_unproved(self._fit_quietly(lists, weights).gaps(), 1, "max_work")
@@ -92,7 +90,7 @@ class Mallows(Component):
     def _fit_quietly(self, lists: Lists, weights: Floats, least: float = 0) -> solver.Solutions:
         solver.check_solvable(lists.n_items)
         found = solver.solve_orderings(
-            count_preferences(lists, weights).reshape(1, -1),
+            lists.preferences(weights).reshape(1, -1),
             lists.n_items,
             "matrix",
             ties=False,
@@ -102,15 +100,17 @@ class Mallows(Component):
         self.center_, distance, _, self.optimal_ = found.only()
         rows, sizes = _tied_groups(lists)
         reaching = np.bincount(sizes, weights[rows], lists.n_items + 1)[::-1].cumsum()[::-1][1:]
-        self.dispersion_ = max(
-            _best_dispersion(distance / weights.sum(), reaching / weights.sum()), least
-        )
+        # Rows that order nothing fit every dispersion, and give no ground for preferring an order.
+        self.dispersion_ = 1.0
+        if lists.orders_items().any():
+            best = _best_dispersion(distance / weights.sum(), reaching / weights.sum())
+            self.dispersion_ = max(best, least)
         self.log_likelihood_ = float(weights @ self._log_likelihoods(lists))
         return found
 
     def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
         [row] = lists.take(rng.choice(len(lists), 1, p=weights / weights.sum())).dense().values
-        self.center_ = ranks_by_score(rng.random_sample(len(row)) - row)
+        self.center_ = ranks_by_score(rng.random_sample(len(row)) - np.nan_to_num(row))
         self.dispersion_ = float(
             np.clip(self.dispersion_, _LEAST_MIXED_DISPERSION, _START_DISPERSION)
         )
@@ -122,8 +122,9 @@ class Mallows(Component):
         log_normalisers = np.append(0, np.log(factors).cumsum())
         rows, sizes = _tied_groups(lists)
         ties = np.bincount(rows, log_normalisers[sizes], len(lists))
-        distances = count_against(self.center_, lists)
-        return np.asarray(xlogy(distances, self.dispersion_) + ties - log_normalisers[-1])
+        distances = lists.count_against(self.center_)
+        logs = xlogy(distances, self.dispersion_) + ties - log_normalisers[-1]
+        return np.where(lists.compares_items(), logs, 0.0)
 
     def _n_parameters(self) -> int:
         return self.n_features_in_

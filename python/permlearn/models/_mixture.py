@@ -1,7 +1,6 @@
 """Several models at once, fitted by expectation–maximisation."""
 
 import copy
-import warnings
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -9,14 +8,15 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from permlearn._core.lists import Lists
+from permlearn._stored.format import public
 from permlearn._utils.fitting import SettableDefaults
-from permlearn._utils.params import check_integer, check_number, n_threads
-from permlearn._utils.storing import public
+from permlearn._utils.params import as_random_state, check_integer, check_number, n_threads
 from permlearn._utils.typing import Floats, Ints, Seed
+from permlearn._utils.warn import warn
 from permlearn.models._base import Component, RankingModel
 from permlearn.models._plackett_luce import PlackettLuce
 
@@ -26,6 +26,8 @@ _LEAST_LOG_SHARE = -40.0
 _OWN_LOG_SHARE = -15.0
 # Starts are compared at this tolerance, and only the best goes on to `tol`.
 _ROUGH = 1e-6
+# The prior is chosen from the components and they are refitted, at most this many times.
+_MOST_RETUNINGS = 5
 # Components are the same if no row's log-likelihood differs by this much.
 _ALIKE = 1e-3
 
@@ -48,7 +50,7 @@ class Mixture(SettableDefaults, RankingModel):
     Parameters
     ----------
     model : PlackettLuce or Mallows, default=PlackettLuce()
-        The model of each group. Components share one ``alpha``, chosen once on all the data.
+        The model of each group. Components share one prior, which is chosen from them all.
     n_components : int, default=2
         The number of groups. Compare several by `bic`.
     n_init : int, default=10
@@ -57,7 +59,7 @@ class Mixture(SettableDefaults, RankingModel):
         The most rounds for one start. A round is three steps of EM.
     tol : float, default=1e-12
         It stops when a round gains less than this in mean log-likelihood.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the starts.
     n_jobs : int, optional
         Threads, over which the starts are shared.
@@ -157,14 +159,17 @@ class Mixture(SettableDefaults, RankingModel):
             check_integer(getattr(self, name), name, 1)
         check_number(self.tol, "tol", positive=True)
 
-    def _as_supported(self, lists: Lists, weights: Floats) -> Lists:
-        supported: Lists = self._model()._as_supported(lists, weights)
-        return supported
+    def _check_supported(self, lists: Lists, weights: Floats) -> None:
+        self._model()._check_supported(lists, weights)
+
+    def _warn_of_data(self) -> None:
+        self.components_[0]._warn_of_data()
 
     def _fit(self, lists: Lists, weights: Floats) -> None:
         pooled = clone(self._model())
         pooled._note_items(lists)
         pooled._fit(lists, weights)
+        lists = pooled._canonical(lists)
 
         def from_seed(seed: int) -> _State:
             rng, components = (
@@ -183,9 +188,17 @@ class Mixture(SettableDefaults, RankingModel):
                 max(self.tol, _ROUGH),
             )
 
-        seeds = check_random_state(self.random_state).randint(2**31, size=self.n_init)
+        seeds = as_random_state(self.random_state).randint(2**31, size=self.n_init)
         starts = Parallel(n_threads(self.n_jobs), prefer="threads")(map(delayed(from_seed), seeds))
-        best = self._climb(max(starts, key=lambda state: state.value), lists, weights, self.tol)
+        best = max(starts, key=lambda state: state.value)
+        for _ in range(_MOST_RETUNINGS):
+            has_changed = best.components[0]._retune(best.components, best.shares)
+            # One step under the new prior, so that the value to improve on is its own.
+            best = _step(best, best.memberships, lists, weights)._replace(n_iter=best.n_iter)
+            if not has_changed:
+                break
+            best = self._climb(best, lists, weights, max(self.tol, _ROUGH))
+        best = self._climb(best, lists, weights, self.tol)
         order = np.argsort(-best.shares, kind="stable")
         self.weights_, self.components_ = best.shares[order], [best.components[at] for at in order]
         self.log_likelihood_, self.n_iter_ = (
@@ -199,15 +212,15 @@ class Mixture(SettableDefaults, RankingModel):
         )
         if runs_away or not best.converged:
             message = "Mixture did not converge. Raise max_iter or alpha, or use fewer components."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
         is_empty = self.weights_[-1] * weights.sum() < min(weights.min(), 1) / 2
         logs = [one._log_likelihoods(lists) for one in self.components_]
         if is_empty or any(abs(a - b).max() < _ALIKE for a, b in combinations(logs, 2)):
             message = "A component is empty or repeats another: the data do not support that many."
-            warnings.warn(message, stacklevel=4)
+            warn(message)
 
     def _climb(self, state: _State, lists: Lists, weights: Floats, tol: float) -> _State:
-        """SQUAREM: two steps of EM show where the memberships are heading, and a third leaps."""
+        """SQUAREM: take two EM steps, extrapolate, step again, and keep the better fit."""
         for n_iter in range(state.n_iter + 1, state.n_iter + self.max_iter + 1):
             once = _step(state, state.memberships, lists, weights)
             best = _step(once, once.memberships, lists, weights)

@@ -1,16 +1,18 @@
 """A score for each item."""
 
-import warnings
-from functools import partial
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import as_names, ranks_by_score
+from permlearn._core.batch import between_items, ranks_by_score
+from permlearn._core.checks import check_lists
+from permlearn._core.clusters import check_clusters
 from permlearn._core.connections import (
     item_groups,
     require_maximum,
@@ -19,26 +21,25 @@ from permlearn._core.connections import (
 )
 from permlearn._core.lists import Lists
 from permlearn._core.sparse import as_sparse
+from permlearn._scores import davidson
+from permlearn._scores.covariance import Uncertainty, exact_uncertainty, is_small, score_uncertainty
+from permlearn._scores.likelihood import Likelihood
+from permlearn._scores.objective import TIE_ALPHA, Objective, is_unpenalised
+from permlearn._scores.prior import Prior
+from permlearn._scores.schedule import Schedule
+from permlearn._scores.summary import Standings, ranks_of
+from permlearn._scores.terms import ItemScores
+from permlearn._scores.tuning import add_opponents, tune_alpha
+from permlearn._stored.format import public
+from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
-from permlearn._utils.optimize import Optimum, Slope, maximize
-from permlearn._utils.params import (
-    check_integer,
-    check_number,
-    check_option,
-    check_share,
-    n_threads,
-)
-from permlearn._utils.storing import public
+from permlearn._utils.params import check_auto, check_integer, check_number, check_option, n_threads
 from permlearn._utils.typing import Floats, Ints
-from permlearn.models import _davidson
+from permlearn._utils.warn import warn
 from permlearn.models._base import Component
-from permlearn.models._likelihood import Likelihood, add_penalty, centred_covariance
-from permlearn.models._rank_intervals import rank_intervals
 
-# Scores hardly feel a change of 2% in alpha, so the search for it stops there, on rough fits.
-_ALPHA_TOLERANCE, _ALPHA_ROUNDS, _ROUGH = 0.02, 30, 1e-3
-# No data of ordinary size supports a tie weight of e to this power, and rounding stops it near 18.
-_RUNAWAY = 10
+# A mixture stops retuning its prior when the logarithm of alpha moves by less than this.
+_SETTLED = 0.1
 
 
 @public("permlearn.models")
@@ -51,13 +52,14 @@ class PlackettLuce(Component):
 
     Parameters
     ----------
-    ties : {"any_order", "davidson"}, default="any_order"
-        With "any_order", a tie stands for all the orders that agree with it: a top-k list gets its
-        exact likelihood, and a drawn match says nothing. With "davidson", a tie is an outcome of
-        its own, as a drawn match is; that does not suit top-k lists.
+    ties : {"auto", "any_order", "davidson"}, default="auto"
+        With "any_order", a tie stands for all the orders that agree with it, so a top-k list gets
+        its exact likelihood. With "davidson", a tie is an outcome of its own, as a drawn match is.
+        "auto" takes "davidson" where every row is a pair and some are drawn.
     alpha : float or "auto", default="auto"
-        A penalty of alpha · Σ score² / 2. "auto" chooses it by empirical Bayes, so that an item
-        seen once does not top the list. 0 is maximum likelihood, and raises if there is none.
+        A number is a penalty of alpha · Σ score² / 2; 0 is maximum likelihood, and raises if there
+        is none. "auto" chooses from the data how far to pull each score to the mean and toward its
+        opponents, and holds rarely seen items near the mean.
     max_iter : int, default=2000
         The most steps of the optimiser.
     tol : float, default=1e-7
@@ -72,9 +74,13 @@ class PlackettLuce(Component):
     ranks_ : ndarray of shape (n_items,)
         Each item's position by score, from 1.
     standard_errors_ : ndarray of shape (n_items,)
-        Of the scores. They take a K × K table, and are computed on first use.
+        Of the scores, computed on first use.
     alpha_ : float
-        The penalty that was used.
+        The pull to the mean that was used.
+    opponent_alpha_ : float
+        The pull toward an item's opponents, which is 0 unless like meets like.
+    ties_ : {"any_order", "davidson"}
+        The model of ties that was used.
     tie_weights_ : dict
         With Davidson's ties, the weight δ of each size of tie that occurs; otherwise empty.
     log_likelihood_ : float
@@ -86,6 +92,7 @@ class PlackettLuce(Component):
 
     See Also
     --------
+    BradleyTerry : For a table of matches, with covariates, teams and time.
     Mallows : A central order, with no scores.
     Mixture : Several sets of scores, for segments or blocs.
     permlearn.PlackettLuceRanker : Scores that depend on features.
@@ -110,7 +117,7 @@ class PlackettLuce(Component):
     def __init__(
         self,
         *,
-        ties: str = "any_order",
+        ties: str = "auto",
         alpha: float | str = "auto",
         max_iter: int = 2000,
         tol: float = 1e-7,
@@ -122,34 +129,74 @@ class PlackettLuce(Component):
         self.tol = tol
         self.n_jobs = n_jobs
 
+    @all_or_nothing
+    def fit(
+        self, Y: Any, y: None = None, sample_weight: Any = None, *, clusters: Any = None
+    ) -> Self:
+        """Fit the model to the rankings `Y`.
+
+        Parameters
+        ----------
+        Y : array-like or SparseRankings of shape (n_rankings, n_items)
+            The rankings, smaller preferred.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rankings,), optional
+            How many times each row was seen.
+        clusters : array-like of shape (n_rankings,), optional
+            A label that the rows of one rater or one prompt share. Errors and intervals then allow
+            for such rows resembling each other. The scores stay the same.
+        """
+        self._check_params()
+        lists = check_lists(Y)
+        weights = lists.check_weights(sample_weight)
+        if clusters is not None:
+            clusters = check_clusters(clusters, lists, lists.compares_items() & (weights > 0))
+        self._fit_checked(lists, weights)
+        self._set_clusters(lists, weights, clusters)
+        self._warn_of_data()
+        return self
+
     @property
     def standard_errors_(self) -> Floats:
-        return np.asarray(np.sqrt(self._covariance().diagonal().clip(0)))
+        return self._uncertainty().errors()
 
-    def pairwise_probabilities(self) -> Floats:
+    def pairwise_probabilities(self) -> Any:
         """The chance that each item beats each other, a draw counting half.
 
         Returns
         -------
-        ndarray of shape (n_items, n_items)
-            Entry ``[i, j]`` is for i over j.
+        ndarray or DataFrame of shape (n_items, n_items)
+            Row i and column j are for i over j. It is a DataFrame if the items have names.
         """
         check_is_fitted(self)
         k = len(self.scores_)
-        require_memory(40 * k * k, f"The chances between {k:,} items", "Compare their scores_.")
+        require_memory(56 * k * k, f"The chances between {k:,} items", "Compare their scores_.")
         leads = self.scores_[:, np.newaxis] - self.scores_
-        # A draw weighs δ·√(wᵢwⱼ) against wᵢ + wⱼ for the two wins.
-        odds = np.exp(-abs(leads) / 2)
-        draws = self.tie_weights_.get(2, 0) * odds / (1 + odds**2)
-        return np.asarray((expit(leads) + draws / 2) / (1 + draws))
+        return between_items(davidson.expected_shares(leads, self.tie_weights_), self.item_names_)
 
-    def summary(self, confidence: float = 0.95) -> pd.DataFrame:
+    def summary(
+        self,
+        confidence: float = 0.95,
+        *,
+        simultaneous: bool = True,
+        scale: str = "logit",
+        anchor: Any = None,
+    ) -> pd.DataFrame:
         """Each item's score and rank, with how sure they are, best first.
 
         Parameters
         ----------
         confidence : float, default=0.95
-            The chance that every item's true rank lies in its interval, all at once.
+            The level of the rank intervals.
+        simultaneous : bool, default=True
+            Whether the intervals hold for all items at once. Otherwise each is for its item alone,
+            which is far narrower among many items.
+        scale : {"logit", "elo"}, default="logit"
+            "elo" multiplies by 400 / ln 10, and centres on 1,000.
+        anchor : item, optional
+            The item to put at the centre, in place of the mean. Errors are then those of the
+            differences from it.
 
         Returns
         -------
@@ -162,147 +209,165 @@ class PlackettLuce(Component):
         Mogstad, Romano, Shaikh and Wilhelm, "Inference for Ranks with Applications to Mobility
         across Neighbourhoods and Academic Achievement across Countries", 2024.
         """
-        level = check_share(confidence, "confidence", strictly=True)
-        best, worst = rank_intervals(self.scores_, self._covariance(), level)
-        names = range(len(best)) if self.item_names_ is None else self.item_names_
-        columns = {
-            "score": self.scores_,
-            "standard_error": self.standard_errors_,
-            "rank": self.ranks_,
-        }
-        columns |= {"best": best, "worst": worst}
-        columns["n_ranked"] = self._rankings._lists.times_ranked(self._counts)
-        return pd.DataFrame(columns, as_names(names).rename("item")).sort_values("rank")
+        uncertainty, n_ranked = self._uncertainty(), self._n_ranked
+        if n_ranked is None:
+            n_ranked = self._rankings._lists.times_ranked(self._counts)
+        table = self.item_names_, self.scores_, self.ranks_, n_ranked, self._groups, uncertainty
+        return Standings(*table).summary(confidence, simultaneous, scale, anchor)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        # The rows are kept for the standard errors. Their counts mostly fit in a byte.
+        if (
+            "_counts" in state
+            and (self._counts.clip(max=255).astype(np.uint8) == self._counts).all()
+        ):
+            state["_counts"] = self._counts.astype(np.uint8)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_counts" in state:
+            self._counts = self._counts.astype(float)
+
     def _check_params(self) -> None:
-        check_option(self.ties, "ties", ("any_order", "davidson"))
-        if not (isinstance(self.alpha, str) and check_option(self.alpha, "alpha", ("auto",))):
-            check_number(self.alpha, "alpha")
+        check_option(self.ties, "ties", ("auto", "any_order", "davidson"))
+        check_auto(self.alpha, "alpha")
         check_integer(self.max_iter, "max_iter", 1)
         check_number(self.tol, "tol", positive=True)
 
-    def _as_supported(self, lists: Lists, weights: Floats) -> Lists:
-        return lists.written_out() if self.ties == "davidson" else lists.shortest()
+    def _canonical(self, lists: Lists) -> Lists:
+        return lists.written_out() if self.ties_ == "davidson" else lists.shortest()
 
     def _fit(self, lists: Lists, weights: Floats) -> None:
-        is_davidson = self.ties == "davidson"
+        self.ties_ = davidson.choose_ties(self.ties, lists)
+        lists, is_davidson = self._canonical(lists), self.ties_ == "davidson"
         self._groups = item_groups(lists, ties_join=is_davidson)
-        if self.alpha == 0:
+        if is_unpenalised(self.alpha, weights):
             require_maximum(lists, self._groups, is_davidson)
-        warn_of_groups(lists, self._groups, "only scores within a group compare")
-        self._tie_sizes = _davidson.tie_sizes(lists) if is_davidson else None
-        n_ties = 0 if self._tie_sizes is None else len(self._tie_sizes)
-        self._parameters = np.zeros(lists.n_items + n_ties)
-        if isinstance(self.alpha, str):
-            self._choose_alpha(self._likelihood(lists, weights))
-        else:
-            self.alpha_ = float(self.alpha)
-        if not self._refit(lists, weights, weights.min() / weights.max()):
-            warnings.warn(
+        self._tie_sizes = davidson.tie_sizes(lists) if is_davidson else None
+        self._is_anchored = isinstance(self.alpha, str)
+        self.alpha_, self.opponent_alpha_ = 1.0 if self._is_anchored else float(self.alpha), 0.0
+        is_all_drawn = is_davidson and self.alpha_ > 0 and not lists.orders_items().any()
+        self._tie_alpha = TIE_ALPHA * (self._is_anchored or is_all_drawn)
+        self._clusters = None
+        objective = self._objective(lists, weights)
+        self._parameters = np.zeros(objective.size)
+        if self._is_anchored:
+            objective = self._tuned(objective)
+        if not self._maximize(objective, weights.min() / weights.max()):
+            warn(
                 f"PlackettLuce did not converge in {self.n_iter_} steps. Raise max_iter or alpha. "
                 'With ties="davidson", there may be too few rows without a tie for any optimum.',
                 ConvergenceWarning,
-                stacklevel=4,
             )
 
-    def _choose_alpha(self, likelihood: Likelihood) -> None:
-        """MacKay's update: alpha is the number of scores that the data fix, over Σ score².
+    def _set_clusters(self, lists: Lists, weights: Floats, clusters: Ints | None) -> None:
+        """Keep the rows as they came, since merging equal ones loses their clusters."""
+        if clusters is not None:
+            rows = np.flatnonzero(weights * lists.compares_items())
+            self._rankings = as_sparse(replace(self._canonical(lists.take(rows)), index=None))
+            self._counts, self._cache = weights[rows], {}
+            self._clusters = np.unique(clusters[rows], return_inverse=True)[1]
 
-        A score with the curvature h counts h/(h + alpha). One more of size 1 keeps alpha finite
-        when the items do not differ, and above 0 when the rankings are unanimous.
-        """
-        k, self.alpha_ = len(self._groups), 1.0
-        free_share = 1 - (self._groups.max() + 1) / k
-        for _ in range(_ALPHA_ROUNDS):
-            found = self._maximize(likelihood, _ROUGH)
-            n_fixed = free_share * (1 - self.alpha_ / found.slope.curvature[:k]).sum()
-            previous, self.alpha_ = (
-                self.alpha_,
-                float((n_fixed + 1) / (found.point[:k] @ found.point[:k] + 1)),
-            )
-            if abs(self.alpha_ / previous - 1) < _ALPHA_TOLERANCE:
-                break
+    def _warn_of_data(self) -> None:
+        if self._groups.any():
+            lists = self._rankings._lists
+            groups = item_groups(lists, ties_join=True)
+            warn_of_groups(lists, groups, "only scores within a group compare")
 
-    def _refit(self, lists: Lists, weights: Floats, lightest: float = 1.0) -> bool:
-        k = lists.n_items
-        found = self._maximize(self._likelihood(lists, weights), self.tol, lightest)
-        self.scores_, self.n_iter_ = found.point[:k].copy(), found.n_iter
-        # Rounded, so that equal scores go to the earlier column and not to the optimiser's noise.
-        # In a dead heat the noise is all there is; a penalty that outweighs the data shrinks it.
-        unit = max(abs(self.scores_).max(), 1e-4 / (1 + self.alpha_ / weights.sum()))
-        self.ranks_ = ranks_by_score((self.scores_ / (unit or 1)).round(9))
-        sizes = [] if self._tie_sizes is None else self._tie_sizes.tolist()
-        self.tie_weights_ = dict(zip(sizes, np.exp(found.point[k:]).tolist(), strict=True))
-        self.log_likelihood_ = found.slope.value + self._penalty()
-        self._rankings, self._counts = as_sparse(lists), weights
-        self._cache: dict[str, Floats] = {}
+    def _objective(self, lists: Lists, weights: Floats) -> Objective:
+        settings = self.alpha_, self.opponent_alpha_, self._is_anchored
+        prior = Prior(Schedule(lists, weights), self._groups, *settings)
+        return Objective(self._likelihood(lists, weights), (ItemScores(prior),), self._tie_alpha)
+
+    def _tuned(self, objective: Objective) -> Objective:
+        objective, self._parameters = add_opponents(tune_alpha(objective, self._parameters))
+        return objective
+
+    def _maximize(self, objective: Objective, lightest: float = 1.0) -> bool:
+        prior, likelihood = objective.prior, objective.likelihood
+        is_slow = prior.opponent_alpha > 0
+        found = objective.maximize(self._parameters, self.tol, self.max_iter, lightest, is_slow)
+        self._parameters, self.n_iter_ = found.point, found.n_iter
+        self.alpha_, self.opponent_alpha_ = prior.alpha, prior.opponent_alpha
+        self.scores_ = found.point[: prior.size].copy()
+        self.ranks_ = ranks_of(self.scores_, self.alpha_ / likelihood.weights.sum())
+        self.tie_weights_ = objective.tie_weights(found.point)
+        penalty = float(found.point @ objective.penalty(found.point)) / 2
+        self.log_likelihood_ = found.evaluation.value + penalty
+        self._rankings = as_sparse(replace(likelihood.lists, index=None))
+        self._counts: Floats = likelihood.weights
+        self._n_ranked: Floats | None = None  # Models from 0.2.0 may have their own.
+        self._cache = {"penalty": penalty}
         return found.converged
-
-    def _maximize(self, likelihood: Likelihood, tol: float, lightest: float = 1.0) -> Optimum:
-        k, weights = len(self._groups), likelihood.weights
-        limit = _RUNAWAY + np.log(weights.sum()) - np.log(weights.min())
-        found = maximize(
-            partial(self._penalised, likelihood),
-            self._parameters,
-            tol,
-            self.max_iter,
-            lambda point, _: bool(point[k:].max(initial=0) > limit),
-            lightest,
-        )
-        self._parameters = np.append(self._centred(found.point[:k]), found.point[k:])
-        return found._replace(point=self._parameters)
-
-    def _penalised(self, likelihood: Likelihood, parameters: Floats) -> Slope:
-        # The optimum is centred anyway, and so the optimiser need not find each group's level.
-        scores = self._centred(parameters[: len(self._groups)])
-        value, gradient, curvature = likelihood.slope(parameters)
-        gradient[: len(scores)] -= self.alpha_ * scores
-        curvature[: len(scores)] += self.alpha_
-        return Slope(value - self.alpha_ * float(scores @ scores) / 2, gradient, curvature)
-
-    def _centred(self, scores: Floats) -> Floats:
-        return (
-            scores - (np.bincount(self._groups, scores) / np.bincount(self._groups))[self._groups]
-        )
 
     def _likelihood(self, lists: Lists, weights: Floats) -> Likelihood:
         return Likelihood(lists, weights, self._tie_sizes, n_threads(self.n_jobs))
 
-    def _covariance(self) -> Floats:
+    def _uncertainty(self) -> Uncertainty:
         check_is_fitted(self)
-        if not self._cache:
-            k = len(self.scores_)
-            require_memory(48 * k * k, f"The standard errors of {k:,} items", "Use scores_ alone.")
-            likelihood = self._likelihood(self._rankings._lists, self._counts)
-            information = likelihood.information(self._parameters)
-            add_penalty(information, 0, k, self.alpha_)
-            self._cache["covariance"] = centred_covariance(information, k)
-        return self._cache["covariance"]
+        if "uncertainty" not in self._cache:
+            k, objective = len(self.scores_), self._objective(self._rankings._lists, self._counts)
+            if is_small(objective):
+                # As one group, so that the errors include how little is known between the groups.
+                objective = objective.with_prior(groups=np.zeros(k, int))
+                found = exact_uncertainty(objective, self._parameters, self._clusters)
+            else:
+                found = score_uncertainty(objective, self._parameters, self._clusters)
+            self._cache["uncertainty"] = found.map(lambda covariance: covariance.take(slice(k)))
+        uncertainty: Uncertainty = self._cache["uncertainty"]
+        return uncertainty
 
-    def _penalty(self) -> float:
-        return self.alpha_ * float(np.square(self._parameters[: len(self._groups)]).sum()) / 2
-
-    def _has_optimum(self, lists: Lists) -> bool:
-        ties_join = self.ties == "davidson"
-        return self.alpha_ > 0 or not len(unbounded_items(lists, self._groups, ties_join))
+    def _refit(self, lists: Lists, weights: Floats) -> bool:
+        shared = self._cache["shared"]
+        converged = self._maximize(shared.with_weights(weights))
+        self._cache["shared"] = shared
+        return converged
 
     def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
         noise = rng.standard_normal(len(self._parameters))
         self._parameters = self._parameters + noise * (np.arange(len(noise)) < lists.n_items)
+        shared = self._objective(lists, weights)
+        if self._is_anchored:
+            # Opposite blocs cancel in the pooled fit, whose prior would then hold every score at 0.
+            loosened = min(self.alpha_, 1.0), min(self.opponent_alpha_, 1.0)
+            shared = shared.with_prior(alpha=loosened[0], opponent_alpha=loosened[1])
+        self._cache = {"shared": shared, "penalty": 0.0}
+
+    def _retune(self, components: list[Self], shares: Floats) -> bool:
+        if not self._is_anchored:
+            return False
+        shared: Objective = self._cache["shared"]
+        priors = [copy(one)._tuned(shared.with_weights(one._counts)).prior for one in components]
+        # The components' variances average, and a precision is the inverse of one.
+        alpha = float(1 / (shares @ [1 / prior.alpha for prior in priors]))
+        opponent_alpha = min(prior.opponent_alpha for prior in priors)
+        for one in components:
+            changed = shared.with_prior(alpha=alpha, opponent_alpha=opponent_alpha)
+            one._cache = one._cache | {"shared": changed}
+        return bool(abs(np.log(alpha / shared.prior.alpha)) > _SETTLED)
+
+    def _penalty(self) -> float:
+        return float(self._cache["penalty"])
+
+    def _has_optimum(self, lists: Lists) -> bool:
+        ties_join = self.ties_ == "davidson"
+        return self.alpha_ > 0 or not len(unbounded_items(lists, self._groups, ties_join))
 
     def _log_likelihoods(self, lists: Lists) -> Floats:
-        return self._likelihood(lists, np.ones(len(lists))).rows(self._parameters)
+        return self._likelihood(self._canonical(lists), np.ones(len(lists))).rows(self._parameters)
 
     def _n_parameters(self) -> int:
         return len(self._parameters) - 1
 
     def _sample(self, count: int, rng: np.random.RandomState) -> Ints:
         if self.tie_weights_:
-            return _davidson.draw(self.scores_, self.tie_weights_, count, rng)
+            return davidson.draw(self.scores_, self.tie_weights_, count, rng)
         # Sorting the scores plus Gumbel noise is drawing by worth (Yellott 1977).
         return ranks_by_score(self.scores_ + rng.gumbel(size=(count, len(self.scores_))))

@@ -12,11 +12,11 @@ from permlearn._core.batch import as_names, show
 from permlearn._core.checks import check_lists
 from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._core.sparse import SparseRankings, as_sparse, check_items
+from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory
 from permlearn._utils.names import natural_order
 from permlearn._utils.params import check_flag
-from permlearn._utils.storing import public
-from permlearn._utils.tables import as_pandas, without_masks
+from permlearn._utils.tables import as_pandas, check_same_rows, row_labels, without_masks
 from permlearn._utils.typing import Array
 
 # The places of a winner and a loser as one word, which fills a table several times faster.
@@ -55,7 +55,7 @@ def from_orderings(
     0  2.0  1.0  3.0
     1  1.0  NaN  1.0
     """
-    index = orderings.index if isinstance(orderings, pd.DataFrame | pd.Series) else None
+    index = row_labels(orderings)
     orderings = as_pandas(orderings, exact=True)
     if isinstance(orderings, pd.DataFrame):
         orderings = orderings.astype(object)
@@ -116,6 +116,8 @@ def from_comparisons(
     0  1.0  2.0  NaN
     1  1.0  NaN  1.0
     """
+    given = {"winners": winners, "losers": losers, "draws": draws}
+    check_same_rows({name: row_labels(column) for name, column in given.items()})
     sides = _coded(winners, "winners"), _coded(losers, "losers")
     n_rows = len(sides[0][0])
     if len(sides[1][0]) != n_rows:
@@ -148,7 +150,8 @@ def from_comparisons(
         drawn = drawn.astype(bool)
         places[drawn], columns[drawn] = 1, np.sort(columns[drawn])
     starts = np.arange(0, 2 * n_rows + 1, 2)
-    return as_sparse(Lists(starts, columns.ravel(), places.ravel(), len(names), names=names))
+    lists = Lists(starts, columns.ravel(), places.ravel(), len(names), names=names)
+    return as_sparse(replace(lists, index=row_labels(winners)))
 
 
 def _coded(side: Any, label: str) -> tuple[Array, Array, pd.Index]:
@@ -220,7 +223,10 @@ def to_orderings(Y: Any) -> list[list[Any]]:
     >>> to_orderings([[2, 1, 2, None]])
     [[1, (0, 2)]]
     """
-    lists = check_lists(Y)
+    return orderings_of(check_lists(Y))
+
+
+def orderings_of(lists: Lists) -> list[list[Any]]:
     what = f"Listing {len(lists):,} rankings of {lists.n_items:,} items"
     n_entries = len(lists) * lists.n_items if lists.rest_last else len(lists.columns)
     require_memory(120 * len(lists) + 120 * n_entries, what, "Pass fewer rows at once.")

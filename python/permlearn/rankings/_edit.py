@@ -4,22 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from permlearn._core.batch import map_to_ranks, positions
+from permlearn._core.batch import between_items, map_to_ranks, positions
 from permlearn._core.checks import check_batch, check_lists, check_rankings
-from permlearn._core.counting import count_preferences
+from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._core.sparse import SparseRankings, as_sparse
-from permlearn._utils.params import check_integer, check_sample_weight
-from permlearn._utils.storing import public
-from permlearn._utils.typing import Array, Floats, Seed
+from permlearn._stored.format import public
+from permlearn._utils.params import as_random_state, check_integer
+from permlearn._utils.typing import Array, Seed
 
 
 @public("permlearn.rankings")
 def fill_unranked(Y: Any) -> Any:
     """Tie the unranked items last, as a top-k list means them.
 
-    A blank row then ties every item, and counts as an answer. If it is none, drop it first.
+    A row that ranks nothing stays blank.
 
     Parameters
     ----------
@@ -43,10 +42,12 @@ def fill_unranked(Y: Any) -> Any:
     if isinstance(Y, SparseRankings):
         return as_sparse(replace(check_lists(Y), rest_last=True))
     rankings = check_rankings(Y)
-    last = rankings.n_items + 1
-    return rankings.wrap(
-        map_to_ranks(rankings.values, lambda chunk: np.nan_to_num(positions(chunk), nan=last))
-    )
+
+    def fill(chunk: Array) -> Array:
+        ranks = positions(chunk)
+        return np.where(np.isnan(ranks), np.fmax.reduce(ranks, axis=1, keepdims=True) + 1, ranks)
+
+    return rankings.wrap(map_to_ranks(rankings.values, fill))
 
 
 @public("permlearn.rankings")
@@ -62,7 +63,8 @@ def top_k(Y: Any, k: int) -> Any:
 
     Returns
     -------
-    ndarray, or DataFrame for a DataFrame
+    ndarray, DataFrame or SparseRankings
+        In the form that `Y` has.
 
     See Also
     --------
@@ -73,8 +75,11 @@ def top_k(Y: Any, k: int) -> Any:
     >>> top_k([[4, 1, 3, 2]], 2)
     array([[3, 1, 3, 2]])
     """
+    k = check_integer(k, "k", 1)
+    if isinstance(Y, SparseRankings):
+        return as_sparse(_top_k_of_lists(check_lists(Y), k))
     rankings = check_rankings(Y)
-    k = min(check_integer(k, "k", 1), rankings.n_items)
+    k = min(k, rankings.n_items)
 
     def cut(chunk: Array) -> Array:
         ranks = positions(chunk)
@@ -82,6 +87,22 @@ def top_k(Y: Any, k: int) -> Any:
         return np.where(ranks > last_kept, last_kept + 1, ranks)
 
     return rankings.wrap(map_to_ranks(rankings.values, cut))
+
+
+def _top_k_of_lists(lists: Lists, k: int) -> Lists:
+    rows, is_long = lists.rows, lists.lengths > k
+    last_kept = lists.n_groups
+    last_kept[is_long] = lists.places[lists.starts[:-1][is_long] + min(k, lists.n_items) - 1]
+    # With the rest tied last, the items that are cut off join it.
+    stays = (lists.places <= last_kept[rows]) | (not lists.rest_last)
+    return _with_ranks(lists, np.minimum(lists.places, last_kept[rows] + 1), stays)
+
+
+def _with_ranks(lists: Lists, ranks: Array, stays: Any = slice(None)) -> Lists:
+    """The same rows, with other ranks for the entries that stay."""
+    entries = lists.rows[stays], lists.columns[stays], ranks[stays]
+    new = lists_from_entries(*entries, (len(lists), lists.n_items))
+    return replace(lists, starts=new.starts, columns=new.columns, places=new.places)
 
 
 @public("permlearn.rankings")
@@ -92,12 +113,13 @@ def break_ties(Y: Any, random_state: Seed = None) -> Any:
     ----------
     Y : array-like of shape (n_rankings, n_items)
         Unranked items stay unranked.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the draws.
 
     Returns
     -------
-    ndarray, or DataFrame for a DataFrame
+    ndarray, DataFrame or SparseRankings
+        In the form that `Y` has.
 
     See Also
     --------
@@ -108,8 +130,12 @@ def break_ties(Y: Any, random_state: Seed = None) -> Any:
     >>> sorted(break_ties([[1, 1, 2]], random_state=0)[0].tolist())
     [1, 2, 3]
     """
+    rng = as_random_state(random_state)
+    if isinstance(Y, SparseRankings):
+        lists = check_lists(Y).written_out()
+        lots = rng.random_sample(len(lists.places))
+        return as_sparse(_with_ranks(lists, np.argsort(np.lexsort((lots, lists.places)))))
     rankings = check_rankings(Y)
-    rng = check_random_state(random_state)
 
     def draw_lots(chunk: Array) -> Array:
         lots = rng.random_sample(chunk.shape).argsort(axis=1)
@@ -119,7 +145,7 @@ def break_ties(Y: Any, random_state: Seed = None) -> Any:
 
 
 @public("permlearn.rankings")
-def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Floats:
+def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Any:
     """Total the weight of the rankings that put each item strictly before each other.
 
     Parameters
@@ -131,8 +157,8 @@ def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Floats:
 
     Returns
     -------
-    ndarray of shape (n_items, n_items)
-        Entry ``[i, j]`` is the weight for i before j.
+    ndarray or DataFrame of shape (n_items, n_items)
+        Row i and column j hold the weight for i before j. A DataFrame if the items have names.
 
     See Also
     --------
@@ -146,4 +172,6 @@ def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Floats:
            [1., 0.]])
     """
     rankings = check_batch(Y)
-    return count_preferences(rankings, check_sample_weight(sample_weight, len(rankings)))
+    return between_items(
+        rankings.preferences(rankings.check_weights(sample_weight)), rankings.names
+    )

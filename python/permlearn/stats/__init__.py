@@ -1,6 +1,6 @@
 """How sure a consensus is, and whether groups rank alike."""
 
-from permlearn._moved import renamed_in as _renamed_in
+from permlearn._stored.paths import renamed_in as _renamed_in
 from permlearn.stats._concordance import kendall_w
 from permlearn.stats._describe import describe
 from permlearn.stats._groups import compare_groups

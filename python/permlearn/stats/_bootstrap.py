@@ -1,97 +1,124 @@
-"""The consensus of resampled rows, and the intervals that follow."""
+"""The consensus of resampled rows, or of resampled clusters of rows."""
 
-import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from permlearn._consensus.core import Consensus
 from permlearn._consensus.ranked import ranked_part
 from permlearn._consensus.search import SEARCHES, problem_of
 from permlearn._consensus.sorting import sort_items
 from permlearn._core import solver
-from permlearn._core.batch import dense_ranks, weigh_only
-from permlearn._core.counting import count_preferences
+from permlearn._core.batch import dense_ranks, ranks_by_score, weigh_only
+from permlearn._core.connections import item_groups
 from permlearn._core.lists import Lists
 from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.typing import Array, Floats
+from permlearn._utils.typing import Array, Floats, Ints
+
+# Resampled scores are fitted this closely, and ten times as much noise settles their dead heats.
+_SCORE_TOLERANCE, _MOST_STEPS = 1e-4, 500
 
 
-@dataclass
+class Draws(NamedTuple):
+    """Each has a row for each resample, and a column for each item."""
+
+    ranks: Array
+    groups: Array
+    """Equal for the items that the resample's rows connect."""
+
+
 class Bootstrap:
-    lists: Lists
-    counts: Floats
-    method: str
-    work: float
-    """The solver's budget for each resample."""
-    rng: np.random.Generator
-    n_jobs: int | None
-    gaps: list[float] = field(default_factory=list)
-    """Of the resamples that were not proved optimal."""
+    """Resamples the part of the data that a consensus was found on.
 
-    def __post_init__(self) -> None:
-        rows = np.flatnonzero(weigh_only(self.counts, self.lists.compares_items()))
+    A *unit* is what is drawn independently: one observation, or one cluster.
+    """
+
+    def __init__(
+        self, found: Consensus, clusters: Ints | None, rng: np.random.Generator, n_jobs: int | None
+    ) -> None:
+        self.method, self.rng, self.n_jobs = str(found.result.method), rng, n_jobs
+        self.gaps: list[float] = []
+        """Of the resamples that were not proved optimal."""
+        lists, counts = found.part.rankings.lists(), found.part.weights
+        rows = np.flatnonzero(weigh_only(counts, lists.compares_items()))
         # In one form, so that a seed draws the same rows from dense and sparse rankings.
-        self.lists, self.counts = self.lists.take(rows).shortest().merged(self.counts[rows])
+        lists, counts = replace(lists.take(rows).shortest(), names=None, index=None), counts[rows]
+        self._by_cluster: Any = None
+        if clusters is None:
+            self.lists, self.counts = lists.merged(counts)
+        else:
+            _, firsts, kinds = np.unique(lists.hashes(), return_index=True, return_inverse=True)
+            own = np.unique(clusters[found.part.rows][rows], return_inverse=True)[1]
+            self._by_cluster = csr_array((counts, (own, kinds)))
+            self.lists, self.counts = lists.take(firsts), np.bincount(kinds, counts)
+        self._model = model = found.model
+        if model is not None:
+            self._objective = model._objective(model._canonical(self.lists), self.counts)
 
-    def draw(self, n_resamples: int) -> Array:
-        """A consensus for each of this many more resamples."""
+    def units_ranking(self) -> Floats:
+        """For each item, how many units rank it."""
+        lists = self.lists
+        if self._by_cluster is None:
+            return lists.times_ranked(self.counts)
+        if lists.rest_last:
+            return np.full(lists.n_items, float(self._by_cluster.shape[0]))
+        return np.asarray((self._by_cluster @ lists.incidence() > 0).sum(axis=0), float)
+
+    def draw(self, n_resamples: int, work: float) -> Draws:
+        """`work` is the solver's budget for each resample."""
         k = self.lists.n_items
         what = f"Keeping {n_resamples:,} resamples of {k:,} items"
-        require_memory(24 * n_resamples * k, what, "Lower n_resamples.")
+        require_memory(32 * n_resamples * k, what, "Lower n_resamples.")
         chunks = row_chunks(n_resamples, k * k if self.method in SEARCHES else k)
-        return np.vstack([self._draw_chunk(rows.stop - rows.start) for rows in chunks])
+        parts = [self._draw_chunk(rows.stop - rows.start, work) for rows in chunks]
+        return Draws(*map(np.vstack, zip(*parts, strict=True)))
 
-    def _draw_chunk(self, n_resamples: int) -> Array:
+    def _draw_chunk(self, n_resamples: int, work: float) -> Draws:
         k, ties = self.lists.n_items, self.method == "weak_order"
-        found, shuffles, are_ranked = [], [], []
+        found, shuffles, groups, are_ranked = [], [], [], []
+        is_complete = self.lists.n_ranked() == k
         for _ in range(n_resamples):
-            counts = self.rng.multinomial(int(self.counts.sum()), self.counts / self.counts.sum())
+            weights = self._resampled_weights()
             # Every method settles a dead heat by the order of the columns.
             shuffle = self.rng.permutation(k).astype(np.uint32)
-            lists = replace(self.lists, columns=shuffle[self.lists.columns], names=None)
-            weights = counts.astype(float)
-            if self.method in SEARCHES:
-                preferences = count_preferences(lists, weights)
-                found.append(problem_of(preferences, lists, weights, ties).ravel())
-            else:
-                found.append(self._sorted(lists, weights))
+            found.append(self._refit(weights, shuffle))
             shuffles.append(shuffle)
-            are_ranked.append(lists.times_ranked(weights) > 0)
+            if weights[is_complete].any():
+                groups.append(np.zeros(k, np.int32))
+            else:
+                groups.append(item_groups(self.lists.take(np.flatnonzero(weights)), ties_join=True))
+            are_ranked.append(np.bincount(groups[-1])[groups[-1]] > 1)
         ranks: Array = np.array(found)
         if self.method in SEARCHES:
             solved = solver.solve_orderings(
-                ranks, k, "matrix", ties=ties, work=self.work, n_jobs=self.n_jobs
+                ranks, k, "matrix", ties=ties, work=work, n_jobs=self.n_jobs
             )
             ranks = solved.ranks
             self.gaps += solved.gaps().tolist()
-        ranks = dense_ranks(ranks + k * ~np.array(are_ranked))
-        return np.take_along_axis(ranks, np.array(shuffles), axis=1).astype(np.int32)
+        ranks = np.take_along_axis(ranks, np.array(shuffles), axis=1) + k * ~np.array(are_ranked)
+        return Draws(dense_ranks(ranks).astype(np.int32), np.array(groups, np.int32))
 
-    def _sorted(self, lists: Lists, weights: Floats) -> Array:
+    def _resampled_weights(self) -> Floats:
+        if self._by_cluster is None:
+            total = self.counts.sum()
+            return self.rng.multinomial(int(total), self.counts / total).astype(float)
+        n_clusters = self._by_cluster.shape[0]
+        times = np.bincount(self.rng.integers(n_clusters, size=n_clusters), minlength=n_clusters)
+        return np.asarray(times @ self._by_cluster, float)
+
+    def _refit(self, weights: Floats, shuffle: Array) -> Array:
+        """The ranks of the shuffled items, or for a search the problem that gives them."""
+        if self._model is not None:
+            objective = self._objective.with_weights(weights)
+            fit = objective.maximize(self._model._parameters, _SCORE_TOLERANCE, _MOST_STEPS)
+            noise = 10 * _SCORE_TOLERANCE * self.rng.standard_normal(len(shuffle))
+            return ranks_by_score(fit.point[: len(shuffle)] + noise)[np.argsort(shuffle)]
+        lists: Lists = replace(self.lists, columns=shuffle[self.lists.columns])
+        if self.method in SEARCHES:
+            ties = self.method == "weak_order"
+            return problem_of(lists.preferences(weights), lists, weights, ties).ravel()
         part = ranked_part(lists, weights)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The items fall into")  # By the luck of the draw.
-            ranks = sort_items(self.method, part.rankings, part.weights, self.n_jobs)
+        ranks = sort_items(self.method, part.rankings, part.weights, self.n_jobs)
         return part.with_rest_last(ranks, ties=False)
-
-
-def rank_intervals(draws: Array, confidence: float, ties: bool) -> tuple[Array, Array]:
-    """Each item's best and worst rank: its percentiles, widened to the items that it may pass.
-
-    Percentiles alone are too narrow in a close race. The true best of several near-equals may look
-    the worst, and then almost never wins a resample, for it must pass them all at once. So an item
-    is also allowed every place that is not taken by one that is surely ahead of it, or behind.
-    """
-    n_draws, k = draws.shape
-    # The usual order statistic of a bootstrap: the 25th of 999 for a tail of 2.5%.
-    n_outside = max(int((n_draws + 1) * (1 - confidence) / 2 + 1e-9) - 1, 0)
-    best, worst = np.sort(draws, axis=0)[[n_outside, n_draws - 1 - n_outside]]
-    if ties:  # Ranks then count groups of items, not items.
-        return best, worst
-    by_item, n_ahead, n_behind = np.ascontiguousarray(draws.T), np.zeros(k, int), np.zeros(k, int)
-    for item, ranks in enumerate(by_item):
-        surely_ahead = np.count_nonzero(by_item > ranks, axis=1) <= n_outside
-        surely_ahead[item] = False
-        n_ahead[item] = surely_ahead.sum()
-        n_behind += surely_ahead
-    return np.minimum(best, 1 + n_ahead), np.maximum(worst, k - n_behind)

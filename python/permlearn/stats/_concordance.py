@@ -1,35 +1,49 @@
 """Whether the rankings agree at all."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import bdtr, chdtrc
 
-from permlearn._core.batch import weigh_only
-from permlearn._core.checks import check_rankings
-from permlearn._core.counting import margins_by_row
-from permlearn._utils.params import check_sample_weight
-from permlearn._utils.storing import public
+from permlearn._core.batch import Batch
+from permlearn._core.checks import check_batch
+from permlearn._core.connections import item_groups
+from permlearn._core.lists import Lists
+from permlearn._scores.optimize import by_diagonal, solve_linear
+from permlearn._scores.schedule import Schedule
+from permlearn._scores.spread import Spread
+from permlearn._stored.format import public
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.params import are_counts
+from permlearn._utils.typing import Floats
 from permlearn.stats._results import TestResult
+
+# With fewer rows than this for each item, χ² is a poor guide, and the rows are shuffled. That is
+# quick up to this many entries, and needless where χ², which errs high in its far tail, is below
+# what the shuffles resolve.
+_FEW_ROWS, _MOST_SHUFFLED_ENTRIES, _SHUFFLES, _RESOLVED = 10, 2000, 9999, 1e-3
 
 
 @public("permlearn.stats")
 def kendall_w(Y: Any, *, sample_weight: Any = None) -> TestResult:
     """Measure how far the rankings agree, from 0 to 1, and test whether they do at all.
 
+    The test is Friedman's, corrected for ties, and with unranked items that of Skillings and Mack.
+    W is its statistic over Σ (items ranked in the row − 1). The p-value is exact for two items,
+    from shuffling each row where there are under 10 rows for each item, and otherwise from χ².
+
     Parameters
     ----------
     Y : array-like or SparseRankings of shape (n_rankings, n_items)
-        May have ties, but no unranked items; see `permlearn.rankings.fill_unranked`.
+        May have ties and unranked items.
     sample_weight : array-like of shape (n_rankings,), optional
         How many times each row was seen.
 
     Returns
     -------
     TestResult
-        With ``statistic``, Kendall's concordance W corrected for ties, and ``pvalue``, that of
-        Friedman's χ² test against rankings drawn at random.
+        With ``statistic``, Kendall's concordance W, and ``pvalue``, against rankings drawn at
+        random.
 
     See Also
     --------
@@ -38,28 +52,80 @@ def kendall_w(Y: Any, *, sample_weight: Any = None) -> TestResult:
 
     References
     ----------
-    Kendall and Babington Smith, "The Problem of m Rankings", 1939.
+    Kendall and Babington Smith, "The Problem of m Rankings", 1939. Skillings and Mack, "On the Use
+    of a Friedman-Type Statistic in Balanced and Unbalanced Block Designs", 1981.
 
     Examples
     --------
     >>> round(kendall_w([[1, 2, 3], [1, 3, 2], [1, 2, 3]]).statistic, 3)
     0.778
     """
-    rankings = check_rankings(Y)
-    weights = check_sample_weight(sample_weight, len(rankings))
-    is_answer = (weights > 0) & ~np.isnan(rankings.values).all(axis=1)
-    if not is_answer.all():
-        # In place of dropping rows, so that an error names the caller's own.
-        rankings = replace(rankings, values=np.where(is_answer[:, np.newaxis], rankings.values, 0))
-        weights = weigh_only(weights, is_answer)
-    rankings.require_complete("kendall_w")
-    # W is the variance of the items' mean ranks over the mean variance within a row. Ties shrink
-    # the latter, which is all that the usual correction says.
-    shares, means, within = weights / weights.sum(), np.zeros(rankings.n_items), 0.0
-    for rows, centred, _ in margins_by_row(rankings):
-        means += shares[rows] @ centred
-        within += shares[rows] @ np.square(centred).sum(axis=1)
-    if not within:
+    batch = check_batch(Y)
+    return concordance(batch, batch.check_weights(sample_weight))
+
+
+def concordance(batch: Batch, weights: Floats) -> TestResult:
+    rows = np.flatnonzero(weights * batch.compares_items())
+    most = weights[rows] @ (batch.n_ranked()[rows] - 1)
+    rows = rows[batch.orders_items()[rows]]
+    if len(rows) == 0:
         raise ValueError("Every row of Y ties all its items, so there is no order to agree on.")
-    statistic, freedom = min(float(means @ means / within), 1.0), rankings.n_items - 1
-    return TestResult(statistic, float(chdtrc(freedom, weights.sum() * freedom * statistic)))
+    batch, weights = batch.take(rows), weights[rows]
+    k, n_entries = batch.n_items, weights @ batch.n_ranked()
+    statistic, freedom = (_friedman if batch.n_ranked().min() == k else _skillings_mack)(
+        batch, weights
+    )
+    pvalue = float(chdtrc(freedom, statistic))
+    if are_counts(weights) and freedom == 1 and batch.n_ranked().max() == 2:
+        # Each row is a coin's toss, and the statistic is (heads − tails)² over the tosses.
+        n = int(weights.sum())
+        pvalue = min(2 * float(bdtr(round((n - np.sqrt(statistic * n)) / 2), n, 0.5)), 1.0)
+    elif are_counts(weights) and n_entries < min(_FEW_ROWS * k, _MOST_SHUFFLED_ENTRIES):
+        if pvalue > _RESOLVED:
+            written_out = batch.take(np.repeat(np.arange(len(batch)), weights.astype(int)))
+            pvalue = _by_shuffling(written_out.lists().written_out(), statistic)
+    return TestResult(min(float(statistic / most), 1.0), pvalue)
+
+
+def _friedman(batch: Batch, weights: Floats) -> tuple[float, int]:
+    """The squares of the items' summed margins, over those within the rows, which ties shrink."""
+    lists, k, shares = batch.lists(), batch.n_items, weights / weights.sum()
+    squares = np.bincount(lists.rows, (k + 1 - 2 * lists.mid_ranks()) ** 2, len(lists))
+    within = shares @ (squares + (k - lists.lengths) * lists.lengths**2.0)
+    return float(weights.sum() * (k - 1) * np.square(batch.margins(shares)).sum() / within), k - 1
+
+
+def _skillings_mack(batch: Batch, weights: Floats) -> tuple[float, int]:
+    """Aᵀ·Σ⁻¹·A, for the items' sums A of `_scaled_ranks`, and their covariance Σ."""
+    lists = batch.lists()
+    groups = item_groups(lists, ties_join=True)
+    scaled, covariance = _scaled_ranks(lists, weights / weights.max())
+    sums = np.bincount(lists.columns, (weights / weights.max())[lists.rows] * scaled, lists.n_items)
+    solved = sums
+    if abs(sums).max() > 1e-12 * abs(scaled).max():  # Rounding alone would not be in Σ's range.
+        solved = solve_linear(covariance.__matmul__, sums, by_diagonal(covariance.diagonal), 1e-9)
+    return float(weights.max() * (sums @ solved)), int(lists.n_items - groups.max() - 1)
+
+
+def _scaled_ranks(lists: Lists, weights: Floats) -> tuple[Floats, Spread]:
+    """Each entry's centred mid-rank over √(m + 1), and the covariance of the items' sums of those.
+
+    Shuffled within a row of m entries, each has their mean square as its variance, and any two have
+    −1/(m − 1) of that as their covariance.
+    """
+    lengths = lists.lengths[lists.rows]
+    scaled = (lists.mid_ranks() - (lengths + 1) / 2) / np.sqrt(lengths + 1)
+    variances = weights * np.bincount(lists.rows, scaled**2) / lists.lengths
+    return scaled, Spread(Schedule(lists, weights).design, lists.starts, variances[lists.rows])
+
+
+def _by_shuffling(lists: Lists, statistic: float) -> float:
+    scaled, covariance = _scaled_ranks(lists, np.ones(len(lists)))
+    inverse = np.linalg.pinv(covariance.matrix().toarray(), 1e-10, hermitian=True)
+    design, rng = Schedule(lists, np.ones(len(lists))).design, np.random.default_rng(0)
+    as_extreme = 1
+    for part in row_chunks(_SHUFFLES, 4 * len(scaled)):
+        keys = lists.rows + rng.random((part.stop - part.start, len(scaled)))
+        sums = scaled[np.argsort(keys)] @ design
+        as_extreme += int(((sums @ inverse * sums).sum(axis=1) >= statistic * (1 - 1e-7)).sum())
+    return as_extreme / (_SHUFFLES + 1)

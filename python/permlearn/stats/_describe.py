@@ -5,23 +5,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permlearn._consensus.find import consensus
+from permlearn._consensus.core import METHODS, Consensus, Limits, find_consensus
 from permlearn._core import solver
-from permlearn._core.batch import as_names
-from permlearn._core.checks import check_lists
+from permlearn._core.batch import Batch, as_names
+from permlearn._core.checks import check_batch
+from permlearn._core.clusters import check_clusters
 from permlearn._core.lists import Lists
-from permlearn._utils.params import as_generator, check_counts, check_integer, check_share
-from permlearn._utils.storing import public
-from permlearn._utils.typing import Array, Floats, Ints, Seed
-from permlearn.stats._bootstrap import Bootstrap, rank_intervals
+from permlearn._stored.format import public
+from permlearn._utils.params import as_generator, check_option, check_share, require_counts
+from permlearn._utils.typing import Array, Floats, Seed
+from permlearn.stats._bootstrap import Bootstrap, Draws
+from permlearn.stats._intervals import check_resamples, rank_intervals
 
 
 @public("permlearn.stats")
 def describe(
     Y: Any,
     *,
-    method: str = "kemeny",
+    method: str = "auto",
     sample_weight: Any = None,
+    clusters: Any = None,
     confidence: float = 0.95,
     n_resamples: int = 999,
     max_work: float | None = 1.0,
@@ -30,25 +33,26 @@ def describe(
 ) -> pd.DataFrame:
     """Find the consensus, and by the bootstrap how far the data support each item's place.
 
-    Each interval is for its item alone. It can be too narrow for an item that is rarely ranked, or
-    that is one of many near-equals. A handful of rows gives no usable interval: if they agree, so
-    does every resample.
+    Each interval is for its item alone. An item that few rows rank, or that never meets another,
+    gets an interval that says so.
 
     Parameters
     ----------
     Y : array-like or SparseRankings of shape (n_rankings, n_items)
         May have ties and unranked items. Rows that rank fewer than two items are left out.
-    method : str, default="kemeny"
+    method : str, default="auto"
         Any method of `permlearn.consensus`.
     sample_weight : array-like of shape (n_rankings,), optional
         How many times each row was seen, in whole numbers.
+    clusters : array-like of shape (n_rankings,), optional
+        A label that the rows of one rater or one prompt share. Whole clusters are then resampled.
     confidence : float, default=0.95
         The level of the intervals.
     n_resamples : int, default=999
-        How many times the rows are drawn again.
+        How many times the rows are drawn again. A confidence of 0.95 needs at least 39.
     max_work : float or None, default=1.0
         The budget of the search, in which 1.0 is about 10 s. The resamples share as much again.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the resamples.
     n_jobs : int, optional
         Threads, over which the resamples' searches are shared.
@@ -81,31 +85,40 @@ def describe(
     b        2     1      2
     c        3     3      3
     """
-    lists = check_lists(Y)
-    counts = check_counts(sample_weight, len(lists))
+    limits, batch = Limits.checked(max_work), check_batch(Y)
+    counts = require_counts(batch.check_weights(sample_weight))
+    clusters = check_clusters(clusters, batch, batch.compares_items() & (counts > 0))
     level = check_share(confidence, "confidence", strictly=True)
-    n_resamples, rng = check_integer(n_resamples, "n_resamples", 1), as_generator(random_state)
-    result = consensus(Y, method=method, sample_weight=counts, max_work=max_work, n_jobs=n_jobs)
-    work = solver.WORK_PER_PROBLEM * solver.check_limit(max_work, "max_work") / n_resamples
-    bootstrap = Bootstrap(lists, counts, method, work, rng, n_jobs)
-    draws = bootstrap.draw(n_resamples)
+    n_resamples, rng = check_resamples(n_resamples, level), as_generator(random_state)
+    found = find_consensus(batch, counts, check_option(method, "method", METHODS), limits, n_jobs)
+    bootstrap = Bootstrap(found, clusters, rng, n_jobs)
+    draws = bootstrap.draw(n_resamples, limits.work / n_resamples)
     solver.warn_unproved(np.array(bootstrap.gaps), n_resamples, "max_work")
-    return tabulate(result.ranks, lists, counts, draws, level, method == "weak_order")
+    return tabulate(found, batch, counts, resampled_columns(found, bootstrap, draws, level))
+
+
+def resampled_columns(
+    found: Consensus, bootstrap: Bootstrap, draws: Draws, confidence: float
+) -> dict[str, Array]:
+    ranks, is_kept, is_first = found.result.ranks, found.part.is_kept, draws.ranks == 1
+    # An item that no row ranks could stand anywhere, and takes no place from the others.
+    best, worst, wins = np.ones_like(ranks), np.full_like(ranks, len(ranks)), np.zeros(len(ranks))
+    best[is_kept], worst[is_kept] = rank_intervals(bootstrap, draws, confidence)
+    wins[is_kept] = (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0)
+    return {
+        "best": np.minimum(best, ranks),
+        "worst": np.maximum(worst, ranks),
+        "chance_first": wins,
+    }
 
 
 def tabulate(
-    ranks: Ints, lists: Lists, weights: Floats, draws: Array, confidence: float, ties: bool
+    found: Consensus, batch: Batch, weights: Floats, evidence: dict[str, Array]
 ) -> pd.DataFrame:
-    """The table of `describe`; without draws, only the columns that need none."""
-    columns, plain = {"rank": ranks}, _plain_columns(lists, weights)
-    if len(draws):
-        best, worst = rank_intervals(draws, confidence, ties)
-        is_ranked, is_first = plain["n_ranked"] > 0, draws == 1
-        columns["best"] = np.where(is_ranked, np.minimum(best, ranks), 1)
-        columns["worst"] = np.where(is_ranked, np.maximum(worst, ranks), len(ranks))
-        columns["chance_first"] = (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0)
-    index = as_names(lists.item_list()).rename("item")
-    return pd.DataFrame(columns | plain, index).sort_values("rank", kind="stable")
+    """The table of `describe`, with these columns after the rank."""
+    columns = {"rank": found.result.ranks} | evidence | _plain_columns(batch.lists(), weights)
+    index = as_names(batch.item_list()).rename("item")
+    return pd.DataFrame(columns, index).sort_values("rank", kind="stable")
 
 
 def _plain_columns(lists: Lists, weights: Floats) -> dict[str, Array]:
@@ -119,6 +132,6 @@ def _plain_columns(lists: Lists, weights: Floats) -> dict[str, Array]:
     firsts = np.bincount(lists.columns, is_first * (weights / n_first.clip(1))[rows], k)
     return {
         "mean_rank": (sums + weights @ last) / np.where(n_ranked > 0, n_ranked, np.nan),
-        "first_share": (firsts + weights[n_first == 0].sum() / k) / (weights.sum() or 1),
+        "first_share": firsts / (weights.sum() or 1),
         "n_ranked": n_ranked,
     }

@@ -1,7 +1,6 @@
 """Whether several groups rank alike, and where they differ."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,21 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from permlearn._core.batch import as_names, compares_items, positions
+from permlearn._core.batch import Batch, as_names, count_ranked, positions
 from permlearn._core.checks import check_rankings
+from permlearn._core.clusters import check_clusters, check_labels
+from permlearn._scores.schedule import membership
+from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.names import natural_order
-from permlearn._utils.params import as_generator, check_counts, check_finite, check_integer
-from permlearn._utils.storing import public
-from permlearn._utils.tables import as_pandas
-from permlearn._utils.typing import Array, Floats, Mask, Seed
+from permlearn._utils.params import as_generator, check_finite, check_integer, require_counts
+from permlearn._utils.typing import Array, Floats, Ints, Mask, Seed
 from permlearn.embeddings import KemenyEmbedding
 from permlearn.kernels import KendallKernel
+from permlearn.stats._dealing import Dealer, Rows
 from permlearn.stats._pooling import check_kernel, distinct_rankings
 from permlearn.stats._results import GroupComparison
-
-# Shuffling a row costs about an eighth of drawing a cell of the table of counts.
-_ROWS_PER_CELL = 8
 
 
 @public("permlearn.stats")
@@ -33,6 +31,7 @@ def compare_groups(
     *,
     kernel: Any = None,
     sample_weight: Any = None,
+    clusters: Any = None,
     n_resamples: int = 9999,
     random_state: Seed = None,
 ) -> GroupComparison:
@@ -40,23 +39,29 @@ def compare_groups(
 
     This is a permutation test of Σ (share of the group) · ‖its mean − the overall mean‖², with the
     means in the kernel's space. Time and memory are quadratic in the number of distinct rankings,
-    except with ``KendallKernel()`` on few items. Which items a row ranks is part of its ranking, so
-    groups also differ if they leave out different items.
+    except with ``KendallKernel()`` on few items.
+
+    Being shown different items is no difference of opinion. So a match is compared only with others
+    of the same pair. And where some groups rank an item far more often than others, a row is
+    compared only with those that also rank it, or that also leave it out.
 
     Parameters
     ----------
     Y : array-like or SparseRankings of shape (n_rankings, n_items)
         May have ties and unranked items. Rows that rank fewer than two items are left out.
     groups : array-like of shape (n_rankings,)
-        Each row's group, matched by position and not by index.
+        Each row's group.
     kernel : kernel, optional
         By default ``MallowsKernel()``, which can detect any difference. ``KendallKernel()`` sees
         differences in pairwise preferences only.
     sample_weight : array-like of shape (n_rankings,), optional
         How many times each row was seen, in whole numbers.
+    clusters : array-like of shape (n_rankings,), optional
+        A label that the rows of one rater or one prompt share. A cluster is dealt to a group whole,
+        or shuffled within itself if it spans several groups.
     n_resamples : int, default=9999
         How many times the rows are dealt to the groups at random.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds those deals.
 
     Returns
@@ -85,42 +90,39 @@ def compare_groups(
     2     3.0    3.0  1.0000
     """
     rankings = check_rankings(Y)
-    counts = check_counts(sample_weight, len(rankings))
+    counts = require_counts(rankings.check_weights(sample_weight))
     n_resamples, rng = check_integer(n_resamples, "n_resamples", 1), as_generator(random_state)
     kernel = check_kernel(kernel, rankings)
-    is_answer = compares_items(rankings.values) & (counts > 0)
-    labels, members = _check_groups(groups, is_answer)
+    is_answer = rankings.compares_items() & (counts > 0)
+    labels, members = number_groups(groups, rankings, is_answer)
+    clusters = check_clusters(clusters, rankings, is_answer)
     distinct, kinds = distinct_rankings(rankings.values[is_answer])
     shape = len(labels), len(distinct)
     what = f"Comparing {len(labels):,} groups"
     require_memory(48 * shape[0] * (shape[1] + rankings.n_items), what, "Merge some of them.")
-    cells = np.bincount(members * shape[1] + kinds, counts[is_answer], shape[0] * shape[1])
-    observed = cells.astype(np.int64).reshape(shape)
-
-    sizes, totals = observed.sum(axis=1), observed.sum(axis=0)
+    rows = Rows(members, kinds, counts[is_answer].astype(np.int64))
+    observed = Dealer(rows).observed
+    designs, totals = _designs(distinct, observed), observed.sum(axis=0)
+    dealer = Dealer(rows, designs[kinds], None if clusters is None else clusters[is_answer])
     norms, items = _squared_norms(kernel, distinct), _ItemSpread(distinct, totals)
+    by_design = membership(designs[:, np.newaxis], designs.max() + 1)
+    shares = totals / (totals @ by_design)[designs]
 
-    if len(uneven := _unevenly_ranked(distinct, observed)):
-        warnings.warn(
-            f"Some groups rank {rankings.some_items(uneven)} far more often than others. That "
-            "counts as a difference, and moves the mean ranks of the other items too. To compare "
-            "opinions alone, keep only the items that every group was asked about.",
-            stacklevel=2,
-        )
+    def statistics(tables: Array) -> tuple[Floats, Floats]:
+        """Overall and by item, from how far each group's counts are from those expected of it."""
+        flat, sizes = tables.reshape(-1, shape[1]).astype(float), tables.sum(axis=2)
+        excess = flat - (flat @ by_design)[:, designs] * shares
+        overall = (norms(excess).clip(0).reshape(sizes.shape) / sizes).sum(axis=1) / totals.sum()
+        return overall, items.statistics(flat, excess).reshape(*sizes.shape, -1).sum(axis=1)
 
-    def spread(tables: Array) -> Floats:
-        contrasts = tables / sizes[:, np.newaxis] - totals / totals.sum()
-        squares = norms(contrasts.reshape(-1, shape[1])).reshape(-1, shape[0])
-        return np.asarray(squares.clip(0) @ sizes / sizes.sum())
-
-    statistic, by_item = spread(observed[np.newaxis])[0], items.statistics(observed[np.newaxis])[0]
+    [statistic], [by_item] = statistics(observed[np.newaxis])
     # Deals that equal the observed one must count, whatever their rounding.
-    slack = 1e-13 * norms(np.eye(1, shape[1]))[0] / sizes.sum()
+    slack = 1e-13 * norms(np.eye(1, shape[1]))[0] / totals.sum()
     as_extreme, items_as_extreme = 1, np.ones(rankings.n_items)
-    for rows in row_chunks(n_resamples, 4 * shape[0] * (shape[1] + rankings.n_items)):
-        tables = _deal(sizes, totals, rows.stop - rows.start, rng)
-        as_extreme += int((spread(tables) >= statistic * (1 - 1e-9) - slack).sum())
-        largest = items.statistics(tables).max(axis=1, keepdims=True)
+    for part in row_chunks(n_resamples, 4 * shape[0] * (shape[1] + rankings.n_items)):
+        overall, each = statistics(dealer.deal(part.stop - part.start, rng))
+        as_extreme += int((overall >= statistic * (1 - 1e-9) - slack).sum())
+        largest = each.max(axis=1, keepdims=True)
         items_as_extreme += (largest >= by_item * (1 - 1e-9) - 1e-12).sum(axis=0)
 
     index = as_names(rankings.item_list()).rename("item")
@@ -131,17 +133,9 @@ def compare_groups(
     return GroupComparison(float(statistic), as_extreme / (n_resamples + 1), table)
 
 
-def _check_groups(groups: Any, is_answer: Mask) -> tuple[list[Any], Array]:
+def number_groups(groups: Any, batch: Batch, is_answer: Mask) -> tuple[list[Any], Array]:
     """The groups that hold an answer, and each answer's number among them."""
-    groups = as_pandas(groups)
-    if np.shape(groups) != is_answer.shape:
-        raise ValueError(
-            f"groups must have a label for each row, in the shape {is_answer.shape}; got "
-            f"{np.shape(groups)}."
-        )
-    given = pd.Series(groups)
-    if (is_missing := given.isna().to_numpy() & is_answer).any():
-        raise ValueError(f"groups has no label in row {is_missing.argmax()}. Leave such rows out.")
+    given = check_labels(groups, "groups", batch, is_answer)
     codes, found = pd.factorize(given[is_answer])
     is_ordered = isinstance(given.dtype, pd.CategoricalDtype)
     labels = list(found.sort_values()) if is_ordered else natural_order(found.tolist())
@@ -153,6 +147,17 @@ def _check_groups(groups: Any, is_answer: Mask) -> tuple[list[Any], Array]:
     return labels, np.array([numbers[label] for label in found.tolist()])[codes]
 
 
+def _designs(distinct: Floats, observed: Array) -> Ints:
+    """Number the rankings by which items they were offered, as far as the data show that."""
+    are_matches = count_ranked(distinct).max() == 2
+    offered = np.isnan(
+        distinct if are_matches else distinct[:, _unevenly_ranked(distinct, observed)]
+    )
+    if not offered.any():
+        return np.zeros(len(distinct), np.int64)
+    return np.unique(np.packbits(offered, axis=1), axis=0, return_inverse=True)[1].ravel()
+
+
 def _unevenly_ranked(distinct: Floats, observed: Array) -> Array:
     """The items that the groups rank in clearly different shares, by Pearson's χ² test."""
     sizes = observed.sum(axis=1)
@@ -160,7 +165,8 @@ def _unevenly_ranked(distinct: Floats, observed: Array) -> Array:
     overall = sizes @ shares / sizes.sum()
     variances = np.maximum(overall * (1 - overall), 1e-12)
     pvalues = chdtrc(len(sizes) - 1, sizes @ np.square(shares - overall) / variances)
-    return np.flatnonzero((pvalues < 1e-4 / len(overall)) & (np.ptp(shares, axis=0) > 0.5))
+    is_stark = (np.ptp(shares, axis=0) > 0.5) | (shares.min(axis=0) == 0)
+    return np.flatnonzero((pvalues < 1e-4 / len(overall)) & is_stark)
 
 
 def _squared_norms(kernel: Any, distinct: Floats) -> Callable[[Floats], Floats]:
@@ -189,25 +195,7 @@ class _ItemSpread:
         means = table @ self._centred / np.where(n_ranked > 0, n_ranked, np.nan)
         return np.asarray(self._overall + means)
 
-    def statistics(self, tables: Array) -> Floats:
-        flat = tables.reshape(-1, tables.shape[2]).astype(float)
-        squares = np.square(flat @ self._centred) / (flat @ self._known).clip(1)
-        between = squares.reshape(*tables.shape[:2], -1).sum(axis=1)
-        return np.asarray(between / np.where(self._variances > 0, self._variances, np.inf))
-
-
-def _deal(sizes: Array, totals: Array, n_deals: int, rng: np.random.Generator) -> Array:
-    """Random tables of how often each group holds each ranking, with the same margins."""
-    tables = np.empty((n_deals, len(sizes), len(totals)), np.int64)
-    if sizes.sum() <= _ROWS_PER_CELL * tables[0].size:
-        offsets = np.repeat(np.arange(len(sizes)) * len(totals), sizes)
-        kinds = np.repeat(np.arange(len(totals)), totals)
-        for table in tables:
-            table.flat[:] = np.bincount(offsets + rng.permutation(kinds), minlength=table.size)
-        return tables
-    for table in tables:
-        table[-1] = totals
-        for group, size in enumerate(sizes[:-1]):
-            table[group] = rng.multivariate_hypergeometric(table[-1], size)
-            table[-1] -= table[group]
-    return tables
+    def statistics(self, counts: Floats, excess: Floats) -> Floats:
+        """Each group's part, from its counts of the rankings and their excess over the expected."""
+        squares = np.square(excess @ self._centred) / (counts @ self._known).clip(1)
+        return np.asarray(squares / np.where(self._variances > 0, self._variances, np.inf))

@@ -18,7 +18,7 @@ def check_kernel(kernel: Any, *sides: Rankings) -> Any:
     if isinstance(kernel, RankingKernel):
         # Here, so that an error names the caller's row and not one of the pooled rankings.
         for side in sides:
-            kernel._check_supported(side)
+            kernel._as_supported(side)
     return kernel
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from permlearn._utils.storing import public
+from permlearn._stored.format import public
 
 
 @public("permlearn.stats")

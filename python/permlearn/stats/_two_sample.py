@@ -1,26 +1,32 @@
 """Whether two groups rank alike."""
 
-import itertools
 import math
 from collections.abc import Iterator
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from permlearn._core.batch import Rankings, compares_items, positions
+from permlearn._core.batch import Rankings, positions
 from permlearn._core.checks import check_rankings
+from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.params import check_finite, check_integer
-from permlearn._utils.storing import public
-from permlearn._utils.typing import Array, Floats, Seed
+from permlearn._utils.params import as_generator, check_finite, check_integer, require_counts
+from permlearn._utils.typing import Array, Floats, Ints, Seed
+from permlearn.stats._dealing import Dealer, Rows
 from permlearn.stats._pooling import check_kernel, distinct_rankings
 from permlearn.stats._results import TestResult
 
 
 @public("permlearn.stats")
 def two_sample_test(
-    X: Any, Y: Any, *, kernel: Any = None, n_resamples: int = 9999, random_state: Seed = None
+    X: Any,
+    Y: Any,
+    *,
+    kernel: Any = None,
+    sample_weight: Any = None,
+    n_resamples: int = 9999,
+    random_state: Seed = None,
 ) -> TestResult:
     """Test whether two groups draw their rankings from the same distribution.
 
@@ -36,10 +42,12 @@ def two_sample_test(
     kernel : kernel, optional
         By default ``MallowsKernel()``, which can detect any difference. ``KendallKernel()`` sees
         differences in pairwise preferences only.
+    sample_weight : pair of array-like, optional
+        How many times each row of `X`, and each row of `Y`, was seen, in whole numbers.
     n_resamples : int, default=9999
         Random splits of the pooled rankings. If there are no more splits than this, all are tried
         and the p-value is exact.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the splits.
 
     Returns
@@ -65,42 +73,49 @@ def two_sample_test(
     n_resamples = check_integer(n_resamples, "n_resamples", 1)
     kernel = check_kernel(kernel, x, y)
 
-    # The statistic is symmetric in the groups, and splits are cheapest to list by the smaller.
+    pair = (None, None) if sample_weight is None else sample_weight
+    if not (isinstance(pair, tuple | list) and len(pair) == 2):
+        raise ValueError("sample_weight must be a pair: the counts of X's rows, and those of Y's.")
+
     require_memory(32 * (x.values.size + y.values.size), "Pooling the groups", "Pass fewer rows.")
-    small, large = sorted((_answers(x), _answers(y)), key=len)
-    distinct, pooled = distinct_rankings(np.vstack([positions(small), positions(large)]))
-    totals = np.bincount(pooled)
+    # The statistic is symmetric in the groups, and splits are cheapest to list by the smaller.
+    sides = sorted(map(_answers, (x, y), pair), key=lambda side: side[1].sum())
+    distinct, kinds = distinct_rankings(np.vstack([values for values, _ in sides]))
+    groups = np.repeat([0, 1], [len(counts) for _, counts in sides])
+    dealer = Dealer(Rows(groups, kinds, np.concatenate([counts for _, counts in sides])))
+    (n_small, n_large), totals = dealer.observed.sum(axis=1), dealer.observed.sum(axis=0)
     gram = check_finite(kernel(distinct, distinct), "The Gram matrix")
 
-    def statistics(members: Array) -> Floats:
-        kinds = pooled[members]
-        counts = np.array([np.bincount(row, minlength=len(totals)) for row in kinds])
-        contrast = counts / len(small) - (totals - counts) / len(large)
+    def statistics(in_small: Array) -> Floats:
+        contrast = in_small / n_small - (totals - in_small) / n_large
         return np.asarray(np.maximum((contrast @ gram * contrast).sum(axis=1), 0))
 
-    observed = float(statistics(np.arange(len(small))[np.newaxis])[0])
+    observed = float(statistics(dealer.observed[:1])[0])
     # Splits that equal the observed one must count, whatever their rounding.
-    threshold = observed * (1 - 1e-10) - 1e-14 * gram.diagonal().max() / len(small)
-    n_splits, splits = _splits(len(pooled), len(small), n_resamples, random_state)
-    as_extreme = 0
-    for rows in row_chunks(n_splits, 4 * len(pooled)):
-        members = np.array(list(itertools.islice(splits, rows.stop - rows.start)))
-        as_extreme += int((statistics(members) >= threshold).sum())
-    return TestResult(observed, as_extreme / n_splits)
+    threshold = observed * (1 - 1e-10) - 1e-14 * gram.diagonal().max() / n_small
+    splits = _splits(dealer, n_resamples, as_generator(random_state))
+    are_extreme = np.concatenate([statistics(chunk) >= threshold for chunk in splits])
+    return TestResult(observed, float(are_extreme.mean()))
 
 
-def _answers(group: Rankings) -> Array:
-    answers = group.values[compares_items(group.values)]
-    if len(answers) == 0:
+def _answers(group: Rankings, sample_weight: Any) -> tuple[Floats, Ints]:
+    counts = require_counts(group.check_weights(sample_weight))
+    is_answer = group.compares_items() & (counts > 0)
+    if not is_answer.any():
         raise ValueError(f"No row of {group.label} ranks two items, so there is nothing to test.")
-    return np.asarray(answers)
+    return positions(group.values[is_answer]), counts[is_answer].astype(np.int64)
 
 
-def _splits(n: int, size: int, n_resamples: int, random_state: Seed) -> tuple[int, Iterator[Any]]:
-    """The members of the smaller group in each split. The observed split is one of them."""
-    rng = check_random_state(random_state)
+def _splits(dealer: Dealer, n_resamples: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Chunks of splits, as the smaller group's counts. The observed split is among them."""
+    size, totals = int(dealer.observed[0].sum()), dealer.observed.sum(axis=0)
     # There are at least 2^size splits, and counting a huge number exactly is slow.
-    if size <= math.log2(n_resamples) and math.comb(n, size) <= n_resamples:
-        return math.comb(n, size), itertools.combinations(range(n), size)
-    drawn = (rng.permutation(n)[:size].copy() for _ in range(n_resamples))
-    return n_resamples + 1, itertools.chain([np.arange(size)], drawn)
+    if size <= math.log2(n_resamples) and (n_all := math.comb(totals.sum(), size)) <= n_resamples:
+        every = combinations(np.repeat(np.arange(len(totals)), totals), size)
+        for part in row_chunks(n_all, 4 * len(totals)):
+            chosen = islice(every, part.stop - part.start)
+            yield np.array([np.bincount(kinds, minlength=len(totals)) for kinds in chosen])
+        return
+    yield dealer.observed[:1]
+    for part in row_chunks(n_resamples, 6 * len(totals)):
+        yield dealer.deal(part.stop - part.start, rng)[:, 0]

@@ -6,6 +6,7 @@
 
 mod any_order;
 mod davidson;
+mod pair;
 mod row;
 mod strict;
 mod tied_group;
@@ -15,11 +16,12 @@ use std::ops::Range;
 
 use crate::checks::{all_finite, ensure_shape};
 use crate::error::ensure;
-use crate::memory::filled;
+use crate::memory::{filled, refill};
 use crate::parallel::spans;
 use crate::{Lists, Result, Runner};
 use any_order::AnyOrder;
 use davidson::Davidson;
+use pair::Draws;
 use row::{Row, add};
 use strict::LogSum;
 use unlisted::Unlisted;
@@ -59,7 +61,17 @@ struct Block<'a> {
     rows: Range<usize>,
     values: &'a mut [f64],
     slopes: &'a mut [[f64; 2]],
+    /// With a score for each entry, the slopes of the log tie weights.
+    tie_sums: Vec<[f64; 2]>,
     total: f64,
+}
+
+/// Keeps a row's log-likelihood, if the caller asked for those.
+#[inline(always)]
+fn note(values: &mut [f64], at: usize, value: f64) {
+    if let Some(slot) = values.get_mut(at) {
+        *slot = value;
+    }
 }
 
 #[derive(Default)]
@@ -76,7 +88,7 @@ impl Likelihood<'_> {
     pub fn of_items(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
         let (lists, k) = (&self.lists, self.lists.n_items);
         ensure_shape(scores, k, 1)?;
-        let width = k + if let Ties::Davidson { sizes, .. } = self.ties { sizes.len() } else { 0 };
+        let width = k + self.n_tie_sizes();
         let block_rows = self.check(scores, &out, width, 8 * width)?;
         let unlisted = lists.rest_last.then(|| Unlisted::new(scores, runner)).transpose()?;
         let is_plain =
@@ -84,7 +96,7 @@ impl Likelihood<'_> {
         let worths = if is_plain { strict::worths(scores, runner)? } else { None };
 
         let mut sums = filled(lists.n_rows().div_ceil(block_rows) * width, [0.0; 2])?;
-        let total = self.in_blocks(
+        let blocks = self.in_blocks(
             block_rows,
             out.rows,
             &mut sums,
@@ -102,6 +114,23 @@ impl Likelihood<'_> {
                         worths,
                         sums,
                     );
+                    return Ok(());
+                }
+                if let (Some(draws), Some(pairs)) =
+                    (Draws::of(self.ties), lists.pairs(block.rows.clone()))
+                {
+                    let items = lists.items[lists.entries(block.rows.clone())].as_chunks::<2>().0;
+                    for (at, (pair, places)) in items.iter().zip(pairs).enumerate() {
+                        let [first, second] = pair.map(|item| item as usize);
+                        let weight = self.weights[block.rows.start + at];
+                        let found =
+                            draws.evaluate(scores[first] - scores[second], places[0] == places[1]);
+                        block.total += weight * found.value;
+                        note(block.values, at, found.value);
+                        add(&mut sums[first], weight, found.first);
+                        add(&mut sums[second], weight, [-found.first[0], found.first[1]]);
+                        tie_sums.iter_mut().for_each(|sum| add(sum, weight, found.tie));
+                    }
                     return Ok(());
                 }
                 for row in block.rows.clone() {
@@ -126,11 +155,7 @@ impl Likelihood<'_> {
                         unlisted.as_ref().and_then(|all| all.of_row(items, &mut scratch.row));
                     let value = self.evaluate(scratch, weight, tie_sums, runner)?;
                     block.total += weight * value;
-                    block
-                        .values
-                        .get_mut(row - block.rows.start)
-                        .into_iter()
-                        .for_each(|slot| *slot = value);
+                    note(block.values, row - block.rows.start, value);
                     for (&item, &slope) in items.iter().zip(&scratch.row.slopes) {
                         add(&mut sums[item as usize], weight, slope);
                     }
@@ -148,6 +173,7 @@ impl Likelihood<'_> {
                 Ok(())
             },
         )?;
+        let total = blocks.iter().map(|block| block.total).sum();
         out.slopes.fill([0.0; 2]);
         for block in sums.chunks(width) {
             out.slopes.iter_mut().zip(block).for_each(|(total, &sum)| add(total, 1.0, sum));
@@ -155,58 +181,101 @@ impl Likelihood<'_> {
         Ok(total)
     }
 
-    /// The same with a score for each entry, as features give them. Those are the only parameters.
+    /// The same with a score for each entry, as features, teams and covariates give them. The
+    /// parameters are those scores, and then any log tie weights.
     pub fn of_entries(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
-        let lists = &self.lists;
+        let (lists, n_ties) = (&self.lists, self.n_tie_sizes());
         ensure!(!lists.rest_last, "every item that takes part needs an entry");
         ensure_shape(scores, lists.items.len(), 1)?;
-        let block_rows = self.check(scores, &out, scores.len(), 0)?;
+        let block_rows = self.check(scores, &out, scores.len() + n_ties, 0)?;
         let n_entries = |rows| lists.entries(rows).len();
-        self.in_blocks(block_rows, out.rows, out.slopes, n_entries, runner, |scratch, block| {
-            let mut slots = block.slopes.iter_mut();
-            for row in block.rows.clone() {
-                let (entries, weight) = (lists.entries(row..row + 1), self.weights[row]);
-                runner.check_over(&entries)?;
-                scratch
-                    .row
-                    .load(scores[entries.clone()].iter().copied(), &lists.places[entries])?;
-                let value = self.evaluate(scratch, weight, &mut [], runner)?;
-                block.total += weight * value;
-                block
-                    .values
-                    .get_mut(row - block.rows.start)
-                    .into_iter()
-                    .for_each(|slot| *slot = value);
-                for (slope, slot) in scratch.row.slopes.iter().zip(&mut slots) {
-                    *slot = slope.map(|part| weight * part);
+        let (slopes, tie_slopes) = out.slopes.split_at_mut(scores.len());
+        let blocks =
+            self.in_blocks(block_rows, out.rows, slopes, n_entries, runner, |scratch, block| {
+                refill(&mut block.tie_sums, n_ties, [0.0; 2])?;
+                let own_scores = &scores[lists.entries(block.rows.clone())];
+                match (Draws::of(self.ties), lists.pairs(block.rows.clone())) {
+                    (Some(draws), Some(pairs)) => {
+                        self.fill_pairs(block, own_scores, pairs, draws);
+                        Ok(())
+                    }
+                    _ => self.fill_rows(block, scores, scratch, runner),
                 }
-            }
-            Ok(())
-        })
+            })?;
+        tie_slopes.fill([0.0; 2]);
+        for block in &blocks {
+            tie_slopes.iter_mut().zip(&block.tie_sums).for_each(|(all, &sum)| add(all, 1.0, sum));
+        }
+        Ok(blocks.iter().map(|block| block.total).sum())
     }
 
-    /// Gives each block its rows' values and its next `n_slopes`, and sums the totals in order.
-    fn in_blocks(
+    /// `scores` and `pairs` hold the block's own entries.
+    fn fill_pairs(&self, block: &mut Block, scores: &[f64], pairs: &[[u32; 2]], draws: Draws) {
+        let rows = scores.as_chunks::<2>().0.iter().zip(pairs);
+        let slots = block.slopes.as_chunks_mut::<2>().0.iter_mut();
+        let (weights, mut total, mut tie) = (&self.weights[block.rows.clone()], 0.0, [0.0; 2]);
+        for (at, (((scores, places), slot), &weight)) in rows.zip(slots).zip(weights).enumerate() {
+            let found = draws.evaluate(scores[0] - scores[1], places[0] == places[1]);
+            let [gradient, curvature] = found.first.map(|part| weight * part);
+            *slot = [[gradient, curvature], [-gradient, curvature]];
+            total += weight * found.value;
+            add(&mut tie, weight, found.tie);
+            note(block.values, at, found.value);
+        }
+        block.total = total;
+        block.tie_sums.fill(tie);
+    }
+
+    fn fill_rows(
+        &self,
+        block: &mut Block,
+        scores: &[f64],
+        scratch: &mut Scratch,
+        runner: &Runner,
+    ) -> Result<()> {
+        let mut slots = block.slopes.iter_mut();
+        for row in block.rows.clone() {
+            let (entries, weight) = (self.lists.entries(row..row + 1), self.weights[row]);
+            runner.check_over(&entries)?;
+            let own_scores = scores[entries.clone()].iter().copied();
+            scratch.row.load(own_scores, &self.lists.places[entries])?;
+            let value = self.evaluate(scratch, weight, &mut block.tie_sums, runner)?;
+            block.total += weight * value;
+            note(block.values, row - block.rows.start, value);
+            for (slope, slot) in scratch.row.slopes.iter().zip(&mut slots) {
+                *slot = slope.map(|part| weight * part);
+            }
+        }
+        Ok(())
+    }
+
+    fn n_tie_sizes(&self) -> usize {
+        if let Ties::Davidson { sizes, .. } = self.ties { sizes.len() } else { 0 }
+    }
+
+    /// Gives each block its rows' values and its next `n_slopes`, and returns the blocks in order.
+    fn in_blocks<'b>(
         &self,
         block_rows: usize,
-        values: &mut [f64],
-        mut slopes: &mut [[f64; 2]],
+        values: &'b mut [f64],
+        mut slopes: &'b mut [[f64; 2]],
         n_slopes: impl Fn(Range<usize>) -> usize,
         runner: &Runner,
         fill: impl Fn(&mut Scratch, &mut Block) -> Result<()> + Sync,
-    ) -> Result<f64> {
+    ) -> Result<Vec<Block<'b>>> {
         let mut values = values.chunks_mut(block_rows);
         let mut blocks: Vec<Block> = spans(0..self.lists.n_rows(), block_rows)
             .map(|rows| Block {
                 values: values.next().unwrap_or_default(),
                 slopes: slopes.split_off_mut(..n_slopes(rows.clone())).unwrap_or_default(),
                 rows,
+                tie_sums: Vec::new(),
                 total: 0.0,
             })
             .collect();
         let nanos = ENTRY_NANOS * self.lists.items.len() / blocks.len().max(1);
         runner.for_each(blocks.iter_mut(), nanos, fill)?;
-        Ok(blocks.iter().map(|block| block.total).sum())
+        Ok(blocks)
     }
 
     /// Returns the rows in a block.

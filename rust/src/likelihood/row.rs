@@ -47,9 +47,7 @@ pub(super) struct Duel {
 pub(super) fn duel(lead: f64) -> Duel {
     let odds = (-lead.abs()).exp();
     let likelier = 1.0 / (1.0 + odds);
-    // ln(1 + odds), which `ln_1p` takes twice as long for.
-    let log_sum =
-        if odds < 1e-4 { odds * (1.0 - odds * (0.5 - odds / 3.0)) } else { (1.0 + odds).ln() };
+    let log_sum = ln_1p(odds);
     // Indexed, since a branch on who is favoured would often be mispredicted.
     let (both, is_behind) = ([likelier, odds * likelier], usize::from(lead < 0.0));
     Duel {
@@ -57,6 +55,12 @@ pub(super) fn duel(lead: f64) -> Duel {
         against: both[1 - is_behind],
         log_chance: 0.5 * (lead - lead.abs()) - log_sum,
     }
+}
+
+/// ln(1 + x) for x ≥ 0, in half the time of the standard library's.
+#[inline(always)]
+pub(super) fn ln_1p(x: f64) -> f64 {
+    if x < 1e-4 { x * (1.0 - x * (0.5 - x / 3.0)) } else { (1.0 + x).ln() }
 }
 
 /// ln(exp a + exp b). One of them may be −∞.

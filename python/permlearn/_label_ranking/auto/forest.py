@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
+from permlearn._stored.format import Part
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats
 
@@ -17,7 +18,7 @@ from permlearn._utils.typing import Array, Floats
 _PRIOR = 0.003
 
 
-class ForestMember:
+class ForestMember(Part, stored_as="forest"):
     def __init__(self, forest: Any) -> None:
         self.forest = forest
 
@@ -44,7 +45,7 @@ class ForestMember:
 
     def relevances(self) -> Floats:
         """A factor for each feature, so that its part in a squared distance is its importance."""
-        importances = self.forest.feature_importances_
+        importances = self.forest.feature_importances_.clip(0)  # Rounding can make one negative.
         return np.asarray(
             np.sqrt(importances * len(importances)) if importances.any() else 1 + importances
         )

@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.decomposition import PCA
 
 from permlearn._label_ranking.targets import Targets
+from permlearn._stored.format import Part
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Floats, Mask
 
@@ -21,7 +22,7 @@ _NEWTON_STEPS = 25
 _HALVINGS = 20
 
 
-class LogisticMember:
+class LogisticMember(Part, stored_as="logistic"):
     """Linear in the features or, with `degree` 2, additive in them and their squares."""
 
     def __init__(self, degree: int) -> None:

@@ -1,19 +1,23 @@
 """Which members suit some data, and how much each may cost."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
+from permlearn._core.batch import Batch, weigh_only
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.logistic import LogisticMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
 from permlearn._label_ranking.auto.scores import ScoreForestMember, ScoreMember
+from permlearn._label_ranking.plackett_luce import PlackettLuceRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Floats
-from permlearn.embeddings import PositionEmbedding
+from permlearn._utils.warn import UnconnectedWarning
+from permlearn.embeddings import KemenyEmbedding, PositionEmbedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
 # Where rows rank less than this share of the pairs, a model of each pair has too little to go on.
@@ -22,6 +26,11 @@ _LEAST_KNOWN_SHARE = 0.08
 _WELL_KNOWN_SHARE = 0.3
 # Beyond this many columns, a logistic model of each costs most, and scores do as well.
 _MOST_LOGISTIC_COLUMNS = 150
+# Beyond this many items, if a row ranks under this share of them, tables of rows × items are mostly
+# gaps, and one model of scores is fitted on the ranked entries alone.
+_MANY_ITEMS, _FEW_RANKED = 200, 0.1
+# Each item has a coefficient for each landmark, and needs about this many rows for it.
+_ROWS_PER_LANDMARK = 3
 _ROWS_PER_TREE = 50_000
 # A forest starts with about this many rows' worth of trees, within these numbers of trees.
 _TREE_ROWS, _LEAST_TREES, _MOST_TREES = 50_000, 50, 200
@@ -32,6 +41,31 @@ _TREE_BYTES = 15_000
 class Member(Protocol):
     def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats: ...
     def predict(self, X: Floats) -> Floats: ...
+
+
+def suits_scores_alone(embedding: Any, batch: Batch, weights: Floats) -> bool:
+    if not isinstance(embedding, KemenyEmbedding | PositionEmbedding):
+        return False
+    n_ranked, k = batch.n_ranked(), batch.n_items
+    weights = weigh_only(weights, n_ranked > 1)
+    return k > _MANY_ITEMS and np.average(n_ranked, weights=weights) < _FEW_RANKED * k
+
+
+def best_scorer(
+    X: Floats, batch: Batch, weights: Floats, rng: np.random.RandomState, n_jobs: int | None
+) -> tuple[str, PlackettLuceRanker]:
+    """Linear scores, or those with a kernel if the items have the rows for it and it does better."""
+    shared = {"random_state": rng.randint(2**31), "n_jobs": n_jobs, "tol": 1e-4}
+    rankers = {"linear_scores": PlackettLuceRanker(**shared)}
+    n_landmarks = int(batch.n_ranked()[weights > 0].sum() / batch.n_items / _ROWS_PER_LANDMARK)
+    if n_landmarks > X.shape[1]:
+        options = {"kernel": "rbf", "n_components": min(n_landmarks, 300)}
+        rankers["kernel_scores"] = PlackettLuceRanker(**options, **shared)
+    with warnings.catch_warnings():
+        for ranker in rankers.values():
+            ranker._fit_checked(X, batch, weights)
+            warnings.simplefilter("ignore", UnconnectedWarning)  # Once is enough.
+    return max(rankers.items(), key=lambda entry: entry[1]._held_out)
 
 
 def choose_members(

@@ -1,23 +1,34 @@
 """A blend of regressors that needs no settings."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from rich.console import Console
 from rich.progress import track
 from scipy.optimize import nnls
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
 
-from permlearn._label_ranking.auto.features import FeatureEncoder, as_table
-from permlearn._label_ranking.auto.members import choose_members, fit_members, grow
-from permlearn._label_ranking.copies import merge_copies
+from permlearn._core.batch import Batch, weigh_only
+from permlearn._label_ranking.auto.members import (
+    best_scorer,
+    choose_members,
+    fit_members,
+    grow,
+    suits_scores_alone,
+)
+from permlearn._label_ranking.base import BaseRanker, check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
+from permlearn._label_ranking.features import Treatment, as_table
+from permlearn._label_ranking.observations import observe
+from permlearn._label_ranking.plackett_luce import PlackettLuceRanker
+from permlearn._label_ranking.table_ranker import TableRanker
 from permlearn._label_ranking.targets import Targets
+from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
-from permlearn._utils.storing import public
+from permlearn._utils.params import as_random_state
 from permlearn._utils.typing import Floats, Seed
 
 # The blend is fitted on about this many entries of the embedding, and at most this many rows.
@@ -26,12 +37,14 @@ _JUDGED_ROWS = 4000
 # With more rows than this, a third judges well enough, and a single inner fold then serves.
 _ROWS_TO_SPARE = 3000
 _RESAMPLES = 50
+# The members hold out rows, so counts are written out: into about this many rows at most.
+_MOST_WRITTEN_OUT = 10_000
 # Encoding, and the members, copy the features this much.
 _BYTES_PER_CELL = 64
 
 
 @public("permlearn")
-class AutoLabelRanker(EmbeddingRanker):
+class AutoLabelRanker(TableRanker, EmbeddingRanker):
     """Predict rankings with a tuned blend of regressors, without any settings.
 
     Forests, kernel ridge, logistic and Plackett–Luce models each tune themselves. They are blended
@@ -44,7 +57,7 @@ class AutoLabelRanker(EmbeddingRanker):
     embedding : str or transformer, default="kemeny"
         "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
         or any object with ``transform`` and ``inverse_transform``.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds the forests, the landmarks and the inner folds.
     n_jobs : int, optional
         Threads for the forests and the decoder. Linear algebra uses NumPy's.
@@ -58,6 +71,8 @@ class AutoLabelRanker(EmbeddingRanker):
         change between releases.
     embedding_ : embedding
         The fitted embedding.
+    ignored_features_ : list
+        The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
         The number of items.
     item_names_ : ndarray or None
@@ -80,6 +95,9 @@ class AutoLabelRanker(EmbeddingRanker):
     >>> AutoLabelRanker(random_state=0).fit(X[::2], Y[::2]).score(X[1::2], Y[1::2]) > 0.9
     True
     """
+
+    _scorer: PlackettLuceRanker | None
+    """The one model that stands in for the blend, if each row ranks a few of very many items."""
 
     def __init__(
         self,
@@ -107,31 +125,38 @@ class AutoLabelRanker(EmbeddingRanker):
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts.
         """
-        table = self._check_features(X, reset=True)
-        targets = self._fit_targets(len(table), y, sample_weight)
-        rng = check_random_state(self.random_state)
-        rows = np.flatnonzero(targets.weights)
+        check_aligned(X, y, sample_weight)
+        table = self._check_training_features(X)
+        batch, weights = check_targets(self, len(table), y, sample_weight)
+        rng, self._scorer = as_random_state(self.random_state), None
+        if suits_scores_alone(self._new_transformer(), batch, weights):
+            return self._fit_scorer(table, batch, weights, rng)
+        targets = self._fit_targets(batch, weights)
         require_memory(
             _BYTES_PER_CELL * table.size,
             f"AutoLabelRanker on features of shape {table.shape}",
             "Keep fewer features, or use a ridge or nearest-neighbour ranker.",
         )
-        targets = merge_copies(FeatureEncoder().fit(table.iloc[rows]).transform(table), targets)
-        rows = rng.permutation(np.flatnonzero(targets.weights))
+        features = self._fit_features(table, targets.weights)
+        records = observe(features, targets.ranking_codes(), targets.weights).merged()
+        rows, weights = records.written_out(_MOST_WRITTEN_OUT)
         if len(rows) < 2:
             raise ValueError(
                 f"AutoLabelRanker needs two rows with weight; got n_samples={len(rows)}."
             )
-        weights = targets.weights[rows]
-        targets = Targets(self._embedding, targets.rankings[rows], weights / weights.mean())
-        self._encoder = FeatureEncoder().fit(table.iloc[rows])
-        features = self._encoder.transform(table)[rows]
+        order = rng.permutation(len(rows))
+        targets = Targets(
+            self._embedding, targets.rankings[rows[order]], weights[order] / weights.mean()
+        )
+        self._fit_blend(features[rows[order]], targets, rng)
+        return self
 
+    def _fit_blend(self, features: Floats, targets: Targets, rng: np.random.RandomState) -> None:
         members = choose_members(targets, rng, self.n_jobs)
         n_entries = _JUDGED_ENTRIES * (1 + 4 * targets.has_unknowns)
-        n_judged = min(len(rows), _JUDGED_ROWS, max(200, n_entries // targets.width))
-        if len(rows) > _ROWS_TO_SPARE:
-            n_judged = min(n_judged, len(rows) // 3)
+        n_judged = min(len(targets), _JUDGED_ROWS, max(200, n_entries // targets.width))
+        if len(targets) > _ROWS_TO_SPARE:
+            n_judged = min(n_judged, len(targets) // 3)
         require_memory(
             32 * n_judged * targets.width * (len(members) + 1),
             f"AutoLabelRanker on {self.n_items_:,} items",
@@ -150,25 +175,43 @@ class AutoLabelRanker(EmbeddingRanker):
         shares = _blend(estimates, values, weights, rng)
         self.weights_ = dict(zip(members, shares.tolist(), strict=True))
         self._members = {name: members[name] for name in members if self.weights_[name] > 0}
+
+    def _fit_scorer(
+        self, table: pd.DataFrame, batch: Batch, weights: Floats, rng: np.random.RandomState
+    ) -> Self:
+        """Where each row ranks a few of very many items, nothing of the size rows × items is made."""
+        weights = weigh_only(weights, batch.compares_items())
+        features = self._fit_features(table, weights)
+        name, self._scorer = best_scorer(features, batch, weights, rng, self.n_jobs)
+        self.n_items_, self.item_names_ = self._scorer.n_items_, self._scorer.item_names_
+        self.embedding_, self.weights_, self._members = self._new_transformer(), {name: 1.0}, {}
+        self.embedding_._note_items(batch)
         return self
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
+    def _encodes(self, X: Any) -> bool:
+        return True
 
-    def _check_features(self, X: Any, reset: bool = False) -> Any:
-        table = as_table(X)
-        validate_data(self, table, reset=reset, skip_check_array=True)
-        return table
+    def _check_matrix(self, X: Any, reset: bool) -> Any:
+        return as_table(X)
+
+    def _treatment(self) -> Treatment:
+        return Treatment(scale=True, tames_outliers=True)
+
+    @property
+    def _decoder(self) -> BaseRanker:
+        return self if self._scorer is None else self._scorer
+
+    def _width(self) -> int:
+        return super()._width() if self._scorer is None else self.n_items_
 
     def _floats_per_row(self, width: int) -> int:
         return 3 * width + 2000
 
     def _regress(self, X: Any) -> Floats:
-        features = self._encoder.transform(X)
+        if self._scorer is not None:
+            return self._scorer._regress(X)
         parts = (
-            self.weights_[name] * member.predict(features).clip(*self._range)
+            self.weights_[name] * member.predict(X).clip(*self._range)
             for name, member in self._members.items()
         )
         return np.asarray(sum(parts))
@@ -181,6 +224,11 @@ def _blend(
 
     It is averaged over resamples of the rows, because on small data a few rows can decide it.
     """
+    is_sound = np.array([np.isfinite(estimate).all() for estimate in estimates])
+    if not is_sound.all():  # A member whose arithmetic failed gets no share.
+        shares = np.zeros(len(estimates))
+        shares[is_sound] = _blend(list(compress(estimates, is_sound)), values, weights, rng)
+        return shares
     errors = np.stack([(estimate - values) * np.sqrt(weights) for estimate in estimates], axis=1)
     products = errors @ errors.transpose(0, 2, 1)
     mixtures = []

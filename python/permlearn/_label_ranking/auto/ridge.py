@@ -11,6 +11,7 @@ from permlearn._label_ranking.ridge_solvers import (
     tuning_groups,
 )
 from permlearn._label_ranking.targets import Targets
+from permlearn._stored.format import Part
 from permlearn._utils.typing import Array, Floats
 
 _ALPHAS = np.geomspace(1e-4, 100, 13)
@@ -22,7 +23,7 @@ _TUNING_EXACT, _TUNING_LANDMARKS, _TUNING_ROWS = 450, 250, 3000
 _TUNING_SIZE = 400
 
 
-class RidgeMember:
+class RidgeMember(Part, stored_as="ridge"):
     """The kernel is exp(−gamma · distance^power): Gaussian for 2, and exponential for 1."""
 
     # A factor for each feature, within the distance.

@@ -4,15 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
 
 from permlearn._core.batch import Rankings, ranks_by_score
 from permlearn._core.lists import Lists, lists_of
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.ridge import walk_downhill
-from permlearn._label_ranking.feature_kernels import whitener
-from permlearn._label_ranking.logit import ROUGH, ROUGH_STEPS, Logit, principal_axes
+from permlearn._label_ranking.feature_map import FeatureMap
+from permlearn._label_ranking.logit import ROUGH, ROUGH_STEPS, Logit, Tuning
 from permlearn._label_ranking.targets import Targets
+from permlearn._scores.likelihood import Likelihood
+from permlearn._stored.format import Part
 from permlearn._utils.typing import Floats
 from permlearn.embeddings import PositionEmbedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
@@ -23,7 +24,7 @@ _SHARPNESSES = np.geomspace(0.03, 30, 31)
 _LANDMARKS, _MOST_AXES, _FOLDS = 400, 200, 4
 
 
-class ScoreMember:
+class ScoreMember(Part, stored_as="scores"):
     """Scores are linear in the features, or in a Gaussian kernel's. Judged on inner folds."""
 
     scales: Floats | float = 1.0
@@ -36,48 +37,36 @@ class ScoreMember:
         X, every = X * self.scales, lists_of(Rankings(targets.rankings, "y"))
         rows = _first_rows(every, self.most_entries)
         lists, weights = every.take(rows), targets.weights[rows]
-        folds = [np.arange(at, len(lists), _FOLDS) for at in range(min(_FOLDS, len(lists)))]
-        self.basis = X[:_LANDMARKS] if self.has_kernel else None
+        n_folds = min(_FOLDS, len(lists))
+        folds = 1.0 * (np.arange(len(lists)) % _FOLDS == np.arange(n_folds)[:, np.newaxis])
         gammas = _GAMMAS / (X.var(axis=0).sum() or 1)
-        tried: dict[int, tuple[Any, ...]] = {}
+        tried: dict[int, tuple[FeatureMap, Tuning]] = {}
 
         def error(at: int) -> float:
-            self.gamma = gammas[at]
-            self._fit_axes(X[rows], weights)
-            logit = Logit(self._features(X[rows]), lists, weights)
-            alpha, value, fits = logit.tune(folds, 10 if self.has_kernel else 1000)
-            tried[at] = self.gamma, self.axes, self.centre, alpha, fits
-            return -value
+            steps = FeatureMap("rbf" if self.has_kernel else "linear", gammas[at])
+            if self.has_kernel:
+                steps.fit_landmarks(X, np.arange(min(_LANDMARKS, len(X))))
+            logit = Logit(steps.fit_axes(X[rows], weights, _MOST_AXES), Likelihood(lists, weights))
+            tried[at] = steps, logit.tune(folds, 10 if self.has_kernel else 1000)
+            return -tried[at][1].held_out
 
-        best = walk_downhill(error, len(gammas) if self.has_kernel else 1)
-        self.gamma, self.axes, self.centre, alpha, fits = tried[best]
+        self.features, tuning = tried[walk_downhill(error, len(gammas) if self.has_kernel else 1)]
         # The one last fit can afford ten times the rows.
         rows = _first_rows(every, 10 * self.most_entries)
-        logit = Logit(self._features(X[rows]), every.take(rows), targets.weights[rows])
-        self.coefficients = logit.fit(alpha, np.mean(fits, axis=0), ROUGH / 3, ROUGH_STEPS).point
-        features = self._features(X[:n_judged])
+        logit = Logit(self.features(X[rows]), Likelihood(every.take(rows), targets.weights[rows]))
+        start = np.mean(tuning.fits, axis=0)
+        found = logit.objective(tuning.alpha).maximize(start, ROUGH / 3, ROUGH_STEPS)
+        self.coefficients = logit.table(found.point)
+        features = self.features(X[:n_judged])
         scores = self.coefficients[0] + features @ self.coefficients[1:]
-        for fold, fit in zip(folds, fits, strict=True):
-            held_out = fold[fold < n_judged]
+        for fold, fit in zip(folds, map(logit.table, tuning.fits), strict=True):
+            held_out = np.flatnonzero(fold[:n_judged])
             scores[held_out] = fit[0] + features[held_out] @ fit[1:]
         return self._calibrate(scores, targets, n_judged)
 
     def predict(self, X: Floats) -> Floats:
-        scores = self.coefficients[0] + self._features(X * self.scales) @ self.coefficients[1:]
+        scores = self.coefficients[0] + self.features(X * self.scales) @ self.coefficients[1:]
         return np.asarray(self.mean + self.factor * self._embedded(scores))
-
-    def _fit_axes(self, X: Floats, weights: Floats) -> None:
-        features, to_features = X, None
-        if self.basis is not None:
-            to_features = whitener(rbf_kernel(self.basis, gamma=self.gamma))
-            features = rbf_kernel(X, self.basis, gamma=self.gamma) @ to_features
-        mean = features.mean(axis=0)
-        axes = principal_axes(features - mean, weights)[:, :_MOST_AXES]
-        self.axes, self.centre = axes if to_features is None else to_features @ axes, mean @ axes
-
-    def _features(self, X: Floats) -> Floats:
-        X = X if self.basis is None else rbf_kernel(X, self.basis, gamma=self.gamma)
-        return np.asarray(X @ self.axes - self.centre)
 
     def _calibrate(self, scores: Floats, targets: Targets, n_judged: int) -> Floats:
         """Scores give each pair its chance. Positions are those of the sort, shrunk to fit."""
@@ -103,7 +92,7 @@ def _first_rows(lists: Lists, n_entries: int) -> slice:
     return slice(max(int(np.searchsorted(lists.starts, n_entries, "right")) - 1, 2 * _FOLDS))
 
 
-class ScoreForestMember:
+class ScoreForestMember(Part, stored_as="score_forest"):
     """A forest of the items' positions, whose estimates serve as scores for the pairs."""
 
     def __init__(self, forest: Any) -> None:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from permlearn.io._cells import show, tidy
+from permlearn._utils.names import tidy
+from permlearn.io._cells import show
 from permlearn.io._formats.rows import table_from_records
 from permlearn.io._table import Heading, Record, Table
 

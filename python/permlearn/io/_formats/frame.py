@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from permlearn.io._cells import tidy
+from permlearn._utils.names import tidy
 from permlearn.io._formats.header import heading_of
 from permlearn.io._options import Options
 from permlearn.io._table import Column, Table, make_column

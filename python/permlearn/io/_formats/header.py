@@ -4,15 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from permlearn.io._cells import (
-    is_display_order,
-    is_number,
-    is_ordering,
-    name_key,
-    named_items,
-    place,
-    tidy,
-)
+from permlearn._utils.names import name_key, tidy
+from permlearn.io._cells import is_display_order, is_number, is_ordering, named_items, place
 from permlearn.io._formats.rows import first_records
 from permlearn.io._table import UNNAMED, Heading, Record
 

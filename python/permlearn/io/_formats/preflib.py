@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from permlearn._utils.memory import require_memory
-from permlearn.io._cells import show, tidy
+from permlearn._utils.names import tidy
+from permlearn.io._cells import show
 from permlearn.io._formats.rows import table_from_records
 from permlearn.io._table import Heading, Table
 

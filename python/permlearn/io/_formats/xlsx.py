@@ -13,8 +13,9 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from permlearn._utils.memory import require_memory
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
-from permlearn.io._cells import name_key, show, show_all
+from permlearn.io._cells import show, show_all
 from permlearn.io._formats.header import split_header
 from permlearn.io._formats.rows import is_filled, table_from_records, without_blanks
 from permlearn.io._options import Options

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io import _numbering
-from permlearn.io._cells import is_number, name_key
+from permlearn.io._cells import is_number
 from permlearn.io._layout import BaseLayout, Found
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options

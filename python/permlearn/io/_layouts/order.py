@@ -5,9 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn.io import _numbering
-from permlearn.io._cells import is_ordering, name_key, named_items, show
+from permlearn.io._cells import is_ordering, named_items, show
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows, refuse_second_header
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options

@@ -1,15 +1,16 @@
 """A row for each comparison of two items: a winner and a loser, an outcome, or two scores."""
 
 import re
-import warnings
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
-from permlearn.io._cells import name_key, number, show
+from permlearn._utils.warn import warn
+from permlearn.io._cells import number, show
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options
@@ -84,7 +85,7 @@ def _warn_of_draws(others: Table) -> None:
     for column in others:
         if re.fullmatch("(is )?(draw|tie)[dns]?", _key(column.name)):
             message = f"{show(column.name)} is not read as draws. Those need an outcome column."
-            warnings.warn(message, stacklevel=5)
+            warn(message)
 
 
 def _outcomes(columns: list[Column], pairs: Array, mentions: Mentions) -> Floats:

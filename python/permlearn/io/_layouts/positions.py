@@ -1,14 +1,15 @@
 """A column for each place holds an item's name, as on a ballot."""
 
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
-from permlearn.io._cells import is_number, name_key, numbered, show
+from permlearn._utils.warn import warn
+from permlearn.io._cells import is_number, numbered, show
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows, refuse_second_header
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options
@@ -61,7 +62,7 @@ def _without_marks(mentions: Mentions) -> Mentions:
         return mentions
     if n_overvotes := int((keys == "overvote")[mentions.items].sum()):
         message = f"{n_overvotes} cell(s) hold an overvote. Those places are left empty."
-        warnings.warn(message, stacklevel=5)
+        warn(message)
     return mentions.only(~np.isin(keys, _MARKS)[mentions.items])
 
 

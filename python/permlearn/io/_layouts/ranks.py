@@ -10,10 +10,11 @@ import numpy as np
 from permlearn._core.batch import dense_ranks
 from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._utils.memory import row_chunks
+from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io import _numbering
-from permlearn.io._cells import name_key, show_all
+from permlearn.io._cells import show_all
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows
 from permlearn.io._options import Options
 from permlearn.io._place_names import are_places, place_groups

@@ -1,6 +1,7 @@
-"""What only Davidson's ties need: the sizes that occur, and drawing rankings with ties."""
+"""What only Davidson's ties need: when they apply, their sizes and chances, and drawing them."""
 
 import numpy as np
+from scipy.special import expit
 
 from permlearn._core.lists import Lists
 from permlearn._utils.memory import row_chunks
@@ -8,6 +9,33 @@ from permlearn._utils.typing import Floats, Ints
 
 # A row needs a table of its length times the sum of the sizes, here 400 MB and a second.
 _MOST_CELLS = 50_000_000
+
+
+def choose_ties(ties: str, lists: Lists) -> str:
+    """Under "auto", a tie is a draw where every row is a match. Elsewhere it is an unknown order."""
+    if ties != "auto":
+        return ties
+    are_pairs = lists.n_items == 2 or not lists.rest_last
+    if are_pairs and lists.lengths.max() == 2:
+        firsts = lists.starts[:-1][lists.lengths == 2]
+        if (lists.places[firsts + 1] == 1).any():
+            return "davidson"
+    return "any_order"
+
+
+def match_chances(leads: Floats, tie_weight: float) -> tuple[Floats, Floats, Floats]:
+    """Of a win, a draw and a loss. A draw weighs δ·√(wᵢwⱼ), against wᵢ + wⱼ for the two wins."""
+    odds = np.exp(-abs(leads) / 2)
+    draws = tie_weight * odds / (1 + odds**2)
+    return expit(leads) / (1 + draws), draws / (1 + draws), expit(-leads) / (1 + draws)
+
+
+def expected_shares(leads: Floats, tie_weights: dict[int, float]) -> Floats:
+    """The chance of a win, a draw counting half."""
+    if 2 not in tie_weights:
+        return np.asarray(expit(leads))
+    wins, draws, _ = match_chances(leads, tie_weights[2])
+    return wins + draws / 2
 
 
 def tie_sizes(lists: Lists) -> Ints:

@@ -1,0 +1,136 @@
+"""Reads one column of features: numbers, dates or text, in any of pandas' types."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from permlearn._utils.typing import Floats, Ints
+
+_TRUTHS = {"True": 1, "False": 0}
+# Text that is partly numbers works as well as categories if it has no more of them than this.
+_FEW_NUMBERS = 5
+_ID_WORDS = {"id", "uid", "uuid", "idx", "rowid", "rownum"}
+# A name that has only these words numbers the rows. "index" does, and "body mass index" does not.
+_ROW_WORDS = {
+    *("row", "index", "no", "nr", "num", "number", "n", "unnamed", "line", "record", "case"),
+    *("obs", "serial", "key", "identifier", "respondent", "participant", "response", "subject"),
+}
+
+
+class Kind(NamedTuple):
+    """A column that is both, such as ages with a "prefer not to say", gives both kinds of feature."""
+
+    is_number: bool
+    is_date: bool
+    is_text: bool
+
+
+def kind_of(column: pd.Series) -> Kind:
+    if as_numbers(column) is not None:
+        return Kind(True, _holds_dates(column), False)
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        distinct = pd.Series(column.dropna().astype(str).unique())
+        for is_date in (False, True):
+            n_read = np.count_nonzero(~np.isnan(numbers_among(distinct, is_date)))
+            if n_read == len(distinct) or n_read > max(_FEW_NUMBERS, len(distinct) / 2):
+                return Kind(True, is_date, True)
+    return Kind(False, False, True)
+
+
+def is_identifier(column: pd.Series, is_number: bool) -> bool:
+    """Whether the values are all different, and are text or whole numbers."""
+    present = column.dropna()
+    if is_number and (numbers_among(present) % 1 > 0).any():
+        return False
+    return bool(len(present) > 1 and (present if is_number else present.astype(str)).is_unique)
+
+
+def names_rows(name: Any) -> bool:
+    """Whether this is what a column of row numbers is called."""
+    if not isinstance(name, str):
+        return False
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)]
+    if not words:
+        return name.strip() in ("", "#")
+    return bool({words[0], words[-1]} & _ID_WORDS) or (set(words) <= _ROW_WORDS and words != ["n"])
+
+
+def as_numbers(column: pd.Series) -> Floats | None:
+    """The column as numbers with NaN, or None if it holds text or categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    missing = column.isna().to_numpy()
+    present, values = column[~missing].infer_objects(), np.full(len(column), np.nan)
+    if missing.all():
+        return values
+    if present.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X must hold real features.")
+    if _holds_dates(present):
+        present = _since_1970(present)
+    if present.dtype.kind == "m":
+        present = pd.Series(present.to_numpy("timedelta64[us]") / np.timedelta64(1, "s"))
+    kinds = ("decimal", "mixed-integer-float")
+    if present.dtype.kind not in "fiub" and pd.api.types.infer_dtype(present) not in kinds:
+        return None
+    values[~missing] = present.to_numpy(dtype=float)
+    return values
+
+
+def require_numbers(name: Any, column: pd.Series, is_date: bool) -> Floats:
+    """A column that training saw as numbers or dates. Dask may have turned it into text."""
+    values = as_numbers(column)
+    if values is None:
+        values = numbers_among(column.astype(object).map(_truth), is_date)
+        is_bad = column.notna().to_numpy() & np.isnan(values)
+    else:
+        is_bad = np.isinf(values)
+    if is_bad.any():
+        row = int(is_bad.argmax())
+        raise ValueError(
+            f"X holds {column.tolist()[row]!r} in row {column.index[row]}, column {name!r}, where "
+            f"{'a date' if is_date else 'a finite number'} or NaN is expected."
+        )
+    return values
+
+
+def numbers_among(column: pd.Series, is_date: bool = False) -> Floats:
+    """The finite numbers or ISO dates in a column, as text or not, with NaN for the other cells."""
+    if not is_date:
+        values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float)
+        return np.where(np.isfinite(values), values, np.nan)
+    if _holds_dates(column) and (seconds := as_numbers(column)) is not None:
+        return seconds
+    texts = column.astype(str).str.strip()
+    texts = texts.where(texts.str.match(r"\d{4}-\d\d", na=False))
+    dates = pd.to_datetime(texts, errors="coerce", utc=True, format="ISO8601")
+    return np.asarray(as_numbers(dates))
+
+
+def labels_of(column: pd.Series) -> tuple[Ints, list[str]]:
+    """Each cell's code, and the text that each code stands for. A gap is the empty text."""
+    try:
+        codes, distinct = pd.factorize(column)
+    except TypeError:  # Lists and dictionaries cannot be hashed.
+        codes, distinct = pd.factorize(column.map(str, na_action="ignore"))
+    # A gap turns pandas' integers into floats, which must stay the same category.
+    labels = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in distinct]
+    return np.where(codes < 0, len(labels), codes), [*labels, ""]
+
+
+def _truth(cell: Any) -> Any:
+    return _TRUTHS.get(cell, cell) if isinstance(cell, str) else cell
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    kinds = ("date", "datetime", "datetime64", "period")
+    return column.dtype.kind == "M" or pd.api.types.infer_dtype(column, skipna=True) in kinds
+
+
+def _since_1970(dates: pd.Series) -> pd.Series:
+    if isinstance(dates.dtype, pd.PeriodDtype):
+        dates = dates.dt.start_time
+    elif not isinstance(dates.dtype, np.dtype | pd.DatetimeTZDtype) or dates.dtype == object:
+        dates = pd.Series([getattr(date, "start_time", date) for date in dates], dtype=object)
+    return pd.to_datetime(dates, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")

@@ -1,0 +1,115 @@
+"""What may be held out of the training rows, to judge a model on.
+
+A row with the count n is n observations, and so are n equal rows. Where they recur by chance, new
+rows will too, so each observation is held out alone. Where they are copies of one observation,
+holding one out tells nothing while the others stay in, so they go together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from permlearn._label_ranking.copies import find_copies
+from permlearn._label_ranking.features import moments
+from permlearn._label_ranking.row_weights import number_rows, tempered
+from permlearn._utils.params import are_counts, as_generator
+from permlearn._utils.typing import Array, Floats, Ints
+
+
+class Records(NamedTuple):
+    """Each distinct pair of features and ranking, once."""
+
+    rows: Ints
+    weights: Floats
+    counts: Floats
+    """Into how many separate observations the weight divides."""
+
+    def tempered_weights(self) -> Floats:
+        return tempered(self.weights / self.counts) * self.counts
+
+    def written_out(self, most: int) -> tuple[Ints, Floats]:
+        """A row and a weight for each observation or, past about `most`, for each lump of them."""
+        share = min(max(most, 2 * len(self.rows)) / self.counts.sum(), 1)
+        pieces = np.rint(self.counts * share).clip(1).astype(int)
+        return self.rows.repeat(pieces), (self.tempered_weights() / pieces).repeat(pieces)
+
+
+@dataclass(frozen=True)
+class Observations:
+    rows: Ints
+    """The training rows that have weight. The other fields have a value for each of them."""
+    weights: Floats
+    counts: Floats
+    records: Ints
+    firsts: Ints
+    """For each record, its first place in `rows`."""
+    are_copies: bool
+
+    @cached_property
+    def size(self) -> int:
+        """How many units can be held out separately."""
+        return len(self.firsts) if self.are_copies else int(self.counts.sum())
+
+    def merged(self) -> Records:
+        counts = np.ones(self.size) if self.are_copies else np.bincount(self.records, self.counts)
+        return Records(self.rows[self.firsts], np.bincount(self.records, self.weights), counts)
+
+    def deal(self, sizes: Sequence[int], rng: np.random.RandomState) -> Floats:
+        """Parts of these many units each, as the share of each row's weight that they get."""
+        if self.are_copies or self.size == len(self.rows):
+            part = np.full(self.size, -1)
+            part[rng.permutation(self.size)[: sum(sizes)]] = np.repeat(np.arange(len(sizes)), sizes)
+            part = part[self.records] if self.are_copies else part
+            return np.asarray(1.0 * (part == np.arange(len(sizes))[:, np.newaxis]))
+        return deal_counts(self.counts, sizes, rng)
+
+
+def deal_counts(counts: Floats, sizes: Sequence[int], rng: np.random.RandomState) -> Floats:
+    """For each part, the share of each count that it draws at random."""
+    generator, left, parts = as_generator(rng), counts.astype(np.int64), []
+    for size in sizes:
+        parts.append(generator.multivariate_hypergeometric(left, size))
+        left = left - parts[-1]
+    return np.asarray(parts / counts)
+
+
+def fold_sizes(n_units: int, n_folds: int) -> list[int]:
+    return [n_units // n_folds + (fold < n_units % n_folds) for fold in range(n_folds)]
+
+
+def observe(X: Any, rankings: Array, weights: Floats, near: bool = True) -> Observations:
+    """`rankings` has equal rows for equal rankings. With `near`, copies may differ by a jitter."""
+    rows = np.flatnonzero(weights)
+    if len(rows) < len(weights):
+        X, rankings, weights = X[rows], rankings[rows], weights[rows]
+    counts = weights if are_counts(weights) else np.ones(len(rows))
+    equal = number_rows([X])
+    copies = find_copies(X, rankings, counts, None if near else equal)
+    records = copies or number_rows([equal[0], rankings])
+    return Observations(rows, weights, counts, *records, copies is not None)
+
+
+def as_numbers(X: Any) -> Any:
+    """Features of any kind, as numbers that are equal where they are. Text is numbered."""
+    if issparse(X):
+        return X
+    if not isinstance(X, pd.DataFrame):
+        cells = np.fromiter(X, object) if isinstance(X, list | tuple) else np.asarray(X)
+        if cells.ndim == 1 and len({np.shape(cell) for cell in cells}) == 1:
+            cells = np.array(cells.tolist(), dtype=object if cells.dtype == object else None)
+        X = pd.DataFrame(cells.reshape(len(cells), -1)).infer_objects()
+    numeric, others = (
+        X.select_dtypes(["number", "bool"]),
+        X.select_dtypes(exclude=["number", "bool"]),
+    )
+    numbers = numeric.to_numpy(float, na_value=np.nan)
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    codes = [pd.factorize(column.astype(str))[0] for _, column in others.items()]
+    table = np.column_stack([numbers, *codes])
+    centres, spreads = moments(table, np.ones(len(table)))
+    return (table - centres) / np.where(spreads > 0, spreads, 1)

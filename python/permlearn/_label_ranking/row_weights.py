@@ -1,0 +1,62 @@
+"""Finds equal rows, and keeps a few very heavy ones from deciding a scale or a setting alone."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from permlearn._utils.memory import row_chunks
+from permlearn._utils.typing import Array, Floats, Ints
+
+# A weight is cut back to this many times the median, unless this many rows are as heavy: those are
+# enough to measure a spread or a held-out error on.
+_MOST_TIMES_MEDIAN, _ENOUGH_HEAVY_ROWS = 20, 10
+# Random directions that stand for a sparse row: enough that different rows never coincide.
+_DIRECTIONS = 2
+
+
+def tempered(weights: Floats) -> Floats:
+    """Positive weights, with the few that dwarf the rest cut back."""
+    if weights.max() <= _MOST_TIMES_MEDIAN * weights.min():
+        return weights
+    ordered = np.sort(weights)
+    median, heavy = ordered[(len(weights) - 1) // 2], ordered[-_ENOUGH_HEAVY_ROWS:][0]
+    return np.minimum(weights, max(_MOST_TIMES_MEDIAN * median, heavy))
+
+
+def row_hashes(tables: Iterable[Array]) -> Array:
+    """A number for each row of these tables side by side. Different rows almost never share it."""
+    rng, total = np.random.default_rng(0), np.zeros(1, np.uint64)
+    for table in tables:
+        if issparse(table):
+            table = table @ rng.standard_normal((table.shape[1], _DIRECTIONS))
+        table = table[:, np.newaxis] if table.ndim == 1 else table
+        factors = rng.integers(2**63, size=table.shape[1], dtype=np.uint64) * 2 + 1
+        parts = []
+        for rows in row_chunks(len(table), 4 * table.shape[1]):
+            cells = table[rows]
+            if cells.dtype.kind == "f":  # Equal values must have equal bits: −0 is 0, NaN is NaN.
+                cells = np.where(np.isnan(cells), np.nan, cells + 0.0)
+            parts.append(pd.util.hash_array(cells.ravel()).reshape(cells.shape) @ factors)
+        total = total + np.concatenate(parts)
+    return total
+
+
+def number_rows(tables: Iterable[Array]) -> tuple[Ints, Ints]:
+    """Number the distinct rows in order of appearance. Returns each row's number, and the firsts."""
+    numbers, distinct = pd.factorize(row_hashes(tables))
+    firsts = np.empty(len(distinct), np.int64)
+    firsts[numbers[::-1]] = np.arange(len(numbers))[::-1]
+    return numbers, firsts
+
+
+def distinct_rows(tables: Iterable[Array], weights: Floats) -> tuple[Ints, Floats]:
+    """The first of each set of equal rows, and the set's tempered total weight.
+
+    They come in a scrambled order that is the same for counts as for rows that are written out, so
+    any first few are a fair sample.
+    """
+    numbers, firsts = number_rows(tables)
+    order = np.random.default_rng(0).permutation(len(firsts))
+    return firsts[order], tempered(np.bincount(numbers, weights))[order]

@@ -1,0 +1,112 @@
+"""The rankers that read their features through the one feature step."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from permlearn._label_ranking.base import BaseRanker
+from permlearn._label_ranking.features import FeatureEncoder, Treatment, as_table
+from permlearn._utils.memory import require_memory
+from permlearn._utils.params import check_flag, check_option
+from permlearn._utils.tables import as_features
+from permlearn._utils.typing import Floats
+
+# Fitting the encoder copies the features this much.
+_BYTES_PER_CELL = 40
+
+
+class TableRanker(BaseRanker):
+    _encoder: FeatureEncoder | None
+    """`None` where X is taken as it is: sparse, precomputed, rankings, or for a user's function."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.string = self._reads_tables()
+        return tags
+
+    def _check_training_features(self, X: Any) -> Any:
+        X = as_features(X)
+        if not self._encodes(X):
+            return self._check_matrix(X, reset=True)
+        table = as_table(X)
+        validate_data(self, table, skip_check_array=True)
+        return table
+
+    def _fit_features(self, X: Any, weights: Floats) -> Any:
+        """The checked training features as numbers. Only the rows with weight are looked at."""
+        self._encoder, self.ignored_features_ = None, []
+        if not isinstance(X, pd.DataFrame):
+            return X
+        what = f"Encoding features of shape {X.shape}"
+        require_memory(_BYTES_PER_CELL * X.size, what, "Keep fewer, or pass a sparse matrix.")
+        rows = slice(None) if weights.all() else np.flatnonzero(weights)
+        self._encoder = FeatureEncoder(X.iloc[rows], weights[rows], self._treatment())
+        self.ignored_features_ = X.columns[self._encoder.is_ignored].tolist()
+        encoded = self._encoder.transform(X.iloc[rows])
+        if weights.all():
+            return encoded
+        features = np.zeros((len(X), encoded.shape[1]))
+        features[rows] = encoded
+        return features
+
+    def _check_features(self, X: Any) -> Any:
+        X = as_features(X)
+        if self._encoder is None:
+            return self._check_matrix(X, reset=False)
+        table = as_table(X)
+        if self.ignored_features_ and table.shape[1] < self.n_features_in_:
+            table = self._with_ignored_columns(table, self._encoder)
+        validate_data(self, table, reset=False, skip_check_array=True)
+        return table
+
+    def _with_ignored_columns(self, table: pd.DataFrame, encoder: FeatureEncoder) -> pd.DataFrame:
+        """Put back the identifiers that new rows need not have."""
+        places, table = np.flatnonzero(encoder.is_ignored), table.copy(deep=False)
+        is_named = all(isinstance(name, str) for name in [*table.columns, *self.ignored_features_])
+        if is_named:
+            for at, name in zip(places, self.ignored_features_, strict=True):
+                if name not in table:
+                    table.insert(min(int(at), table.shape[1]), name, np.nan)
+        elif table.shape[1] + len(places) == self.n_features_in_:
+            table = table.set_axis(np.flatnonzero(~encoder.is_ignored), axis=1)
+            table = table.reindex(columns=range(self.n_features_in_))
+        return table
+
+    def _encoded(self, X: Any) -> Any:
+        return X if self._encoder is None else self._encoder.transform(X)
+
+    def _floats_to_encode(self) -> int:
+        return 0 if self._encoder is None else 3 * len(self._encoder.sources())
+
+    def _encodes(self, X: Any) -> bool:
+        scale = getattr(self, "scale", "auto")
+        if isinstance(scale, str):
+            check_option(scale, "scale", ("auto",))
+        elif check_flag(scale, "scale"):
+            if issparse(X) or not self._may_scale():
+                raise ValueError(
+                    "scale=True needs dense features, not a sparse or precomputed matrix, or "
+                    'rankings. Pass scale="auto".'
+                )
+            return True
+        return self._reads_tables() and not issparse(X)
+
+    def _reads_tables(self) -> bool:
+        """Whether the columns of X are features whose meaning is ours to decide."""
+        return True
+
+    def _may_scale(self) -> bool:
+        return True
+
+    @abstractmethod
+    def _check_matrix(self, X: Any, reset: bool) -> Any:
+        """Features that are taken as they are."""
+
+    @abstractmethod
+    def _treatment(self) -> Treatment: ...

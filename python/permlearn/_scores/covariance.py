@@ -1,0 +1,266 @@
+"""How sure the fitted parameters are: Laplace's approximation, and the sandwich for clusters.
+
+With A the information, penalties P included, the covariance is A⁻¹. If rows are independent only
+between C clusters, it is A⁻¹·(M + P)·A⁻¹, where M is C/(C − 1) times the sum of the outer products
+of the clusters' centred gradients. Without a penalty that is the usual sandwich estimate, and where
+the model holds, M is near the likelihood's information and the two agree.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import csr_array, hstack
+
+from permlearn._scores.centring import Centring
+from permlearn._scores.objective import Objective
+from permlearn._scores.optimize import solve_linear
+from permlearn._scores.schedule import Schedule
+from permlearn._scores.terms import ItemScores
+from permlearn._utils.memory import has_room, require_memory, row_chunks
+from permlearn._utils.typing import Array, Floats
+
+# Inverting a table of this many parameters takes some seconds. With time, there are soon far more.
+_MOST_EXACT, _MOST_EXACT_WITH_TIME = 6000, 3000
+_BYTES_PER_CELL = 48
+# Draws of the posterior give only the smaller part of a variance, so this many make an error good
+# to a few percent. Each is solved to the second figure.
+_N_DRAWS, _DRAW_TOLERANCE = 64, 3e-3
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The matrix table + diag(own) + factor·factorᵀ. Large problems have no table."""
+
+    own: Floats
+    factor: Floats
+    table: Floats | None = None
+
+    @classmethod
+    def of_table(cls, table: Floats) -> "Covariance":
+        return cls(np.zeros(len(table)), np.empty((len(table), 0)), table)
+
+    def take(self, at: Array | slice) -> "Covariance":
+        table = None if self.table is None else self.table[at][:, at]
+        return Covariance(self.own[at], self.factor[at], table)
+
+    def centred(self, centring: Centring) -> "Covariance":
+        """The independent part stays, since a mean over many items hardly varies with it."""
+        table = None if self.table is None else centring(centring(self.table).T)
+        return Covariance(self.own, centring(self.factor), table)
+
+    def variances(self) -> Floats:
+        shared = np.square(self.factor).sum(axis=1)
+        return np.asarray(self.own + shared + (0 if self.table is None else self.table.diagonal()))
+
+    def variances_from(self, anchor: int) -> Floats:
+        """Of each one's difference from the anchor."""
+        shared = self.factor @ self.factor[anchor] + (
+            0 if self.table is None else self.table[anchor]
+        )
+        variances = self.variances()
+        return np.where(
+            np.arange(len(shared)) == anchor, 0, variances + variances[anchor] - 2 * shared
+        )
+
+    def matrix(self) -> Floats:
+        shared = self.factor @ self.factor.T + np.diag(self.own)
+        return np.asarray(shared if self.table is None else shared + self.table)
+
+    def root(self) -> tuple[Floats, Floats]:
+        """The factors of independent noise, and of shared noise, that have this covariance."""
+        if self.table is None:
+            return np.sqrt(self.own), self.factor
+        spectrum, vectors = np.linalg.eigh(self.matrix())
+        return np.zeros(len(spectrum)), (vectors * np.sqrt(spectrum.clip(0))) @ vectors.T
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """With clusters there are two covariances, and whichever gives the wider interval counts.
+
+    The sandwich alone would not do: with fewer clusters than parameters it is singular.
+    """
+
+    plain: Covariance
+    clustered: Covariance | None = None
+    n_clusters: int = 0
+
+    @property
+    def both(self) -> list[Covariance]:
+        return [self.plain] if self.clustered is None else [self.plain, self.clustered]
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of Student's t."""
+        return np.inf if self.clustered is None else self.n_clusters - 1
+
+    def map(self, change: Any) -> "Uncertainty":
+        clustered = None if self.clustered is None else change(self.clustered)
+        return Uncertainty(change(self.plain), clustered, self.n_clusters)
+
+    def errors(self, anchor: int | None = None) -> Floats:
+        variances = [
+            c.variances() if anchor is None else c.variances_from(anchor) for c in self.both
+        ]
+        return np.asarray(np.sqrt(np.max(variances, axis=0).clip(0)))
+
+
+def is_small(objective: Objective) -> bool:
+    """Whether the information of all the parameters is inverted as one table."""
+    if not isinstance(objective.terms[0], ItemScores):
+        return True
+    most = _MOST_EXACT if objective.prior.walk is None else _MOST_EXACT_WITH_TIME
+    return objective.size <= most and has_room(_BYTES_PER_CELL * objective.size**2)
+
+
+def exact_uncertainty(
+    objective: Objective, x: Floats, clusters: Array | None = None
+) -> Uncertainty:
+    """Of all the parameters, with those of a free level centred."""
+    what = f"The standard errors of {objective.size:,} parameters"
+    require_memory(_BYTES_PER_CELL * objective.size**2, what, "Use fewer features.")
+    inverse = _inverse(objective.information(x), objective.free_levels())
+    inverse = objective.centred(objective.centred(inverse).T)
+    if clusters is None:
+        return Uncertainty(Covariance.of_table(inverse))
+    gradients, factor = _cluster_gradients(objective, x, clusters)
+    mean = gradients.sum(axis=0) / gradients.shape[0]
+    meat = (gradients.T @ gradients).toarray() - gradients.shape[0] * np.outer(mean, mean)
+    sandwich = inverse @ (factor * meat @ inverse + _penalty_times(objective, inverse))
+    return Uncertainty(
+        Covariance.of_table(inverse), Covariance.of_table(sandwich), gradients.shape[0]
+    )
+
+
+def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -> Uncertainty:
+    """Of the items' scores, where a table of them all would be too large.
+
+    A solution of A·d = noise, the noise having the covariance A, is a draw of the posterior. Given
+    all other items, an item's scores have a known variance, so only the variance of their
+    conditional mean is left to the draws. The other terms are taken as known.
+    """
+    prior, rng, n = objective.prior, np.random.default_rng(0), objective.prior.size
+    if objective.likelihood.lists.rest_last:
+        return _top_list_uncertainty(objective, x, clusters)
+    information = objective.approximate_information(x)
+    diagonal = information.diagonal + prior.diagonal
+    if not diagonal.all():
+        raise _undetermined()
+    within = prior.within_items(diagonal)
+
+    def solved(noise: Floats) -> Floats:
+        solve = prior.with_levels(within)
+        return solve_linear(lambda d: information @ d + prior @ d, noise, solve, _DRAW_TOLERANCE)
+
+    sizes = [part.stop - part.start for part in row_chunks(_N_DRAWS, objective.items.design.nnz)]
+    noises = (information.noise(size, rng) + prior.noise(size, rng) for size in sizes)
+    means = np.hstack([prior.centred(solved(noise)) - within(noise) for noise in noises])
+    plain = Covariance(prior.variances_within_items(diagonal), means / np.sqrt(_N_DRAWS))
+    if clusters is None:
+        return Uncertainty(plain)
+    gradients, factor = _cluster_gradients(objective, x, clusters)
+    draws = []
+    for size in sizes:
+        signs = rng.standard_normal((gradients.shape[0], size)) * np.sqrt(factor)
+        noise = (gradients.T @ (signs - signs.mean(axis=0)))[:n] + prior.noise(size, rng)
+        draws.append(prior.centred(solved(noise)))
+    clustered = Covariance(np.zeros(n), np.hstack(draws) / np.sqrt(_N_DRAWS))
+    return Uncertainty(plain, clustered, gradients.shape[0])
+
+
+def uncertainty_of(
+    objective: Objective, x: Floats, at: slice, clusters: Array | None
+) -> Uncertainty:
+    """Of a few of very many parameters, exactly: each takes one solution of A·d = unit vector."""
+    solve = objective.preconditioner(objective(x).curvature, uses_levels=True)
+    units = (
+        objective.centred(np.eye(1, objective.size, one)[0]) for one in range(at.start, at.stop)
+    )
+    columns = np.column_stack(
+        [solve_linear(lambda d: objective.information_times(x, d), u, solve, 1e-5) for u in units]
+    )
+    plain = Covariance.of_table(objective.centred(columns)[at])
+    if clusters is None:
+        return Uncertainty(plain)
+    gradients, factor = _cluster_gradients(objective, x, clusters)
+    effects = gradients @ columns
+    effects -= effects.mean(axis=0)
+    sandwich = factor * effects.T @ effects + columns.T @ objective.penalty(columns)
+    return Uncertainty(plain, Covariance.of_table(sandwich), gradients.shape[0])
+
+
+def _top_list_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -> Uncertainty:
+    """Every item competes with all the others in every row, so the information is near diagonal."""
+    variances, none = 1 / objective(x).curvature, np.empty((len(x), 0))
+    if clusters is None:
+        return Uncertainty(Covariance(variances, none))
+    gradients, factor = _cluster_gradients(objective, x, clusters)
+    meat = factor * gradients.power(2).sum(axis=0) + objective.prior.diagonal
+    clustered = Covariance(meat * variances**2, none)
+    return Uncertainty(Covariance(variances, none), clustered, gradients.shape[0])
+
+
+def _penalty_times(objective: Objective, table: Floats) -> Floats:
+    product = objective.tie_alpha * table
+    for term, part in zip(objective.terms, objective.parts, strict=True):
+        product[part] = term.penalty_matrix() @ table[part]
+    return product
+
+
+def _cluster_gradients(objective: Objective, x: Floats, clusters: Array) -> tuple[Any, float]:
+    """A sparse row for each cluster with the gradient of its rows, and the factor C/(C − 1)."""
+    likelihood, n_clusters = objective.likelihood, int(clusters.max()) + 1
+    if likelihood.lists.rest_last:
+        lists = likelihood.lists.written_out()
+        likelihood = replace(likelihood, lists=lists)
+        objective = replace(objective, likelihood=likelihood)
+        objective = objective.with_prior(schedule=Schedule(lists, likelihood.weights))
+    lists, parameters = likelihood.lists, objective.entry_parameters(x)
+    n_entries = len(lists.columns)
+    by_entry = likelihood.evaluate(parameters, by_entry=True).gradient[:n_entries]
+    cells = clusters[lists.rows], np.arange(n_entries)
+    blocks = [csr_array((by_entry, cells), (n_clusters, n_entries)) @ objective.design]
+    for at in range(n_entries, len(parameters)):
+        # Rust sums the gradient of a tie weight over the rows, so each row's is a difference.
+        step = 1e-4 * np.eye(1, len(parameters), at)[0]
+        higher, lower = (likelihood.rows(parameters + s, by_entry=True) for s in (step, -step))
+        totals = np.bincount(clusters, likelihood.weights * (higher - lower) / 2e-4)
+        blocks.append(csr_array(totals[:, np.newaxis]))
+    return csr_array(hstack(blocks, format="csr")), n_clusters / (n_clusters - 1)
+
+
+def _inverse(information: Floats, levels: Array) -> Floats:
+    """The inverse of the information, which is overwritten, up to a shift of each free level.
+
+    It is singular along those shifts. Holding one parameter of each level still removes that.
+    """
+    sizes, held = information.diagonal().copy(), np.empty(levels.max() + 1, int)
+    order = np.argsort(sizes, kind="stable")
+    order = order[levels[order] >= 0]
+    held[levels[order]] = order  # The last to be written has the most information.
+    information[held], information[:, held], sizes[held] = 0, 0, 1
+    information[held, held] = 1
+    if sizes.min() <= 0:
+        raise _undetermined()
+    roots = np.sqrt(sizes)
+    information /= roots
+    information /= roots[:, np.newaxis]
+    factor, failure = linalg.lapack.dpotrf(information.T, lower=True, overwrite_a=True)
+    # The square of a pivot is the share of a parameter's information that is its own.
+    if failure or factor.diagonal().min() < 1e-4:
+        raise _undetermined()
+    lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse = lower + np.tril(lower, -1).T
+    inverse /= roots
+    inverse /= roots[:, np.newaxis]
+    inverse[held, held] = 0
+    return np.asarray(inverse)
+
+
+def _undetermined() -> ValueError:
+    return ValueError(
+        "The data do not determine every parameter, so there are no standard errors: some "
+        "items never meet, or some features repeat each other. Pass a larger alpha."
+    )

@@ -1,0 +1,214 @@
+"""The penalised log-likelihood of a sum of terms, and its maximum."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, pairwise
+from typing import Any
+
+import numpy as np
+from scipy.sparse import bsr_array, csr_array, hstack
+
+from permlearn._scores.likelihood import STEP, Likelihood
+from permlearn._scores.optimize import Evaluation, Optimum, Preconditioner, by_diagonal, maximize
+from permlearn._scores.prior import Prior
+from permlearn._scores.spread import Spread
+from permlearn._scores.terms import ItemScores, Term
+from permlearn._utils.typing import Array, Floats
+
+# The precision of a log tie weight under the default prior. It only keeps that weight finite where
+# every row is drawn.
+TIE_ALPHA = 0.1
+# An alpha below this share of the lightest row's weight is lost in rounding, and counts as 0.
+_NEGLIGIBLE = 1e-12
+# No data of ordinary size supports a tie weight of e to this power, and rounding stops it near 18.
+_TIE_RUNAWAY = 10
+# Without a penalty, odds of e to this power for one standard deviation mean separated data.
+_SLOPE_RUNAWAY = 200
+# Well-connected data converge in fewer steps than this. Other data are worth searching for levels.
+_STEPS_WITHOUT_LEVELS = 40
+
+
+def is_unpenalised(alpha: float | str, weights: Floats) -> bool:
+    return not isinstance(alpha, str) and bool(alpha <= _NEGLIGIBLE * weights.min())
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Σ_rows weight · ln P(ranking | entries' scores) − Σ_terms penalty.
+
+    The parameters are those of each term in turn, and then the logarithms of any tie weights. If
+    the items have scores of their own, those are the first term.
+    """
+
+    likelihood: Likelihood
+    terms: tuple[Term, ...]
+    tie_alpha: float = 0.0
+
+    @cached_property
+    def parts(self) -> list[slice]:
+        """Where each term's parameters are."""
+        ends = np.cumsum([0, *(term.size for term in self.terms)]).tolist()
+        return [slice(*pair) for pair in pairwise(ends)]
+
+    @property
+    def ties(self) -> slice:
+        return slice(self.parts[-1].stop, self.size)
+
+    @property
+    def size(self) -> int:
+        return int(self.parts[-1].stop + self.likelihood.n_ties)
+
+    @property
+    def items(self) -> ItemScores:
+        assert isinstance(self.terms[0], ItemScores)
+        return self.terms[0]
+
+    @property
+    def prior(self) -> Prior:
+        return self.items.prior
+
+    def with_prior(self, **changes: Any) -> "Objective":
+        first = replace(self.items, prior=replace(self.prior, **changes))
+        return replace(self, terms=(first, *self.terms[1:]))
+
+    def with_weights(self, weights: Floats) -> "Objective":
+        """The same model and prior for other weights of the rows, which may be 0."""
+        return replace(self, likelihood=replace(self.likelihood, weights=weights))
+
+    def tie_weights(self, x: Floats) -> dict[int, float]:
+        sizes = self.likelihood.tie_sizes
+        weights = np.exp(x[self.ties]).tolist()
+        return dict(zip([] if sizes is None else sizes.tolist(), weights, strict=True))
+
+    def entry_parameters(self, x: Floats) -> Floats:
+        """Each entry's score, and then the log tie weights."""
+        scores = self.terms[0].scores(x[self.parts[0]])
+        for term, part in zip(self.terms[1:], self.parts[1:], strict=True):
+            scores += term.scores(x[part])
+        return np.append(scores, x[self.ties]) if self.likelihood.n_ties else scores
+
+    def row_log_likelihoods(self, x: Floats) -> Floats:
+        if self._is_by_item:
+            return self.likelihood.rows(x)
+        return self.likelihood.rows(self.entry_parameters(x), by_entry=True)
+
+    def unpenalised(self, x: Floats) -> Evaluation:
+        if self._is_by_item:
+            return self.likelihood.evaluate(x)
+        value, *by_entry = self.likelihood.evaluate(self.entry_parameters(x), by_entry=True)
+        n_entries = len(self.likelihood.lists.columns)
+        gradient, curvature = (np.ascontiguousarray(part[:n_entries]) for part in by_entry)
+        totals = [term.totals(gradient, curvature) for term in self.terms]
+        totals.append((by_entry[0][n_entries:], by_entry[1][n_entries:]))
+        return Evaluation(value, *map(np.concatenate, zip(*totals, strict=True)))
+
+    def penalty(self, x: Floats) -> Floats:
+        """The gradient P·x of all the penalties, for a vector or each column of a table."""
+        own = [term.penalty(x[part]) for term, part in zip(self.terms, self.parts, strict=True)]
+        return np.concatenate([*own, self.tie_alpha * x[self.ties]])
+
+    def __call__(self, x: Floats) -> Evaluation:
+        (value, gradient, curvature), pulls = self.unpenalised(x), self.penalty(x)
+        return Evaluation(
+            value - float(x @ pulls) / 2, gradient - pulls, curvature + self._penalty_diagonal
+        )
+
+    def maximize(
+        self, start: Floats, tol: float, max_iter: int, lightest: float = 1.0, slow: bool = False
+    ) -> Optimum:
+        """`lightest` is as in `optimize.maximize`. `slow` says that the data are known to mix badly."""
+        steps = count(_STEPS_WITHOUT_LEVELS if slow else 0)
+        found = maximize(
+            self,
+            start,
+            tol,
+            max_iter,
+            precondition=lambda at: self.preconditioner(at, next(steps) >= _STEPS_WITHOUT_LEVELS),
+            runs_away=self._runs_away,
+            lightest=lightest,
+        )
+        return found._replace(point=self.centred(found.point))
+
+    def centred(self, x: Floats) -> Floats:
+        own = [term.centred(x[part]) for term, part in zip(self.terms, self.parts, strict=True)]
+        return np.concatenate([*own, x[self.ties]])
+
+    def preconditioner(self, curvature: Floats, uses_levels: bool = False) -> Preconditioner:
+        if self.size == self.terms[0].size:
+            return self.terms[0].preconditioner(curvature, uses_levels)
+        terms = zip(self.terms, self.parts, strict=True)
+        solvers = [(term.preconditioner(curvature[at], uses_levels), at) for term, at in terms]
+        solvers.append((by_diagonal(curvature[self.ties]), self.ties))
+        return lambda vector: np.concatenate([solve(vector[at]) for solve, at in solvers])
+
+    def free_levels(self) -> Array:
+        """As `Term.free_levels`, over all the parameters."""
+        levels = np.full(self.size, -1)
+        for term, part in zip(self.terms, self.parts, strict=True):
+            own = term.free_levels()
+            levels[part] = np.where(own >= 0, own + levels.max() + 1, -1)
+        return levels
+
+    @cached_property
+    def design(self) -> Any:
+        """The sparse matrix that gives each entry's score from the terms' parameters."""
+        return csr_array(hstack([csr_array(term.design) for term in self.terms], format="csr"))
+
+    def information(self, x: Floats) -> Floats:
+        """The negated Hessian, penalties included."""
+        table, n = np.zeros((self.size, self.size)), self.ties.start
+        if self._is_by_item:
+            table[:n, :n] = self.likelihood.item_information(x)
+        else:
+            for entries, blocks in self.likelihood.row_information(self.entry_parameters(x)):
+                by_row = bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1)))
+                design = self.design[entries.ravel()]
+                table[:n, :n] += (design.T @ (by_row.tocsr() @ design)).toarray()
+        for term, part in zip(self.terms, self.parts, strict=True):
+            table[part, part] += term.penalty_matrix()
+        for at in range(n, self.size):
+            table[at] = table[:, at] = self.information_times(x, np.eye(1, self.size, at)[0])
+        return table
+
+    def information_times(self, x: Floats, vector: Floats) -> Floats:
+        length = STEP / (abs(vector).max() or 1)
+        lower, higher = (self(x + sign * length * vector).gradient for sign in (-1, 1))
+        return (lower - higher) / (2 * length)
+
+    def approximate_information(self, x: Floats) -> Spread:
+        """That of the likelihood between the items' scores, in a size that follows the entries.
+
+        It is exact for matches. A longer row is taken to compare each entry with the row's mean.
+        """
+        lists = self.likelihood.lists
+        curvature = self.likelihood.evaluate(self.entry_parameters(x), by_entry=True).curvature
+        return Spread(self.items.design, lists.starts, curvature[: len(lists.columns)])
+
+    @cached_property
+    def _is_by_item(self) -> bool:
+        """Whether Rust can gather the entries' scores itself, which is several times faster."""
+        first = self.terms[0]
+        if len(self.terms) > 1 or not isinstance(first, ItemScores):
+            return False
+        return first.by_period is None and first.prior.schedule.teams is None
+
+    @cached_property
+    def _penalty_diagonal(self) -> Floats:
+        diagonal = np.full(self.size, self.tie_alpha)
+        for term, part in zip(self.terms, self.parts, strict=True):
+            diagonal[part] = term.penalty_diagonal()
+        return diagonal
+
+    @cached_property
+    def _limits(self) -> tuple[Array, Floats]:
+        """The parameters that no penalty holds, beside the scores, and where each has run away."""
+        is_free = self._penalty_diagonal == 0
+        is_free[self.parts[0]] &= not isinstance(self.terms[0], ItemScores)
+        limits, weights = np.full(self.size, float(_SLOPE_RUNAWAY)), self.likelihood.weights
+        if is_free[self.ties].any():
+            limits[self.ties] = _TIE_RUNAWAY + np.log(weights.sum() / weights[weights > 0].min())
+        return np.flatnonzero(is_free), limits[is_free]
+
+    def _runs_away(self, x: Floats) -> bool:
+        free, limits = self._limits
+        return bool(len(free) and (abs(x[free]) > limits).any())

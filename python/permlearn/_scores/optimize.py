@@ -1,0 +1,134 @@
+"""Maximises a smooth concave function by preconditioned L-BFGS.
+
+SciPy's L-BFGS takes no preconditioner. Without one, the number of steps grows with the spread of
+the curvatures, which is huge when some items have a million matches and others one: on such data
+this takes 11 evaluations where SciPy's takes 872.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from permlearn._utils.typing import Floats
+
+_MEMORY = 10
+# Curvature vanishes far from the optimum, so a step is limited to this, or to the point's own size.
+_LONGEST_STEP = 5.0
+# Sums of millions of terms are only this accurate, so a step may seem to lose this share.
+_NOISE = 1e-12
+# Tighten `tol` when row weights differ by more than 10,000×, but not below rounding error.
+_EVEN_WEIGHTS, _FINEST = 1e4, 1e-14
+# Preconditioned systems take tens of steps. This only ends one that rounding keeps from converging.
+_MOST_CG_STEPS = 2000
+
+# Multiplies a vector by an approximation of the inverse of the negated Hessian.
+Preconditioner = Callable[[Floats], Floats]
+
+
+class Evaluation(NamedTuple):
+    value: float
+    gradient: Floats
+    curvature: Floats
+    """About the diagonal of the negated Hessian."""
+
+
+class Optimum(NamedTuple):
+    point: Floats
+    evaluation: Evaluation
+    n_iter: int
+    converged: bool
+
+
+def by_diagonal(curvature: Floats) -> Preconditioner:
+    scale = 1 / np.where(curvature > 1e-300, curvature, np.inf)
+    return lambda vector: (vector.T * scale).T
+
+
+def maximize(
+    function: Callable[[Floats], Evaluation],
+    start: Floats,
+    tol: float,
+    max_iter: int,
+    *,
+    precondition: Callable[[Floats], Preconditioner] = by_diagonal,
+    runs_away: Callable[[Floats], bool] | None = None,
+    lightest: float = 1.0,
+) -> Optimum:
+    """It has converged when no parameter would move by more than `tol`.
+
+    `lightest` is the least weight of a row over the greatest. Where only light rows link parameters
+    that heavy ones hold, the first steps are that much too short, so it aims that much finer.
+    """
+    aim = min(tol, max(tol * _EVEN_WEIGHTS * lightest, _FINEST))
+    point, here = start, function(start)
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    for n_iter in range(1, max_iter + 1):
+        solve = precondition(np.maximum(here.curvature, abs(here.gradient) / _LONGEST_STEP))
+        with np.errstate(over="ignore", invalid="ignore"):
+            step = _direction(here.gradient, solve, history)
+        if not np.isfinite(step).all():
+            # Where a curvature is vanishing, the history is of a scale far from the present one.
+            history.clear()
+            step = solve(here.gradient)
+        length = longest = abs(step).max()
+        if length <= tol:  # A short step may come from a poor history, so the plain one must agree.
+            length = max(length, abs(solve(here.gradient)).max())
+        if length <= aim and n_iter > 1:
+            return Optimum(point, here, n_iter, True)
+        if longest > _LONGEST_STEP:
+            step *= min(max(_LONGEST_STEP, abs(point).max()) / longest, 1)
+        while True:
+            there = function(point + step)
+            gain, promised = there.value - here.value, here.gradient @ step
+            # Where the values are too close to judge, the gradient must not have turned far.
+            is_level = abs(gain) <= _NOISE * abs(here.value)
+            if there.gradient @ step >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
+                break
+            step /= 2
+            if not abs(step).max() > max(aim, _NOISE):  # Only rounding is left to climb.
+                return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
+        change = here.gradient - there.gradient
+        if (bend := float(change @ step)) > 1e-300:
+            history.append((step, change, bend))
+        point, here = point + step, there
+        if runs_away is not None and runs_away(point):
+            return Optimum(point, here, n_iter, False)
+    return Optimum(point, here, n_iter, bool(aim < length <= tol))
+
+
+def _direction(
+    gradient: Floats, solve: Preconditioner, history: deque[tuple[Floats, Floats, float]]
+) -> Floats:
+    """The two-loop recursion (Nocedal and Wright, algorithm 7.4), from a multiple of `solve`."""
+    direction, factors = gradient.copy(), []
+    for step, change, bend in reversed(history):
+        factors.append(step @ direction / bend)
+        direction -= factors[-1] * change
+    direction = solve(direction)
+    if history:
+        _, change, bend = history[-1]
+        direction *= bend / (solve(change) @ change or bend)
+    for (step, change, bend), factor in zip(history, reversed(factors), strict=True):
+        direction += (factor - change @ direction / bend) * step
+    return direction
+
+
+def solve_linear(
+    multiply: Callable[[Floats], Floats], right: Floats, solve: Preconditioner, rtol: float
+) -> Floats:
+    """Conjugate gradients for all the columns of `right` at once, as one block-diagonal system."""
+
+    def stacked(function: Callable[[Floats], Floats]) -> LinearOperator:
+        return LinearOperator(
+            (right.size, right.size),
+            lambda flat: function(flat.reshape(right.shape)).ravel(),
+            dtype=float,
+        )
+
+    found, _ = cg(
+        stacked(multiply), right.ravel(), rtol=rtol, maxiter=_MOST_CG_STEPS, M=stacked(solve)
+    )
+    return np.reshape(found, right.shape)

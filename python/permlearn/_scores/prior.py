@@ -1,0 +1,188 @@
+"""The normal prior on the items' scores, as a quadratic penalty.
+
+With θ the scores, or with time each item's first score, twice the penalty is
+
+    alpha · Σ θᵢ²  +  Σ anchorᵢ · (θᵢ − mean θ)²  +  opponent_alpha · (spread within the rows)
+                   +  Σ (change of a score)² / (drift² · time that passed)
+
+The first part pulls every score to the mean, and the third toward those that it meets. Where like
+meets like, alpha must be near 0, so anchors hold the items that are rarely seen.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg.lapack import dpttrf, dpttrs
+from scipy.sparse import csc_array, diags_array
+from scipy.sparse.linalg import splu
+
+from permlearn._scores.centring import Centring
+from permlearn._scores.optimize import Preconditioner, by_diagonal
+from permlearn._scores.schedule import Schedule
+from permlearn._utils.typing import Array, Floats
+
+# Keeps a matrix that is singular along a shift of all the scores safe to factorise.
+_JITTER = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """With time there is a score for each item and period in which it played, in that order."""
+
+    items: Array
+    gaps: Floats
+    """The time from each score to the next; infinite where that is another item's."""
+
+    @cached_property
+    def debuts(self) -> Array:
+        return np.append(0, np.flatnonzero(np.isinf(self.gaps)) + 1)
+
+    @cached_property
+    def latest(self) -> Array:
+        return np.append(self.debuts[1:], len(self.items)) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    schedule: Schedule
+    groups: Array | None
+    """The groups of items whose level the likelihood ignores; `None` if it ignores none."""
+    alpha: float
+    opponent_alpha: float = 0.0
+    is_anchored: bool = False
+    walk: Walk | None = None
+    drift: float = 0.0
+
+    @property
+    def size(self) -> int:
+        return self.schedule.n_items if self.walk is None else len(self.walk.items)
+
+    @property
+    def debuts(self) -> Array | slice:
+        return slice(None) if self.walk is None else self.walk.debuts
+
+    @cached_property
+    def item_precisions(self) -> Floats:
+        return self.alpha + self._anchors
+
+    @cached_property
+    def link_precisions(self) -> Floats:
+        """Of the change from each score to the next."""
+        return (
+            np.zeros(self.size - 1) if self.walk is None else 1 / (self.drift**2 * self.walk.gaps)
+        )
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        diagonal = np.append(self.link_precisions, 0) + np.append(0, self.link_precisions)
+        diagonal[self.debuts] += self.item_precisions
+        if self.opponent_alpha:
+            diagonal[self.debuts] += self.opponent_alpha * self.schedule.opponents.diagonal
+        return diagonal
+
+    def __matmul__(self, x: Floats) -> Floats:
+        """The penalty's gradient at x, or at each of its columns."""
+        first = x[self.debuts]
+        centred = self._centre_items(first)
+        # The optimum is centred anyway, so this spares the optimiser finding each group's level.
+        pulls = self.alpha * (first if self.groups is None else centred)
+        if self.is_anchored:
+            pulls += self._centre_items((centred.T * self._anchors).T)
+        if self.opponent_alpha:
+            pulls += self.opponent_alpha * (self.schedule.opponents @ first)
+        if self.walk is None:
+            return pulls
+        gradient = _from_links((np.diff(x, axis=0).T * self.link_precisions).T)
+        gradient[self.debuts] += pulls
+        return gradient
+
+    def matrix(self) -> Floats:
+        table = replace(self, opponent_alpha=0) @ np.eye(self.size)
+        if self.opponent_alpha:
+            first = np.arange(self.size)[self.debuts]
+            spread = self.schedule.opponents.matrix().toarray()
+            table[np.ix_(first, first)] += self.opponent_alpha * spread
+        return table
+
+    def noise(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Columns of noise whose covariance is the penalty's matrix."""
+        own = rng.standard_normal((self.schedule.n_items, n_draws))
+        own *= np.sqrt(self.item_precisions)[:, np.newaxis]
+        own = own if self.groups is None else self._centre_items(own)
+        if self.opponent_alpha:
+            own += np.sqrt(self.opponent_alpha) * self.schedule.opponents.noise(n_draws, rng)
+        links = rng.standard_normal((self.size - 1, n_draws))
+        noise = _from_links(links * np.sqrt(self.link_precisions)[:, np.newaxis])
+        noise[self.debuts] += own
+        return noise
+
+    def centred(self, x: Floats) -> Floats:
+        """With the mean of each group's first scores at 0, where the level is free."""
+        return x if self.groups is None else self._centre_all(x)
+
+    def within_items(self, curvature: Floats) -> Preconditioner:
+        """Solves for each item's own scores, all other items being held still.
+
+        `curvature` is the diagonal of the likelihood and the penalty together.
+        """
+        if self.walk is None:
+            return by_diagonal(curvature)
+        factor = dpttrf(curvature * (1 + _JITTER) + 1e-300, -self.link_precisions)[:2]
+        return lambda vector: dpttrs(*factor, vector)[0].reshape(vector.shape)
+
+    def variances_within_items(self, curvature: Floats) -> Floats:
+        """The diagonal of what `within_items` multiplies by.
+
+        Eliminating a chain from either end leaves each score a pivot with what that side knows of
+        it. Both include its own curvature, so their sum less that is its precision.
+        """
+        diagonal, links = curvature * (1 + _JITTER) + 1e-300, -self.link_precisions
+        forward, backward = dpttrf(diagonal, links)[0], dpttrf(diagonal[::-1], links[::-1])[0]
+        return np.asarray(1 / (forward + backward[::-1] - diagonal))
+
+    def with_levels(self, solve: Preconditioner, has_data: bool = True) -> Preconditioner:
+        """Add the exact solution for a shift of each of the schedule's levels."""
+        if self.schedule.levels is None:
+            return solve
+        levels, coarse = self._levels, self._coarse if has_data else self._factorise_levels(0)
+        return lambda vector: self.centred(solve(vector) + levels @ coarse.solve(levels.T @ vector))
+
+    @cached_property
+    def _levels(self) -> Any:
+        return self.schedule.levels if self.walk is None else self.schedule.levels[self.walk.items]
+
+    @cached_property
+    def _coarse(self) -> Any:
+        return self._factorise_levels(1)
+
+    def _factorise_levels(self, data_share: float) -> Any:
+        data, opponents = self.schedule.between_levels
+        matrix = data_share * data + self.opponent_alpha * opponents
+        own = self.schedule.levels.T @ self.item_precisions + _JITTER * matrix.diagonal()
+        return splu(csc_array(matrix + diags_array(np.where(own > 0, own, 1))))
+
+    @cached_property
+    def _anchors(self) -> Floats:
+        return self.schedule.anchors if self.is_anchored else np.zeros(self.schedule.n_items)
+
+    @cached_property
+    def _centre_items(self) -> Centring:
+        return Centring(
+            np.zeros(self.schedule.n_items, int) if self.groups is None else self.groups
+        )
+
+    @cached_property
+    def _centre_all(self) -> Centring:
+        if self.walk is None:
+            return self._centre_items
+        return Centring(self._centre_items.groups[self.walk.items], self.debuts)
+
+
+def _from_links(forces: Floats) -> Floats:
+    """Each link pulls the score before it one way, and the score after it the other."""
+    total = np.zeros((len(forces) + 1, *forces.shape[1:]))
+    total[1:] = forces
+    total[:-1] -= forces
+    return total

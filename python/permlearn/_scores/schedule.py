@@ -1,0 +1,134 @@
+"""Who met whom, and how often: what the prior and the preconditioner need to know of the rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from permlearn._core.lists import Lists
+from permlearn._scores.spread import Spread
+from permlearn._utils.typing import Array, Floats
+
+# An anchor's precision is 1 for an item with one game, and falls by e with this many more games.
+_ANCHOR_GAMES = 3
+# A random walk over the opponents that shrinks every pattern to under this share at each step shows
+# that no ordering of the items makes opponents correlate by more. These many steps find out.
+_MIXED, _MIXING_STEPS = 0.35, 6
+# With fewer levels than this, the diagonal preconditions well enough.
+_LEAST_LEVELS = 8
+# The curvature of a match between near-equals, which is at most 1/4.
+_TYPICAL_CURVATURE = 0.2
+
+
+def membership(members: Array, n_columns: int) -> Any:
+    """The sparse matrix with a 1 for each row's members. A member of −1 is none."""
+    is_member = members >= 0
+    if is_member.all():
+        starts, columns = np.arange(0, members.size + 1, members.shape[1]), members.ravel()
+    else:
+        starts, columns = np.append(0, is_member.sum(axis=1).cumsum()), members[is_member]
+    kind = np.int32 if max(members.size, n_columns) < 2**31 else np.int64
+    entries = np.ones(len(columns)), columns.astype(kind, copy=False), starts.astype(kind)
+    return csr_array(entries, (len(members), n_columns))
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    lists: Lists
+    weights: Floats
+    teams: Array | None = None
+    """The items of each entry, with −1 for none, if they are not the columns of `lists`."""
+
+    @property
+    def n_items(self) -> int:
+        return self.lists.n_items
+
+    @cached_property
+    def design(self) -> Any:
+        """Gives each entry's score from those of the items."""
+        own = self.lists.columns.view(np.int32)[:, np.newaxis]
+        return membership(own if self.teams is None else self.teams, self.n_items)
+
+    @cached_property
+    def games(self) -> Floats:
+        if self.lists.rest_last:
+            return self.lists.times_ranked(self.weights)
+        return np.asarray(self.design.T @ self._entry_weights)
+
+    @cached_property
+    def anchors(self) -> Floats:
+        return np.asarray(np.exp(-(self.games - 1) / _ANCHOR_GAMES))
+
+    @cached_property
+    def opponents(self) -> Spread:
+        """Σ_rows weight · c · (the spread of the row's scores), c being its items' mean 1/games.
+
+        The spread is (θᵢ − θⱼ)² for a match, and for m items the mean of that over the pairs, times
+        m/2. With c, every item weighs about 1 in all, however often it played.
+        """
+        starts, design = self.lists.starts, self.design
+        by_row = csr_array((design.data, design.indices, design.indptr[starts]), self._row_shape)
+        inverses = by_row @ (1 / np.where(self.games > 0, self.games, np.inf))
+        shares = self.weights * inverses / np.diff(by_row.indptr).clip(1)
+        return Spread(design, starts, np.repeat(shares, self.lists.lengths))
+
+    @cached_property
+    def is_well_mixed(self) -> bool:
+        """Whether opponents are as good as random. The prior's two parts then pull the same way."""
+        lists = self.lists
+        if lists.rest_last or (self.teams is None and lists.lengths.min() == self.n_items):
+            return True
+        degrees = self.opponents.diagonal
+        if not degrees.any():
+            return True
+        pattern = np.random.default_rng(0).standard_normal(self.n_items) * (degrees > 0)
+        inverses = 1 / np.where(degrees > 0, degrees, np.inf)
+        for _ in range(_MIXING_STEPS):
+            pattern -= degrees @ pattern / degrees.sum()
+            pattern /= np.sqrt(degrees @ pattern**2) or 1
+            pattern -= inverses * (self.opponents @ pattern)
+        return bool(np.sqrt(degrees @ pattern**2) < _MIXED)
+
+    @cached_property
+    def levels(self) -> Any:
+        """A column for the items at each distance from one end of the schedule, or `None`.
+
+        In a ladder, or under matchmaking, news of a score passes only from level to level. Solving
+        exactly for a shift of each level spares the optimiser those thousands of steps.
+        """
+        if self.lists.rest_last:
+            return None
+        items, ends = self.design.indices, self.design.indptr[self.lists.starts]
+        follows = np.ones(len(items) + 1, bool)
+        follows[ends] = False
+        at = np.flatnonzero(follows[:-1])
+        links = np.ones(len(at), bool), (items[at - 1], items[at])
+        graph = coo_array(links, (self.n_items,) * 2).tocsr()
+        group = connected_components(graph, directed=False)[1]
+        depth = np.zeros(self.n_items)
+        for _ in range(2):  # The item farthest from any start is at an end.
+            sources = np.empty(group.max() + 1, np.int32)
+            order = np.argsort(depth, kind="stable")
+            sources[group[order]] = order
+            depth = dijkstra(graph, False, sources, unweighted=True, min_only=True)
+        if depth.max() < _LEAST_LEVELS:
+            return None
+        level = np.unique(group * (depth.max() + 1) + depth, return_inverse=True)[1]
+        return membership(level[:, np.newaxis], level.max() + 1)
+
+    @cached_property
+    def between_levels(self) -> tuple[Any, Any]:
+        """Roughly the likelihood's negated Hessian between the levels, and `opponents` likewise."""
+        typical = Spread(self.design, self.lists.starts, _TYPICAL_CURVATURE * self._entry_weights)
+        return typical.matrix(self.levels), self.opponents.matrix(self.levels)
+
+    @property
+    def _entry_weights(self) -> Floats:
+        return np.repeat(self.weights, self.lists.lengths)
+
+    @property
+    def _row_shape(self) -> tuple[int, int]:
+        return len(self.lists), self.n_items

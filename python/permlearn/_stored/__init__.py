@@ -1,0 +1,1 @@
+"""The stored format of pickles, and the upgrades from earlier ones."""
