@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from harness import (
     DATA,
-    best_time,
-    best_times,
     in_fresh_process,
     peak_bytes,
     report,
     report_ratio,
     run_sections,
     timed,
+    typical_time,
+    typical_times,
 )
 from kemeny_peers import highs_cost, igraph_cost
 from numpy.testing import assert_allclose
@@ -84,7 +84,7 @@ def capped(
             cost, first = pool.apply_async(timed, [partial(peer, matrix)]).get(cap + 0.05)
         except multiprocessing.TimeoutError:
             return None
-        return cost, min(first, *pool.map(best_time, [partial(peer, matrix)] * 2))
+        return cost, min(first, *pool.map(typical_time, [partial(peer, matrix)] * 2))
 
 
 def peers() -> None:
@@ -109,7 +109,7 @@ def peers() -> None:
                     assert_allclose(answer[0], result.cost, rtol=1e-7)
                     fastest = min(fastest, answer[1])
             unchecked += fastest == PEER_CAP
-            ours.append(best_time(partial(solve_kemeny, matrix)))
+            ours.append(typical_time(partial(solve_kemeny, matrix)))
             theirs.append(fastest)
         what = f"{name}, mean of {len(matrices)} ({unchecked} past the peers' cap)"
         report_ratio(what, np.mean(ours), np.mean(theirs), 10)
@@ -164,7 +164,7 @@ def limits() -> None:
 def work() -> None:
     """A unit of `max_work` should take about as long at any size."""
     problems = {k: np.random.default_rng(0).integers(0, 4, (k, k)) for k in (100, 300, 1000, 2372)}
-    times = best_times(*(partial(solve_kemeny, p, max_work=0.1) for p in problems.values()))
+    times = typical_times(*(partial(solve_kemeny, p, max_work=0.1) for p in problems.values()))
     for k, seconds in zip(problems, times, strict=True):
         figures = f"{seconds:.2f} s, {seconds / times[0]:.2f}× the time at K=100"
         report(f"max_work=0.1, K={k}", figures, seconds <= 2 * times[0])

@@ -35,18 +35,18 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - start
 
 
-def best_time(work: Callable[[], Any], seconds: float = 2) -> float:
-    """The least time of the runs that fit in about `seconds`, or of one."""
-    end, best = time.perf_counter() + seconds, timed(work)[1]
+def typical_time(work: Callable[[], Any], seconds: float = 2) -> float:
+    """The median time of the runs that fit in about `seconds`, or that of one."""
+    end, times = time.perf_counter() + seconds, [timed(work)[1]]
     while time.perf_counter() < end:
-        best = min(best, timed(work)[1])
-    return best
+        times.append(timed(work)[1])
+    return float(np.median(times))
 
 
-def best_times(*works: Callable[[], Any]) -> list[float]:
-    """Each one's best time. They take five turns each, so that a slow spell falls on all."""
-    turns = [[best_time(work, 0.5) for work in works] for _ in range(5)]
-    return [min(times) for times in zip(*turns, strict=True)]
+def typical_times(*works: Callable[[], Any], turns: int = 5) -> list[float]:
+    """Each one's median time. They take turns, so that a slow spell falls on all."""
+    rounds = [[typical_time(work, 0.3) for work in works] for _ in range(turns)]
+    return list(np.median(rounds, axis=0))
 
 
 def peak_bytes() -> int:

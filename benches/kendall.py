@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import simsimd
-from harness import best_times, permutations, report, report_ratio, run_sections
+from harness import permutations, report, report_ratio, run_sections, typical_times
 from numpy.testing import assert_allclose
 from scipy.stats import kendalltau
 from threadpoolctl import threadpool_limits
@@ -36,11 +36,11 @@ def gram() -> None:
     for n, k, target in [(2000, 100, 5), (500, 1000, 6.5)]:
         X = permutations(n, k)
         assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
-        times = best_times(partial(kernel, X), partial(simsimd_gram, X))
+        times = typical_times(partial(kernel, X), partial(simsimd_gram, X))
         report_ratio(f"Gram {n} × {k}, against SimSIMD", *times, target)
     X = permutations(5000, 10)
     assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
-    times = best_times(lambda: kernel(X), lambda: np.ones((5000, 5000)))
+    times = typical_times(lambda: kernel(X), lambda: np.ones((5000, 5000)))
     report_ratio("Gram 5000 × 10, against numpy.ones", *times, None)
 
 
@@ -52,7 +52,7 @@ def long_rankings() -> None:
         ):
             found = pairwise_kendall_tau_b(X).diagonal(1)[:SCIPY_PAIRS]
             assert_allclose(found, scipy_neighbours(X), atol=1e-12)
-            ours, peer = best_times(
+            ours, peer = typical_times(
                 partial(pairwise_kendall_tau_b, X), partial(scipy_neighbours, X)
             )
             peer *= n * (n - 1) / 2 / SCIPY_PAIRS
@@ -66,7 +66,7 @@ def gaps() -> None:
         gapped = np.where(is_gap, np.nan, X)
         found = pairwise_kendall_tau_b(gapped).diagonal(1)[:SCIPY_PAIRS]
         assert_allclose(found, scipy_neighbours(gapped, nan_policy="omit"), atol=1e-12)
-        slow, fast = best_times(*(partial(pairwise_kendall_tau_b, Z) for Z in (gapped, X)))
+        slow, fast = typical_times(*(partial(pairwise_kendall_tau_b, Z) for Z in (gapped, X)))
         figures = f"{slow * 1e3:.1f} ms, {slow / fast:.1f}× the time without"
         report(f"τ_b 2000 × 60{kind}, 10% NaN", figures, slow <= 5 * fast)
 
@@ -75,7 +75,7 @@ def one_pair() -> None:
     scores = np.random.default_rng(0).normal(size=(2, 10**6))
     for name, (x, y) in [("ranks", permutations(2, 10**6)), ("real scores", scores)]:
         assert_allclose(kendall_tau_score(x, y), kendalltau(x, y).statistic, atol=1e-12)
-        times = best_times(partial(kendall_tau_score, x, y), partial(kendalltau, x, y))
+        times = typical_times(partial(kendall_tau_score, x, y), partial(kendalltau, x, y))
         report_ratio(f"One pair of 10^6 {name}, against SciPy", *times, 4)
 
 

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from harness import (
     DATA,
-    best_time,
-    best_times,
     in_fresh_process,
     load,
     peak_bytes,
@@ -16,6 +14,8 @@ from harness import (
     report_ratio,
     run_sections,
     timed,
+    typical_time,
+    typical_times,
 )
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
@@ -62,9 +62,9 @@ def bradley_terry() -> None:
     peers = [
         partial(by_evalica, form, index) for form in forms for index in (None, pd.RangeIndex(200))
     ]
-    fastest = min(peers, key=lambda peer: best_time(peer, 0.5))
+    fastest = min(peers, key=lambda peer: typical_time(peer, 0.5))
     assert_allclose(rate(winners, losers, 0), fastest(), atol=1e-4)
-    times = best_times(partial(rate, winners, losers, 0), fastest)
+    times = typical_times(partial(rate, winners, losers, 0), fastest)
     report_ratio("10^6 matches of 200 items, against evalica", *times, 3)
 
     winners, losers, _ = matches(10**6, 10_000)
@@ -84,7 +84,7 @@ def bradley_terry() -> None:
     for solver in ("lbfgs", "newton-cg", "liblinear"):
         tries = (partial(by_scikit_learn, solver, 10.0**-digits) for digits in range(3, 12))
         peers.append(next(peer for peer in tries if abs(peer() - scores).max() < 1e-3))
-    ours, default, *times = best_times(
+    ours, default, *times = typical_times(
         *(partial(rate, winners, losers, a) for a in (1, "auto")), *peers
     )
     report_ratio("10,000 items, against LogisticRegression", ours, min(times), 4)
@@ -104,14 +104,14 @@ def ballots() -> None:
 
     peer = partial(choix.ilsr_rankings, Y.shape[1], orderings, tol=1e-4)
     assert_allclose(ours()[0], peer(), atol=1e-4)
-    report_ratio("Dublin West, with standard errors, against choix", *best_times(ours, peer), 30)
+    report_ratio("Dublin West, with standard errors, against choix", *typical_times(ours, peer), 30)
 
 
 def rate_many(n: int, k: int) -> tuple[float, float, int]:
     winners, losers, truth = matches(n, k)
     with threadpool_limits(1):
         correlation = np.corrcoef(rate(winners, losers, "auto"), truth)[0, 1]
-        return best_time(partial(rate, winners, losers, "auto"), 5), correlation, peak_bytes()
+        return typical_time(partial(rate, winners, losers, "auto"), 5), correlation, peak_bytes()
 
 
 def scale() -> None:

@@ -5,8 +5,6 @@ from functools import partial
 import lap
 import numpy as np
 from harness import (
-    best_time,
-    best_times,
     in_fresh_process,
     load,
     peak_bytes,
@@ -14,6 +12,8 @@ from harness import (
     report,
     report_ratio,
     run_sections,
+    typical_time,
+    typical_times,
 )
 from kemeny_peers import igraph_cost
 from numpy.testing import assert_allclose
@@ -50,7 +50,7 @@ def kemeny() -> None:
 
     decoded = embedding.transform(embedding.inverse_transform(outputs))
     assert_allclose(np.maximum(-decoded * outputs, 0).sum(axis=1), peer(), atol=1e-7)
-    times = best_times(lambda: embedding.inverse_transform(outputs), peer)
+    times = typical_times(lambda: embedding.inverse_transform(outputs), peer)
     report_ratio("Kemeny decoding on wisconsin, against igraph", *times, 30)
 
 
@@ -61,8 +61,8 @@ def hungarian() -> None:
         peer_times = []
         for peer in peers:
             assert (solve_assignment(costs) == list(map(peer, costs))).all()
-            peer_times.append(best_time(lambda peer=peer, costs=costs: list(map(peer, costs))))
-        ours = best_time(partial(solve_assignment, costs))
+            peer_times.append(typical_time(lambda peer=peer, costs=costs: list(map(peer, costs))))
+        ours = typical_time(partial(solve_assignment, costs))
         report_ratio(f"Hungarian {n} × K={k}, against SciPy and lap", ours, min(peer_times), target)
 
 
@@ -72,7 +72,7 @@ def tuning() -> None:
     ours, targets = KernelRidgeLabelRankerCV(alphas, gammas), KemenyEmbedding().transform(Y)
     folds, grid = KFold(5, shuffle=True, random_state=0), {"alpha": alphas, "gamma": gammas}
     peer = GridSearchCV(KernelRidge(kernel="rbf"), grid, cv=folds, scoring="neg_mean_squared_error")
-    times = best_times(lambda: ours.fit(X, Y), lambda: peer.fit(X, targets))
+    times = typical_times(lambda: ours.fit(X, Y), lambda: peer.fit(X, targets))
     chosen = peer.cv_results_["params"].index({"alpha": ours.alpha_, "gamma": ours.gamma_})
     assert peer.cv_results_["mean_test_score"][chosen] >= 1.1 * peer.best_score_
     report_ratio("Tuning ridge 12 × 12 on vowel, against GridSearchCV", *times, 8)
@@ -87,7 +87,7 @@ def tuning() -> None:
         return max(fits)[1:]
 
     assert_allclose(on_factors(), (ours.alpha_, ours.gamma_))
-    times = best_times(lambda: ours.fit(X, Y), on_factors)
+    times = typical_times(lambda: ours.fit(X, Y), on_factors)
     report_ratio("The same, against RidgeCV on Cholesky factors", *times, None)
 
 
@@ -103,7 +103,7 @@ def neighbors() -> None:
         ours, peer = (kendall_tau_score(truth, run()) for run in runs)
         assert abs(ours - peer) < 0.02  # Kemeny and Borda aggregate the same neighbours
         what = f"kNN on {name} (τ {ours:.3f}), against scikit-lr ({peer:.3f})"
-        report_ratio(what, *map(best_time, runs), 1)
+        report_ratio(what, *map(typical_time, runs), 1)
 
 
 def threads() -> None:
@@ -117,7 +117,7 @@ def threads() -> None:
     jobs["Hungarian 1000 × K=200"] = lambda jobs: solve_assignment(costs, n_jobs=jobs)
     for name, job in jobs.items():
         assert (job(1) == job(2)).all()
-        times = best_times(partial(job, 2), partial(job, 1))
+        times = typical_times(partial(job, 2), partial(job, 1))
         report_ratio(f"{name}, two threads against one", *times, 1.7)
 
 

@@ -4,7 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from harness import DATA, best_time, load, report, run_sections
+from harness import DATA, load, report, run_sections, typical_time
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
@@ -115,7 +115,7 @@ def times() -> None:
         ("Eurobarometer", DATA / "rank_inputs" / "eurobarometer55_2.csv", {"columns": sources}),
     ]:
         data = read_rankings(path, **options)
-        seconds = best_time(partial(describe, data.rankings, sample_weight=data.weights))
+        seconds = typical_time(partial(describe, data.rankings, sample_weight=data.weights))
         report(
             f"describe on {name}, {data.weights.sum():,.0f} rows", f"{seconds:.2f} s", seconds < 10
         )

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from harness import (
-    best_time,
-    best_times,
     in_fresh_process,
     peak_bytes,
     permutations,
@@ -16,6 +14,8 @@ from harness import (
     report_ratio,
     run_sections,
     timed,
+    typical_time,
+    typical_times,
 )
 from numpy.testing import assert_allclose
 from scipy.stats import weightedtau
@@ -58,14 +58,14 @@ def literal(U: np.ndarray | None, x: np.ndarray, y: np.ndarray) -> float:
 def long_rankings() -> None:
     X, longer = permutations(100, 1000), permutations(100, 10_000)
     lists = top_k(X, 10)
-    peer = best_time(lambda: [weightedtau(x, y) for x, y in itertools.combinations(-X * 1.0, 2)])
+    peer = typical_time(lambda: [weightedtau(x, y) for x, y in itertools.combinations(-X * 1.0, 2)])
     for (name, kernel, U), (_, longer_kernel, _) in zip(
         fast_kernels(1000), fast_kernels(10_000), strict=True
     ):
         assert_allclose(kernel(X)[3, 7], literal(U, X[3], X[7]))
         if U is not None:
             assert_allclose(kernel(lists[:4]), kernels.WeightedKendallKernel(U)(lists[:4]))
-        ours, on_longer, on_lists = best_times(
+        ours, on_longer, on_lists = typical_times(
             partial(kernel, X), partial(longer_kernel, longer), partial(kernel, lists)
         )
         report_ratio(f"{name}, 100 × 1000, against weightedtau", ours, peer, 50)
@@ -79,7 +79,7 @@ def short_rankings() -> None:
         X = permutations(n, 10)
         for name, kernel, U in fast_kernels(10):
             assert_allclose(kernel(X), explicit_gram(U, X), atol=1e-12)
-            times = best_times(partial(kernel, X), partial(explicit_gram, U, X))
+            times = typical_times(partial(kernel, X), partial(explicit_gram, U, X))
             report_ratio(f"{name}, {n} × 10, against NumPy", *times, 1)
 
 

@@ -23,7 +23,10 @@ def ballots(request):
 
 def test_kemeny_equals_brute_force(ballots):
     Y, weights = ballots
-    result, matrix = consensus(Y, sample_weight=weights), oracles.preferences(Y, weights)
+    result, matrix = (
+        consensus(Y, method="kemeny", sample_weight=weights),
+        oracles.preferences(Y, weights),
+    )
     assert result.optimal
     assert result.cost == result.lower_bound == oracles.least_ordering_cost(matrix)
     assert result.cost == oracles.ordering_cost(matrix, result.ranks)
@@ -90,8 +93,8 @@ def test_linear_methods_take_very_many_items(rng, method):
 def test_known_costs_of_real_ballots(data_dir):
     costs = pd.read_csv(data_dir / "preflib" / "costs.csv").query("n_items < 100")
     for name, cost in costs[["file", "cost"]].to_numpy():
-        data = read_rankings(data_dir / "preflib" / name)
-        result = consensus(data.rankings, sample_weight=data.weights)
+        data = read_rankings(data_dir / "preflib" / name, unranked="unknown")
+        result = consensus(data.rankings, method="kemeny", sample_weight=data.weights)
         assert (result.cost, result.optimal) == (cost, True)
 
 

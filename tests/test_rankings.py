@@ -55,7 +55,7 @@ def test_top_k_keeps_whole_ties_and_unranked_items():
 
 def test_fill_unranked_keeps_a_frame():
     frame = pd.DataFrame([[7, None, 3], [None] * 3], columns=list("abc"), index=[5, 9])
-    expected = pd.DataFrame([[2, 3, 1], [1, 1, 1]], frame.index, frame.columns)
+    expected = pd.DataFrame([[2, 3, 1], [np.nan] * 3], frame.index, frame.columns)
     pd.testing.assert_frame_equal(rankings.fill_unranked(frame), expected)
 
 

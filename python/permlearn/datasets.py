@@ -79,7 +79,7 @@ def make_mallows(
         digits = np.log1p(uniform * np.expm1(rate * n_values)) / rate
     ranks = LehmerEmbedding().inverse_transform(np.floor(digits))
     if center is None:
-        return ranks
+        return np.asarray(ranks)
     centre = check_rankings(center, "center", allow_single=True)
     if centre.values.shape != (1, n_items):
         raise ValueError(f"center must be one ranking of {n_items} items; got {np.shape(center)}.")

@@ -24,12 +24,13 @@ try:
 except ImportError as error:
     raise ImportError("permlearn.plot needs matplotlib: install permlearn's plot extra.") from error
 
-__all__ = ["plot_intervals", "plot_positions", "plot_preferences", "plot_weights"]
+__all__ = ["plot_history", "plot_intervals", "plot_positions", "plot_preferences", "plot_weights"]
 
 _LONGEST_LABEL = 36
 _MOST_LABELS = 60
 _MOST_ROWS = 100
 _MOST_ANNOTATED = 12
+_N_LEADERS = 5
 
 
 def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None) -> Axes:
@@ -163,6 +164,64 @@ def plot_intervals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.grid(color="0.92")
     ax.set_axisbelow(True)
     ax.set_title("Ranks and their intervals")
+    return ax
+
+
+def plot_history(model: Any, items: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw how scores changed over time, each in a band of two standard errors.
+
+    Parameters
+    ----------
+    model : fitted BradleyTerry or RankOrderedLogit
+        It must have been fitted with ``time``.
+    items : item or list of items, optional
+        By default, the five with the highest latest scores.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    Axes
+
+    See Also
+    --------
+    permlearn.models.BradleyTerry.history : The numbers behind it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from permlearn.models import BradleyTerry
+    >>> games = pd.DataFrame({"won": list("aabb"), "lost": list("bbaa"), "year": range(2020, 2024)})
+    >>> len(plot_history(BradleyTerry("won", "lost", time="year").fit(games)).lines)
+    2
+    """
+    if not hasattr(model, "history"):
+        raise ValueError(
+            f"plot_history needs a BradleyTerry or RankOrderedLogit; got {type(model).__name__}."
+        )
+    history = model.history()
+    if items is None:
+        items = model.item_names_[np.argsort(model.ranks_)[:_N_LEADERS]]
+    items = list(items) if pd.api.types.is_list_like(items) else [items]
+    if unknown := [item for item in items if item not in set(model.item_names_)]:
+        raise ValueError(f"The model has no item {unknown[0]!r}. Its items are in item_names_.")
+    if ax is None:
+        ax = plt.subplots(figsize=(8.5, 4.5), layout="constrained")[1]
+    lines = []
+    for item in items:
+        own = history[history["item"].isin([item])]
+        margins = 2 * own["standard_error"]
+        lines += ax.plot(own["time"], own["score"], marker="o", markevery=[-1], markersize=4)
+        band = own["time"], own["score"] - margins, own["score"] + margins
+        ax.fill_between(*band, color=lines[-1].get_color(), alpha=0.12, linewidth=0)
+    # The labels are set afterwards, as Matplotlib would skip one that starts with an underscore.
+    legend = ax.legend(
+        lines, [" "] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    for text, label in zip(legend.get_texts(), short_labels(items, _LONGEST_LABEL), strict=True):
+        text.set(text=label, parse_math=False, usetex=False)
+    ax.set(title="Scores over time", ylabel="score")
+    ax.grid(color="0.92")
     return ax
 
 

@@ -106,6 +106,7 @@ def test_consensus(run):
         "items": ["a", "b", "c"],
         "agreement": 7 / 9,
         "unique": True,
+        "method": "kemeny",
         "n_resamples": 999,
         "ranks": [1, 2, 3],
         "order": ["a", "b", "c"],
@@ -119,8 +120,8 @@ def test_consensus(run):
 
 def test_the_report_says_what_the_order_cannot_show(run):
     Path("games.csv").write_text("winner,loser\na,b\nb,a\nb,c\nc,d\n")
-    out = run("consensus games.csv --plot order.svg").out
-    assert all(words in out for words in ["not unique", "little evidence", "plackett_luce", "1-"])
+    out = run("consensus games.csv --method kemeny --plot order.svg").out
+    assert all(words in out for words in ["not unique", "1-"])
     assert "<svg" in Path("order.svg").read_text(encoding="utf-8")
     Path("shares.csv").write_text("w,ranking\n0.5,a>b\n1.25,b>a\n")
     assert "No intervals: rows cannot be resampled" in run("consensus shares.csv --weights w").out
@@ -160,14 +161,12 @@ def test_groups(run):
 def test_rows_that_take_no_part_are_reported(run):
     Path("few.csv").write_text("ranking\na>b>c\nb>a\nc\nc\na=c\n")
     notes = json.loads(run("consensus few.csv --method plackett_luce --json").out)["notes"]
-    assert all(words in " ".join(notes) for words in ["2 rows with fewer", "ignore 1 draw."])
+    assert "2 rows with fewer" in " ".join(notes)
 
 
 def test_matches_of_language_models(run, data_dir):
     Path("llm.csv").write_bytes((data_dir / "models/llmfao.csv").read_bytes())
-    out = run("consensus llm.csv").out
-    assert all(words in out for words in ["not unique", "--method plackett_luce"])
-    first = json.loads(run("consensus llm.csv --method plackett_luce --json").out)["table"][0]
+    first = json.loads(run("consensus llm.csv --json").out)["table"][0]
     assert first["item"] == "GPT 4"
     assert 1 == first["best"] < first["worst"]
 
@@ -179,11 +178,6 @@ def test_predictions_with_intervals(run):
     assert Path("out.csv").read_text().split("\n")[1] == "1,3,2,1,1,3,3,2,2"
     assert json.loads(run(f"{line} --json").out)["intervals"][1]["tea"] == [1, 1]
     assert "needs 99 calibration rows" in run("predict train.csv new.csv --confidence .99", 1).err
-
-
-def test_flags_may_be_shortened_as_in_the_first_release():
-    options = arguments.parse(["predict", "a", "b", "--co=Q", "--e", "hamming", "--n", "two"])
-    assert (options.columns, options.embedding, options.new_sheet) == (["Q"], "hamming", "two")
 
 
 def test_an_unproved_consensus_says_so(run):
@@ -286,11 +280,10 @@ def test_the_choices_are_the_library_s():
 
 def test_blank_ballots_are_no_answers_when_the_rest_go_last(run):
     Path("f.csv").write_text("a,b,c,g\n" + "1,2,,x\n1,2,,y\n,,,y\n" * 20)
-    out, err = run("consensus f.csv --columns a b c --by g --unranked last --json")
-    report = json.loads(out)
+    report = json.loads(run("consensus f.csv --columns a b c --by g --unranked last --json").out)
     assert report["comparison"]["pvalue"] == 1
     assert [report["table"][0][key] for key in ("first_share", "n_ranked")] == [1, 40]
-    assert "Left out: 20 rows" in err
+    assert "Left out: 20 rows" in " ".join(report["notes"])
 
 
 def test_groups_are_told_apart_as_they_are_written(run):

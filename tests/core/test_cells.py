@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from numpy import ma
 
-from permlearn import KNeighborsLabelRanker, LabelRanker, consensus
+from permlearn import LabelRanker, consensus
 from permlearn.embeddings import KemenyEmbedding
 from permlearn.metrics import kendall_tau_score
 from permlearn.rankings import from_orderings, to_orderings
@@ -20,9 +20,8 @@ BIG_COLUMNS = {"a": [BIG + 1, None], "b": [BIG, 1], "c": [None, 2]}
 @pytest.mark.parametrize(
     "Y", [[[True, False]], pd.DataFrame([[True, False, None]], dtype="boolean")]
 )
-def test_booleans_warn(Y):
-    with pytest.warns(UserWarning, match="True ranks last"):
-        assert to_orderings(Y) == [[1, 0]]
+def test_true_is_preferred(Y):
+    assert to_orderings(Y) == [[0, 1]]
 
 
 @pytest.mark.parametrize(
@@ -49,8 +48,8 @@ def test_large_integers_in_other_tables(kind):
 
 def test_ordered_categories():
     digits = pd.DataFrame({"a": [1], "b": [3]}).astype(pd.CategoricalDtype([3, 2, 1], ordered=True))
-    with pytest.warns(UserWarning, match="digits and the order"):
-        assert to_orderings(digits) == [["a", "b"]]
+    with pytest.raises(ValueError, match="digits and the order"):
+        to_orderings(digits)
     cells, scale = {"a": ["bad", None], "b": ["good", "bad"]}, ["good", "bad"]
     words = pd.DataFrame(cells).astype(pd.CategoricalDtype(scale, ordered=True))
     for Y in words, pa.table(words), pl.DataFrame(cells).cast(pl.Enum(scale)):
@@ -74,7 +73,6 @@ def test_masked_rankings():
         lambda hidden: solve_kemeny([list(hidden)]),
         lambda hidden: KemenyEmbedding().inverse_transform(hidden[:, 1:]),
         lambda hidden: LabelRanker().fit(hidden, [[1, 2], [2, 1]]),
-        lambda hidden: KNeighborsLabelRanker(1).fit(hidden, [[1, 2], [2, 1]]),
     ],
 )
 def test_a_masked_number_is_nan(call):

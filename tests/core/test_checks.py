@@ -99,7 +99,8 @@ def test_every_sorting_path(rng, k):
         np.where(rng.random(k) < 0.5, NAN, rng.random(k)),
         np.full(k, NAN),
     ]
-    expected = rankdata(np.nan_to_num(rows, nan=np.inf), "dense", axis=1)
+    expected = rankdata(np.nan_to_num(rows, nan=np.inf), "dense", axis=1) * 1.0
+    expected[np.isnan(rows).all(axis=1)] = NAN
     assert_array_equal(fill_unranked(rows), expected)
 
 

@@ -33,7 +33,7 @@ OTHER = pd.DataFrame([[2, 1, 3, 5, 4]] * 40, columns=list("edcba"))
 CALLS = [
     lambda Y: rankings.pairwise_preferences(Y, WEIGHTS),
     lambda Y: rankings.top_k(Y, 2),
-    lambda Y: rankings.break_ties(Y, 0),
+    lambda Y: np.sort(rankings.break_ties(Y, 0)),
     lambda Y: from_orderings(rankings.to_orderings(Y)),
     lambda Y: np.asarray(rankings.fill_unranked(Y)),
     lambda Y: metrics.kendall_tau_score(Y, OTHER),

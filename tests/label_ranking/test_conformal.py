@@ -90,10 +90,12 @@ def test_columns_are_matched_by_name_and_blank_rows_ignored():
     assert model.fit(X[:99], sparse).threshold_ == expected
 
 
-def test_intervals_warn_of_unranked_items():
-    model = ConformalLabelRanker(KernelRidgeLabelRanker()).fit(X, np.where(Y == 3, np.nan, Y))
-    with pytest.warns(UserWarning, match="only the pairs that a row ranks"):
-        model.predict_interval(X)
+def test_intervals_hold_the_whole_ranking_when_rows_have_gaps(rng):
+    X, Y = make_label_ranking(3000, 3, 5, noise=0.5, random_state=0)
+    seen = np.where(rng.random(Y.shape) < 0.15, np.nan, Y)
+    model = ConformalLabelRanker(KernelRidgeLabelRanker(), confidence=0.8, random_state=0)
+    ends = model.fit(X[:1500], seen[:1500]).predict_interval(X[1500:])
+    assert ((ends[..., 0] <= Y[1500:]) & (Y[1500:] <= ends[..., 1])).all(axis=1).mean() > 0.78
 
 
 @pytest.mark.parametrize(("confidence", "needed", "total"), [(0.9, 9, 33), (0.95, 19, 73)])

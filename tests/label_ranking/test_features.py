@@ -1,4 +1,4 @@
-"""The forms of features that AutoLabelRanker reads."""
+"""The forms of features that the rankers read."""
 
 import dask.dataframe as dd
 import numpy as np
@@ -7,10 +7,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn._label_ranking.auto.features import FeatureEncoder
 from scipy.sparse import csr_array
 
 from permlearn import AutoLabelRanker, distributed
+from permlearn._label_ranking.features import FeatureEncoder, Treatment
 from permlearn.datasets import make_label_ranking
 
 DAYS = pd.date_range("2020-01-01", periods=200)
@@ -31,9 +31,9 @@ DATES = {
 def test_every_kind_of_date_is_a_number(dates):
     tables = (pd.DataFrame({"day": days}) for days in (dates, DAYS))
     gap = pd.Series(np.arange(200) == 7)
-    assert_allclose(
-        *(FeatureEncoder().fit_transform(t.mask(gap, axis=0)) for t in tables), atol=1e-9
-    )
+    tables = [table.mask(gap, axis=0) for table in tables]
+    encoded = (FeatureEncoder(t, np.ones(200), Treatment(scale=True)).transform(t) for t in tables)
+    assert_allclose(*encoded, atol=1e-9)
 
 
 def test_dates_generalise():

@@ -91,8 +91,6 @@ def test_tuning_does_not_prefer_knowing_nothing():
     assert KNeighborsLabelRankerCV().fit(X[:1000], seen[:1000]).score(X[1000:], Y[1000:]) > 0.2
 
 
-def test_precomputed_distances_that_are_not_square_get_a_warning():
-    ranker = KNeighborsLabelRanker(1, metric="precomputed")
-    with pytest.warns(UserWarning, match="first 2 columns"):
-        ranker.fit([[0, 1, 2], [1, 0, 2]], [[1, 2], [2, 1]])
-    assert ranker.predict([[1, 0, 2]]).tolist() == [[2, 1]]
+def test_precomputed_distances_must_be_square():
+    with pytest.raises(ValueError, match=r"square matrix; got shape \(2, 3\)"):
+        KNeighborsLabelRanker(1, metric="precomputed").fit([[0, 1, 2], [1, 0, 2]], [[1, 2], [2, 1]])

@@ -7,8 +7,6 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn.models._likelihood import Likelihood
-from permlearn.models._rank_intervals import _by_holm, rank_intervals
 from scipy.optimize import approx_fprime
 from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
@@ -16,6 +14,9 @@ from sklearn.linear_model import LogisticRegression
 
 from permlearn import PlackettLuceRanker
 from permlearn._core.checks import check_lists
+from permlearn._scores.covariance import Covariance, Uncertainty
+from permlearn._scores.likelihood import Likelihood
+from permlearn._scores.rank_intervals import simultaneous_intervals
 from permlearn.models import PlackettLuce
 from permlearn.rankings import fill_unranked, from_comparisons, from_orderings, to_orderings
 
@@ -39,7 +40,7 @@ def test_any_order_equals_enumeration(rng, spread, last):
 
     assert_allclose(likelihood.rows(scores), enumerated(scores), atol=1e-9)
     slope = approx_fprime(scores, lambda s: likelihood.weights @ enumerated(s), 1e-6)
-    assert_allclose(likelihood.slope(scores).gradient, slope, atol=1e-4)
+    assert_allclose(likelihood.evaluate(scores).gradient, slope, atol=1e-4)
 
 
 @pytest.mark.parametrize("spread", [1, 300])
@@ -53,7 +54,7 @@ def test_davidson_equals_enumeration(rng, spread):
 
     assert_allclose(likelihood.rows(point), enumerated(point), atol=1e-9)
     slope = approx_fprime(point, lambda p: likelihood.weights @ enumerated(p), 1e-6)
-    assert_allclose(likelihood.slope(point).gradient, slope, atol=1e-4)
+    assert_allclose(likelihood.evaluate(point).gradient, slope, atol=1e-4)
 
 
 def test_a_large_tie_has_its_exact_chance():
@@ -145,11 +146,10 @@ def test_groups_that_never_meet_warn(alpha):
             model.summary()
 
 
-@pytest.mark.parametrize(("Y", "alpha"), [([[1, 2], [1, 1]], 0), ([[1, 1]] * 5, "auto")])
-def test_davidson_s_ties_can_run_away(Y, alpha):
+def test_davidson_s_ties_run_away_only_without_a_penalty():
     with pytest.warns(ConvergenceWarning):
-        model = PlackettLuce(ties="davidson", alpha=alpha).fit(Y)
-    assert np.isfinite([*model.scores_, model.tie_weights_[2]]).all()
+        PlackettLuce(alpha=0).fit([[1, 2], [1, 1]])
+    assert 2 < PlackettLuce().fit([[1, 1]] * 5).tie_weights_[2] < 100
 
 
 def test_a_long_chain_of_items_converges(rng):
@@ -184,10 +184,11 @@ def test_criteria_names_and_pickling():
 
 
 def test_holm_s_intervals_hold_the_simulated_ones():
-    estimates = np.arange(30.0)
-    is_above = _by_holm(np.subtract.outer(estimates, estimates) / np.sqrt(2), 0.95)
-    best, worst = rank_intervals(estimates, np.eye(30), 0.95)
-    assert set(best - 1 - is_above.sum(axis=0)) | set(30 - is_above.sum(axis=1) - worst) <= {0, 1}
+    scores, plain, groups = np.arange(30.0), Covariance.of_table(np.eye(30)), np.zeros(30, int)
+    best, worst = simultaneous_intervals(scores, Uncertainty(plain), groups, 0.95)
+    # Clusters always take Holm's steps, and with this many, Student's t is the normal.
+    least, most = simultaneous_intervals(scores, Uncertainty(plain, plain, 10**9), groups, 0.95)
+    assert set(best - least) | set(most - worst) <= {0, 1}
 
 
 @pytest.mark.parametrize("options", [{"ties": "x"}, {"alpha": -1}, {"alpha": "best"}, {"tol": 0}])

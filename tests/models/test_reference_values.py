@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from permlearn.models._rank_intervals import rank_intervals
 
 from permlearn import PlackettLuceRanker, metrics, stats
+from permlearn._scores.covariance import Covariance, Uncertainty
+from permlearn._scores.rank_intervals import simultaneous_intervals
 from permlearn.io import read_rankings
 from permlearn.models import Mallows, Mixture, PlackettLuce
 from permlearn.rankings import fill_unranked, from_comparisons, from_orderings, to_orderings
@@ -33,7 +34,7 @@ def given(request, case):
     if "rankings" in case:
         Y, weights = pd.DataFrame(case["rankings"], columns=items, dtype=float), case.get("weights")
     elif case["format"] == "preflib":
-        data = read_rankings(request.getfixturevalue("data_dir") / case["file"])
+        data = read_rankings(request.getfixturevalue("data_dir") / case["file"], unranked="unknown")
         Y, weights = data.rankings[items], data.weights
     else:
         table = pd.read_csv(request.getfixturevalue("data_dir") / case["file"])
@@ -108,8 +109,11 @@ def test_mixtures_reach_the_best_known_likelihood(case, given):
 @cases("rank_intervals", stepdown=True)
 def test_rank_intervals(case):
     covariance = case.get("covariance") or np.diag(case["standard_errors"]) ** 2
-    best, worst = rank_intervals(
-        np.array(case["estimates"]), np.array(covariance), case["options"]["confidence"]
+    best, worst = simultaneous_intervals(
+        np.array(case["estimates"]),
+        Uncertainty(Covariance.of_table(np.array(covariance))),
+        np.zeros(len(covariance), int),
+        case["options"]["confidence"],
     )
     narrowest, widest = case["expected"]["narrowest"], case["expected"]["widest"]
     assert_array_equal(

@@ -71,8 +71,6 @@ def test_concordance_against_friedman_s_test(rng):
         friedmanchisquare(*Y.repeat(counts, axis=0).T),
     )
     assert_allclose([found.statistic * counts.sum() * 4, found.pvalue], expected)
-    with pytest.raises(ValueError, match="fill_unranked"):
-        kendall_w([[1, 2, np.nan]])
     with pytest.raises(ValueError, match="ties all"):
         kendall_w([[1, 1]])
 

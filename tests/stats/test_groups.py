@@ -65,8 +65,7 @@ def test_refusals(groups, options, message):
         compare_groups([[1, 2], [2, 1], [1, 2]], groups, **options)
 
 
-def test_groups_that_were_asked_about_different_items_get_a_warning(rng):
-    Y = rng.random((60, 4))
-    Y[30:, 3] = np.nan
-    with pytest.warns(UserWarning, match="rank column 3 far more often"):
-        compare_groups(Y, np.arange(60) < 30, n_resamples=9)
+def test_being_asked_about_different_items_is_no_difference(rng):
+    Y = rng.random((200, 4)) + np.arange(4)
+    Y[100:, 3] = np.nan
+    assert compare_groups(Y, np.arange(200) < 100, n_resamples=199, random_state=0).pvalue > 0.05

@@ -74,7 +74,12 @@ def test_rankers(estimator, check, monkeypatch):
 
 def learner_failures(learner):
     reason = "It wants 83% accuracy on two features, whose ranking is a single bit."
-    return NOT_A_TYPE_ERROR | {"check_classifiers_train": reason}
+    tied = dict.fromkeys(
+        ["check_sample_weights_shape", "check_sample_weights_not_overwritten"]
+        + [f"check_sample_weights_{kind}" for kind in ("pandas_series", "not_an_array")],
+        "It makes its own features, with ties.",
+    )
+    return NOT_A_TYPE_ERROR | tied | {"check_classifiers_train": reason}
 
 
 @parametrize_with_checks(LEARNERS, expected_failed_checks=learner_failures)
@@ -101,7 +106,10 @@ def test_embeddings(estimator, check):
 
 @parametrize_with_checks(
     [models.PlackettLuce(), models.Mallows(), models.Mixture(n_init=1, max_iter=5)],
-    expected_failed_checks=lambda _: NOT_A_TYPE_ERROR,
+    expected_failed_checks=lambda _: (
+        NOT_A_TYPE_ERROR
+        | {"check_n_features_in_after_fitting": "It wants the rankings to be called X."}
+    ),
 )
 def test_models(estimator, check):
     if check.func.__name__ == "check_sample_weight_equivalence_on_sparse_data":

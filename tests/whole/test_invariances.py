@@ -68,13 +68,21 @@ def test_chances_are_never_certain_and_sum_to_one(ranker, data):
     assert_allclose(found + found.transpose(0, 2, 1), 1)
 
 
-def test_rankers_treat_copied_rows_as_weights(ranker, data):
-    X, Y, weights = data
-    doubled = clone(ranker)
-    if type(ranker) is permlearn.KNeighborsLabelRanker:
-        doubled.set_params(n_neighbors=2 * ranker.n_neighbors)
-    found = chances(doubled, *(np.concatenate([part, part]) for part in data))
-    assert_allclose(found, chances(ranker, X, Y, 2 * weights), atol=1e-5)
+def test_rankers_treat_counts_as_written_out_rows(ranker, data):
+    X, Y, counts = data[0], data[1], data[2].round().astype(int)
+    found = chances(ranker, X.repeat(counts, axis=0), Y.repeat(counts, axis=0), None, X)
+    assert_allclose(found, chances(ranker, X, Y, counts), atol=1e-5)
+
+
+def test_rankers_learn_as_much_from_a_few_counted_rows_as_from_all(rng, ranker):
+    X = rng.integers(0, 2, (3000, 2)) * 1.0
+    Y = np.argsort(np.argsort(X @ [[-1, 0, 1], [0, -0.5, 0.5]] - rng.gumbel(size=(3000, 3))))
+    rows, counts = np.unique(np.column_stack([X, Y]), axis=0, return_counts=True)
+    counted, written = (
+        chances(ranker, rows[:, :2], rows[:, 2:], counts, X[:70]),
+        chances(ranker, X, Y, None),
+    )
+    assert abs(counted - written).mean() < 0.02
 
 
 def test_rankers_ignore_a_shift_of_the_features(ranker, data):
@@ -147,15 +155,13 @@ SUMMARIES = {
 }
 # These count rows, and so take whole weights only.
 RESAMPLING = {
-    "describe": lambda Y, w: stats.describe(Y, sample_weight=w, n_resamples=1)[
+    "describe": lambda Y, w: stats.describe(Y, sample_weight=w, n_resamples=39)[
         ["rank", "mean_rank", "first_share", "n_ranked"]
     ].sort_index(),
     "compare_groups": lambda Y, w: (
         stats.compare_groups(Y, Y.index % 3, sample_weight=w, n_resamples=1).statistic
     ),
-    "kendall_w": lambda Y, w: (
-        stats.kendall_w(Y[Y.count(axis=1) == 4], sample_weight=w[Y.count(axis=1) == 4]).pvalue
-    ),
+    "kendall_w": lambda Y, w: stats.kendall_w(Y, sample_weight=w).pvalue,
 }
 ROW_BY_ROW = {
     "fill_unranked": rankings.fill_unranked,
@@ -177,6 +183,7 @@ NOT_SUMMARIES = {
     *(
         "make_mallows",
         "plot_intervals",
+        "plot_history",
         "plot_weights",
         "read_rankings",
         "solve_assignment",
@@ -250,11 +257,39 @@ def test_learners_ignore_units_and_the_order_of_items(rng, name):
     assert_allclose(*(PUBLIC[name]().fit(x, y).weights_ for x in (X, moved)), atol=1e-4)
 
 
-@pytest.mark.parametrize("name", models.__all__)
+@pytest.mark.parametrize("name", ["LearnedWeightsClassifier", "LearnedWeightsRegressor"])
+def test_learners_take_counts_for_written_out_rows_and_ignore_blank_rows(rng, name):
+    X, counts = oracles.random_rankings(rng, 80, 4), rng.integers(1, 4, 80)
+    y = (X[:, 0] > X[:, 2]) ^ (rng.random(80) < 0.1)
+    expected = PUBLIC[name]().fit(X.repeat(counts, axis=0), y.repeat(counts)).weights_
+    padded = np.vstack([X, blanks(4)]), np.append(y, [True] * 30), np.append(counts, [9] * 30)
+    assert_allclose(PUBLIC[name]().fit(*padded).weights_, expected, atol=2e-3)
+
+
+TABLE_MODELS = {
+    "BradleyTerry": models.BradleyTerry("item", "rival", covariates=["x"], time="contest"),
+    "RankOrderedLogit": models.RankOrderedLogit(["contest", "copy"], "item", covariates=["x"]),
+}
+
+
+@pytest.mark.parametrize("model", TABLE_MODELS.values(), ids=TABLE_MODELS)
+def test_table_models_take_counts_for_written_out_rows_and_ignore_blank_rows(rng, model):
+    items = rng.random((200, 8)).argsort(axis=1)[:, :2]
+    X = pd.DataFrame({"contest": np.arange(200).repeat(2), "copy": 0, "item": items.ravel()})
+    X = X.assign(rival=items[:, ::-1].ravel(), x=rng.normal(size=400))
+    y = 1.0 * (X.item - X.rival + X.x + 3 * rng.logistic(size=400) > 0)
+    written = clone(model).fit(pd.concat([X, X.assign(copy=1)]), np.tile(y, 2))
+    padded = pd.concat([X, X.assign(copy=1, x=np.nan)]), np.append(y, y * np.nan), np.full(800, 2)
+    counted = clone(model).fit(*padded)
+    assert_allclose(counted.scores_, written.scores_, atol=2e-3)
+    assert_allclose(counted.coefficients(), written.coefficients(), atol=2e-3)
+
+
+@pytest.mark.parametrize("name", sorted(set(models.__all__) - set(TABLE_MODELS)))
 def test_models_ignore_units_blank_rows_and_the_order_of_items(name, data):
     model, (_, Y, weights) = PUBLIC[name](), data
     if name == "Mixture":
-        model.set_params(random_state=0, n_init=3)
+        model.set_params(random_state=0, model=models.PlackettLuce(alpha=0.5))
     padded = np.vstack([Y, blanks(4)]), np.append(weights, [9] * 30)
     if name == "Mallows":
         Y = rankings.fill_unranked(Y)

@@ -52,5 +52,5 @@ def gather(found: Consensus, lists: Lists, weights: Floats) -> Evidence:
     columns = resampled_columns(
         found, bootstrap, bootstrap.draw(n_resamples, _WORK / n_resamples), CONFIDENCE
     )
-    source = f"Each interval is a {CONFIDENCE:.0%} interval for its item alone, from {n_resamples} resamples."
+    source = f"Each interval is for its item alone, from {n_resamples} resamples."
     return Evidence(tabulate(found, lists, weights, columns), source, n_resamples)

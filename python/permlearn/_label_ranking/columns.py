@@ -20,7 +20,7 @@ _ROW_WORDS = {
 
 
 class Kind(NamedTuple):
-    """A column that is both, such as ages with a "prefer not to say", gives both kinds of feature."""
+    """A mixed column, such as ages with a "prefer not to say", is both number and text."""
 
     is_number: bool
     is_date: bool

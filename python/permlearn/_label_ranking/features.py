@@ -81,7 +81,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
     def transform(self, table: pd.DataFrame) -> Floats:
         numbers, texts = self._split(table)
         numbers = self._filled(numbers)
-        if self.spreads is not None:
+        if self.centres is not None and self.spreads is not None:
             numbers = (numbers - self.centres) / self.spreads
         if self.tames_outliers:
             inside = numbers.clip(-_LINEAR_RANGE, _LINEAR_RANGE)

@@ -150,7 +150,9 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
         """Each place's factor, from its distance and the share of it that fits in `count` slots."""
         shares = ((count - sizes.cumsum(axis=1) + sizes) / sizes.clip(1)).clip(0, 1)
         if callable(self.weights):
-            return shares * check_finite(self.weights(distances), "The result of weights")
+            return np.asarray(
+                shares * check_finite(self.weights(distances), "The result of weights")
+            )
         if self.weights == "uniform":
             return np.asarray(shares)
         # Exact matches outvote the rest, who still decide the pairs that the matches leave open.
@@ -377,7 +379,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
                 yield rows, values, own, means
 
     def _around(self, X: Any, homes: Array, sizes: Floats, count: int) -> tuple[Floats, Array]:
-        """The nearest places to each of these, which is itself among them only if others share it."""
+        """The nearest places to each of these. Its own counts only if other rows share it."""
         if len(sizes) == 1:
             return np.zeros((len(homes), 1)), np.zeros((len(homes), 1), int)
         distances, places = self._index.kneighbors(

@@ -18,6 +18,7 @@ from permlearn._label_ranking.copies import find_copies
 from permlearn._label_ranking.features import moments
 from permlearn._label_ranking.row_weights import number_rows, tempered
 from permlearn._utils.params import are_counts, as_generator
+from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
 
@@ -56,8 +57,8 @@ class Observations:
         return len(self.firsts) if self.are_copies else int(self.counts.sum())
 
     def merged(self) -> Records:
-        counts = np.ones(self.size) if self.are_copies else np.bincount(self.records, self.counts)
-        return Records(self.rows[self.firsts], np.bincount(self.records, self.weights), counts)
+        counts = np.ones(self.size) if self.are_copies else sum_by(self.records, self.counts)
+        return Records(self.rows[self.firsts], sum_by(self.records, self.weights), counts)
 
     def deal(self, sizes: Sequence[int], rng: np.random.RandomState) -> Floats:
         """Parts of these many units each, as the share of each row's weight that they get."""
@@ -103,6 +104,8 @@ def as_numbers(X: Any) -> Any:
         if cells.ndim == 1 and len({np.shape(cell) for cell in cells}) == 1:
             cells = np.array(cells.tolist(), dtype=object if cells.dtype == object else None)
         X = pd.DataFrame(cells.reshape(len(cells), -1)).infer_objects()
+    if X.shape[1] == 0:
+        return np.zeros((len(X), 1))
     numeric, others = (
         X.select_dtypes(["number", "bool"]),
         X.select_dtypes(exclude=["number", "bool"]),

@@ -223,7 +223,7 @@ class PlackettLuceRanker(KernelRanker):
         ).merged()
         if self.kernel != "linear":  # The first rows become the landmarks.
             order = rng.permutation(len(records.rows))
-            records = Records(*(field[order] for field in records))
+            records = Records._make(field[order] for field in records)
         lists, weights = replace(lists.take(records.rows), index=None), records.weights
         self._check_items(lists, weights)
 

@@ -67,13 +67,17 @@ def _fits_jointly(model: Any, n_columns: int) -> bool:
     if isinstance(model, Pipeline):
         # A step that learns from the target, such as feature selection, mostly takes one column.
         steps = [step for _, step in model.steps[:-1] if hasattr(step, "__sklearn_tags__")]
-        needs = [get_tags(step).target_tags for step in steps]
         last = model.steps[-1][1]
-        if any(step.required and not step.multi_output for step in needs):
+        if any(map(_needs_one_column, steps)):
             return not get_tags(last).target_tags.single_output
         return _fits_jointly(last, n_columns)
     takes = get_tags(model).target_tags
     return bool(takes.multi_output and (n_columns > 1 or not takes.single_output))
+
+
+def _needs_one_column(step: Any) -> bool:
+    takes = get_tags(step).target_tags
+    return bool((takes.required or hasattr(step, "score_func")) and not takes.multi_output)
 
 
 def _fit_column(model: Any, X: Any, column: Array, options: dict[str, Floats]) -> Any:

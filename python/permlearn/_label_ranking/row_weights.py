@@ -1,19 +1,19 @@
 """Finds equal rows, and keeps a few very heavy ones from deciding a scale or a setting alone."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from permlearn._utils.memory import row_chunks
+from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
 # A weight is cut back to this many times the median, unless this many rows are as heavy: those are
 # enough to measure a spread or a held-out error on.
 _MOST_TIMES_MEDIAN, _ENOUGH_HEAVY_ROWS = 20, 10
-# Random directions that stand for a sparse row: enough that different rows never coincide.
-_DIRECTIONS = 2
 
 
 def tempered(weights: Floats) -> Floats:
@@ -22,7 +22,7 @@ def tempered(weights: Floats) -> Floats:
         return weights
     ordered = np.sort(weights)
     median, heavy = ordered[(len(weights) - 1) // 2], ordered[-_ENOUGH_HEAVY_ROWS:][0]
-    return np.minimum(weights, max(_MOST_TIMES_MEDIAN * median, heavy))
+    return np.asarray(np.minimum(weights, max(_MOST_TIMES_MEDIAN * median, heavy)))
 
 
 def row_hashes(tables: Iterable[Array]) -> Array:
@@ -30,7 +30,7 @@ def row_hashes(tables: Iterable[Array]) -> Array:
     rng, total = np.random.default_rng(0), np.zeros(1, np.uint64)
     for table in tables:
         if issparse(table):
-            table = table @ rng.standard_normal((table.shape[1], _DIRECTIONS))
+            table = _sparse_hashes(csr_array(table))
         table = table[:, np.newaxis] if table.ndim == 1 else table
         factors = rng.integers(2**63, size=table.shape[1], dtype=np.uint64) * 2 + 1
         parts = []
@@ -43,8 +43,17 @@ def row_hashes(tables: Iterable[Array]) -> Array:
     return total
 
 
+def _sparse_hashes(table: Any) -> Array:
+    """The sum over each row's entries of a hash of the value and its column. Zeros add nothing."""
+    values = table.data.astype(float)
+    words = pd.util.hash_array(pd.util.hash_array(values) + table.indices.astype(np.uint64))
+    sums = np.zeros(len(words) + 1, np.uint64)
+    np.cumsum(words * (values != 0), out=sums[1:])
+    return np.asarray(np.diff(sums[table.indptr]))
+
+
 def number_rows(tables: Iterable[Array]) -> tuple[Ints, Ints]:
-    """Number the distinct rows in order of appearance. Returns each row's number, and the firsts."""
+    """Each row's number among the distinct ones, and the row where each number first appears."""
     numbers, distinct = pd.factorize(row_hashes(tables))
     firsts = np.empty(len(distinct), np.int64)
     firsts[numbers[::-1]] = np.arange(len(numbers))[::-1]
@@ -59,4 +68,4 @@ def distinct_rows(tables: Iterable[Array], weights: Floats) -> tuple[Ints, Float
     """
     numbers, firsts = number_rows(tables)
     order = np.random.default_rng(0).permutation(len(firsts))
-    return firsts[order], tempered(np.bincount(numbers, weights))[order]
+    return firsts[order], tempered(sum_by(numbers, weights))[order]

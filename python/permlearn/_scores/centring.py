@@ -9,7 +9,7 @@ from permlearn._utils.typing import Array, Floats
 
 
 class Centring:
-    """Subtracts, within each group of parameters, the mean of its `reference` ones (by default all).
+    """Subtracts from each group of parameters the mean of its `reference` ones, by default all.
 
     It takes a vector, or a table with a vector in each column.
     """

@@ -12,7 +12,7 @@ _MOST_CELLS = 50_000_000
 
 
 def choose_ties(ties: str, lists: Lists) -> str:
-    """Under "auto", a tie is a draw where every row is a match. Elsewhere it is an unknown order."""
+    """Under "auto", a tie is a draw if every row is a match, and otherwise an unknown order."""
     if ties != "auto":
         return ties
     are_pairs = lists.n_items == 2 or not lists.rest_last

@@ -116,7 +116,7 @@ class Objective:
     def maximize(
         self, start: Floats, tol: float, max_iter: int, lightest: float = 1.0, slow: bool = False
     ) -> Optimum:
-        """`lightest` is as in `optimize.maximize`. `slow` says that the data are known to mix badly."""
+        """`lightest` is as in `optimize.maximize`. `slow` is for ladders and matchmaking."""
         steps = count(_STEPS_WITHOUT_LEVELS if slow else 0)
         found = maximize(
             self,

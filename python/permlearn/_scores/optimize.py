@@ -85,7 +85,11 @@ def maximize(
             gain, promised = there.value - here.value, here.gradient @ step
             # Where the values are too close to judge, the gradient must not have turned far.
             is_level = abs(gain) <= _NOISE * abs(here.value)
-            if there.gradient @ step >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
+            slope = there.gradient @ step
+            if slope >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
+                break
+            # A concave function that still rises has risen, whatever its rounded values say.
+            if slope > 0 and np.isfinite(gain):
                 break
             step /= 2
             if not abs(step).max() > max(aim, _NOISE):  # Only rounding is left to climb.

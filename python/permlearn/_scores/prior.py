@@ -41,7 +41,7 @@ class Walk:
 
     @cached_property
     def latest(self) -> Array:
-        return np.append(self.debuts[1:], len(self.items)) - 1
+        return np.asarray(np.append(self.debuts[1:], len(self.items)) - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Prior:
         diagonal[self.debuts] += self.item_precisions
         if self.opponent_alpha:
             diagonal[self.debuts] += self.opponent_alpha * self.schedule.opponents.diagonal
-        return diagonal
+        return np.asarray(diagonal)
 
     def __matmul__(self, x: Floats) -> Floats:
         """The penalty's gradient at x, or at each of its columns."""
@@ -93,7 +93,7 @@ class Prior:
         if self.opponent_alpha:
             pulls += self.opponent_alpha * (self.schedule.opponents @ first)
         if self.walk is None:
-            return pulls
+            return np.asarray(pulls)
         gradient = _from_links((np.diff(x, axis=0).T * self.link_precisions).T)
         gradient[self.debuts] += pulls
         return gradient

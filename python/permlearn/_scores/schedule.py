@@ -42,9 +42,9 @@ class Schedule:
     teams: Array | None = None
     """The items of each entry, with −1 for none, if they are not the columns of `lists`."""
 
-    @property
+    @cached_property
     def n_items(self) -> int:
-        return self.lists.n_items
+        return self.lists.n_items if self.teams is None else int(self.teams.max()) + 1
 
     @cached_property
     def design(self) -> Any:

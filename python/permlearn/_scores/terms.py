@@ -54,7 +54,7 @@ class Term(ABC):
         return x
 
     def free_levels(self) -> Array:
-        """A number from 0 for each set of parameters whose common shift changes nothing, else −1."""
+        """Numbers the sets of parameters whose common shift changes nothing. Others get −1."""
         return np.full(self.size, -1)
 
     @cached_property
@@ -137,6 +137,10 @@ class RowFeatures:
     members: Any = None
     """Gives each entry's score from those of the items, if they are not the columns of `lists`."""
 
+    @property
+    def n_items(self) -> int:
+        return int(self.lists.n_items if self.members is None else self.members.shape[1])
+
     @cached_property
     def cells(self) -> Array | None:
         """Each entry's place in a table of rows × items, if such a table pays."""
@@ -160,9 +164,9 @@ class RowFeatures:
             items, ends = self.members.indices, self.members.indptr
             rows = np.repeat(rows, np.diff(ends))
         values = by_row[rows]
-        columns = values.indices.astype(np.int64) * lists.n_items
+        columns = values.indices.astype(np.int64) * self.n_items
         columns += np.repeat(items, np.diff(values.indptr))
-        shape = len(lists.columns), by_row.shape[1] * lists.n_items
+        shape = len(lists.columns), by_row.shape[1] * self.n_items
         return csr_array((values.data, columns, values.indptr[ends]), shape)
 
     @cached_property
@@ -216,4 +220,4 @@ class ItemSlopes(Term):
 
     @property
     def _n_items(self) -> int:
-        return self.features.lists.n_items
+        return self.features.n_items

@@ -17,7 +17,8 @@ from scipy import linalg
 from permlearn._scores.objective import Objective
 from permlearn._scores.optimize import solve_linear
 from permlearn._scores.prior import Prior
-from permlearn._utils.typing import Floats
+from permlearn._scores.timeline import forecast_factors
+from permlearn._utils.typing import Floats, Mask
 
 # The traces need only rough fits and solutions.
 _ROUGH, _ROUGH_STEPS, _ROUGH_SOLUTION = 1e-3, 300, 1e-2
@@ -34,6 +35,8 @@ _DRAWN_SCORES, _MOST_DRAWS = 40_000, 16
 _NEGLIGIBLE = 0.02
 # The least and the most that a score may typically move over all of history, and the first guess.
 _TOTAL_DRIFTS, _FIRST_TOTAL_DRIFT = (0.02, 30.0), 0.6
+# The share of the rows on which two priors forecast, and the standard errors that tell them apart.
+_HELD_OUT, _CLEARLY = 0.1, 2
 
 
 class Tuned(NamedTuple):
@@ -74,7 +77,7 @@ def add_opponents(plain: Tuned) -> Tuned:
         by_opponents = opponent_alpha * np.vdot(drawn, schedule.opponents @ recovered)
         # The 1 keeps opponent_alpha finite where no two opponents differ.
         spread = point[:k] @ (schedule.opponents @ point[:k]) + 1
-        targets = _updated_alpha(by_mean, point[:k]), max(by_opponents, 1e-300) / spread
+        targets = [_updated_alpha(by_mean, point[:k]), float(max(by_opponents, 1e-300) / spread)]
         return np.asarray(np.log(targets) - logs)
 
     def is_lost(logs: Floats) -> bool:
@@ -111,7 +114,7 @@ def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
         recovered = _recovered(objective, point, drawn)
         links = prior.link_precisions
         by_drift = links @ (np.diff(drawn, axis=0) * np.diff(recovered, axis=0)).sum(axis=1)
-        found = [max(by_drift, 1e-300) / max(links @ np.diff(point[:n]) ** 2, 1e-300)]
+        found = [max(float(by_drift), 1e-300) / max(float(links @ np.diff(point[:n]) ** 2), 1e-300)]
         if tunes_alpha:
             by_mean = prior.alpha * np.vdot(drawn[walk.debuts], recovered[walk.debuts])
             found.append(_updated_alpha(by_mean, point[walk.debuts]) / prior.alpha)
@@ -121,6 +124,49 @@ def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
     logs = np.log([first**-2, objective.prior.alpha] if tunes_alpha else [first**-2])
     logs = _settle(ratios, logs, lambda logs: not lowest < logs[0] < highest)
     return Tuned(with_logs(logs), point)
+
+
+def tune_history(static: Objective, dynamic: Objective, times: Floats, span: float | None) -> Tuned:
+    """The whole prior of scores that change. `static` has the same rows and terms, without time.
+
+    `times` has one for each row. Without a `span`, the drift is given.
+    """
+    walk, k = dynamic.prior.walk, static.prior.size
+    assert walk is not None
+
+    def with_time(fit: Tuned, **changes: float) -> Tuned:
+        prior, point = fit.objective.prior, np.append(fit.point[walk.items], fit.point[k:])
+        settings = {"alpha": prior.alpha, "opponent_alpha": prior.opponent_alpha} | changes
+        return Tuned(dynamic.with_prior(**settings), point)
+
+    plain = tune_alpha(static, np.zeros(static.size))
+    both, plain = add_opponents(plain), with_time(plain)
+    if span is not None:
+        plain = tune_drift(plain, span, tunes_alpha=True)
+    if not both.objective.prior.opponent_alpha:
+        return plain
+    # Without time, the evidence also credits the opponents' part with what drift explains better.
+    # So it stays only if it does not clearly worsen the forecasts of the latest rows.
+    both = with_time(both, drift=plain.objective.prior.drift)
+    is_latest = times >= np.quantile(times, 1 - _HELD_OUT)
+    if not is_latest.all():
+        weights = dynamic.likelihood.weights[is_latest]
+        losses = _forecasts(plain, is_latest) - _forecasts(both, is_latest)
+        if weights @ losses > _CLEARLY * np.sqrt(weights @ losses**2):
+            return plain
+    return both if span is None else tune_drift(both, span, tunes_alpha=False)
+
+
+def _forecasts(fit: Tuned, is_held_out: Mask) -> Floats:
+    """The log-likelihoods of some rows, under the fit to the others."""
+    likelihood, prior = fit.objective.likelihood, fit.objective.prior
+    objective = fit.objective.with_weights(likelihood.weights * ~is_held_out)
+    found = objective.maximize(fit.point, _ROUGH, _ROUGH_STEPS, slow=prior.opponent_alpha > 0)
+    variances = prior.variances_within_items(found.evaluation.curvature[: prior.size])
+    lists, parameters = likelihood.lists, objective.entry_parameters(found.point)
+    of_leads = 2 * np.bincount(lists.rows, objective.items.design @ variances) / lists.lengths
+    parameters[: len(lists.columns)] *= forecast_factors(of_leads)[lists.rows]
+    return likelihood.rows(parameters, by_entry=True)[is_held_out]
 
 
 def _updated_alpha(n_determined: float, scores: Floats) -> float:
@@ -162,9 +208,10 @@ def _static_probes(objective: Objective, point: Floats) -> tuple[Floats, Floats]
         )
         information = objective.approximate_information(point).matrix().toarray()
         drawn = linalg.lapack.dtrtri(linalg.cholesky(penalty))[0]
-        return drawn, linalg.cho_solve(
-            linalg.cho_factor(information + penalty), information @ drawn
-        )
+        # With U·Uᵀ = P⁻¹ and M = Uᵀ·H·U, y is U·M·(M + I)⁻¹, which is stable for any size of H.
+        spectrum, axes = np.linalg.eigh(drawn.T @ information @ drawn)
+        drawn, spectrum = prior.centred(drawn @ axes), spectrum.clip(0)
+        return drawn, drawn * (spectrum / (spectrum + 1))
     n_draws = _n_draws(prior.size)
     noise = prior.noise(n_draws, np.random.default_rng(0)) / np.sqrt(n_draws)
     solve = prior.with_levels(prior.within_items(prior.diagonal), has_data=False)

@@ -45,7 +45,13 @@ class Part:
         Part._by_name[stored_as] = cls
 
     def _state(self) -> State:
-        return vars(self)
+        """Without its cached properties."""
+        kind = type(self)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
 
     def _restore(self, state: State) -> None:
         vars(self).update(state)

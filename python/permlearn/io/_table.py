@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from permlearn._utils.names import name_key, tidy
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.io import _cells
@@ -79,8 +80,8 @@ class Column:
     def without(self, marks: Sequence[str]) -> "Column":
         """With the cells emptied that hold these marks, in any case or as an equal number."""
         is_marked = np.isin(self._numbers[0], np.array([_cells.number(m) for m in marks], float))
-        if words := {_cells.name_key(mark) for mark in marks if not _cells.is_number(mark)}:
-            is_marked |= [_cells.name_key(text) in words for text in self.texts]
+        if words := {name_key(mark) for mark in marks if not _cells.is_number(mark)}:
+            is_marked |= [name_key(text) in words for text in self.texts]
         if not is_marked.any():
             return self
         return replace(
@@ -111,9 +112,9 @@ class Column:
             encoded = self.values.dictionary_encode()
             keys = encoded.indices.to_numpy()
             if fold_case:
-                keys = pd.factorize(
-                    pd.Series(map(_cells.name_key, encoded.dictionary.to_pylist()))
-                )[0][keys]
+                keys = pd.factorize(pd.Series(map(name_key, encoded.dictionary.to_pylist())))[0][
+                    keys
+                ]
         # Equal cells tend to come in runs, and only the first of each needs looking up.
         starts = np.flatnonzero(np.r_[True, self.codes[1:] != self.codes[:-1]])
         numbers = pd.factorize(keys[self.codes[starts]], use_na_sentinel=False)[0]
@@ -278,18 +279,18 @@ def make_column(heading: Heading, cells: Any, lines: Array, decimal: str = ".") 
         values, codes = cells, np.arange(len(cells), dtype=np.int32)
     if pc.all(pc.string_is_ascii(values), min_count=0).as_py():
         return Column(heading, pc.utf8_trim_whitespace(values), codes, lines, decimal)
-    tidy = pa.array(map(_cells.tidy, values.to_pylist()), pa.large_string())
-    return Column(heading, tidy, codes, lines, decimal)
+    tidied = pa.array(map(tidy, values.to_pylist()), pa.large_string())
+    return Column(heading, tidied, codes, lines, decimal)
 
 
 def find_columns(table: Table, names: Iterable[str]) -> list[Column]:
     """The columns of those names, ignoring letter case and stray spaces."""
     by_key = defaultdict(list)
     for column in table:
-        by_key[_cells.name_key(column.name)].append(column)
+        by_key[name_key(column.name)].append(column)
     columns = []
     for name in names:
-        similar = by_key[_cells.name_key(name)]
+        similar = by_key[name_key(name)]
         found = [column for column in similar if column.name == name] or similar
         if not found:
             raise ValueError(

@@ -78,7 +78,7 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         return -2 * self._total(Y, sample_weight)[0] + 2 * self._n_parameters()
 
     def bic(self, Y: Any, sample_weight: Any = None) -> float:
-        """The Bayesian criterion on `Y`, with n the weight of its rows that are not blank; lower is better.
+        """The Bayesian criterion on `Y`, blank rows aside; lower is better.
 
         Parameters
         ----------

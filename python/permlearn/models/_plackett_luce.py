@@ -34,7 +34,7 @@ from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_auto, check_integer, check_number, check_option, n_threads
-from permlearn._utils.typing import Floats, Ints
+from permlearn._utils.typing import Array, Floats, Ints
 from permlearn._utils.warn import warn
 from permlearn.models._base import Component
 
@@ -113,6 +113,9 @@ class PlackettLuce(Component):
     a      0.55            0.12     1     1      1     100.0
     b     -0.55            0.12     2     2      2     100.0
     """
+
+    _counts: Floats
+    _clusters: Array | None
 
     def __init__(
         self,
@@ -225,9 +228,9 @@ class PlackettLuce(Component):
         # The rows are kept for the standard errors. Their counts mostly fit in a byte.
         if (
             "_counts" in state
-            and (self._counts.clip(max=255).astype(np.uint8) == self._counts).all()
+            and ((small := self._counts.clip(max=255).astype(np.uint8)) == self._counts).all()
         ):
-            state["_counts"] = self._counts.astype(np.uint8)
+            state["_counts"] = small
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -302,7 +305,7 @@ class PlackettLuce(Component):
         penalty = float(found.point @ objective.penalty(found.point)) / 2
         self.log_likelihood_ = found.evaluation.value + penalty
         self._rankings = as_sparse(replace(likelihood.lists, index=None))
-        self._counts: Floats = likelihood.weights
+        self._counts = likelihood.weights
         self._n_ranked: Floats | None = None  # Models from 0.2.0 may have their own.
         self._cache = {"penalty": penalty}
         return found.converged

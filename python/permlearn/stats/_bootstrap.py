@@ -15,6 +15,7 @@ from permlearn._core.batch import dense_ranks, ranks_by_score, weigh_only
 from permlearn._core.connections import item_groups
 from permlearn._core.lists import Lists
 from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
 # Resampled scores are fitted this closely, and ten times as much noise settles their dead heats.
@@ -52,7 +53,7 @@ class Bootstrap:
             _, firsts, kinds = np.unique(lists.hashes(), return_index=True, return_inverse=True)
             own = np.unique(clusters[found.part.rows][rows], return_inverse=True)[1]
             self._by_cluster = csr_array((counts, (own, kinds)))
-            self.lists, self.counts = lists.take(firsts), np.bincount(kinds, counts)
+            self.lists, self.counts = lists.take(firsts), sum_by(kinds, counts)
         self._model = model = found.model
         if model is not None:
             self._objective = model._objective(model._canonical(self.lists), self.counts)

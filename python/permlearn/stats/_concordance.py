@@ -15,6 +15,7 @@ from permlearn._scores.spread import Spread
 from permlearn._stored.format import public
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.params import are_counts
+from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Floats
 from permlearn.stats._results import TestResult
 
@@ -80,10 +81,13 @@ def concordance(batch: Batch, weights: Floats) -> TestResult:
         # Each row is a coin's toss, and the statistic is (heads − tails)² over the tosses.
         n = int(weights.sum())
         pvalue = min(2 * float(bdtr(round((n - np.sqrt(statistic * n)) / 2), n, 0.5)), 1.0)
-    elif are_counts(weights) and n_entries < min(_FEW_ROWS * k, _MOST_SHUFFLED_ENTRIES):
-        if pvalue > _RESOLVED:
-            written_out = batch.take(np.repeat(np.arange(len(batch)), weights.astype(int)))
-            pvalue = _by_shuffling(written_out.lists().written_out(), statistic)
+    elif (
+        are_counts(weights)
+        and n_entries < min(_FEW_ROWS * k, _MOST_SHUFFLED_ENTRIES)
+        and pvalue > _RESOLVED
+    ):
+        written_out = batch.take(np.repeat(np.arange(len(batch)), weights.astype(int)))
+        pvalue = _by_shuffling(written_out.lists().written_out(), statistic)
     return TestResult(min(float(statistic / most), 1.0), pvalue)
 
 
@@ -100,7 +104,7 @@ def _skillings_mack(batch: Batch, weights: Floats) -> tuple[float, int]:
     lists = batch.lists()
     groups = item_groups(lists, ties_join=True)
     scaled, covariance = _scaled_ranks(lists, weights / weights.max())
-    sums = np.bincount(lists.columns, (weights / weights.max())[lists.rows] * scaled, lists.n_items)
+    sums = sum_by(lists.columns, (weights / weights.max())[lists.rows] * scaled, lists.n_items)
     solved = sums
     if abs(sums).max() > 1e-12 * abs(scaled).max():  # Rounding alone would not be in Σ's range.
         solved = solve_linear(covariance.__matmul__, sums, by_diagonal(covariance.diagonal), 1e-9)

@@ -49,7 +49,7 @@ def rank_intervals(bootstrap: Bootstrap, draws: Draws, confidence: float) -> tup
         is_placed = is_known & np.array([in_largest_part(groups, own) for own in draws.groups])
         ends = np.where(is_placed, draws.ranks, 0), np.where(is_placed, draws.ranks, k + 1)
         first, last = _percentiles(*ends, n_outside)
-        least, most = ranks_between(-1.0 * last, -1.0 * first, groups)
+        least, most = ranks_between(-last.astype(float), -first.astype(float), groups)
         return np.minimum(best, least), np.maximum(worst, most)
 
     allowed = np.minimum.outer(n_outside, n_outside)

@@ -48,18 +48,18 @@ def suits_scores_alone(embedding: Any, batch: Batch, weights: Floats) -> bool:
         return False
     n_ranked, k = batch.n_ranked(), batch.n_items
     weights = weigh_only(weights, n_ranked > 1)
-    return k > _MANY_ITEMS and np.average(n_ranked, weights=weights) < _FEW_RANKED * k
+    return k > _MANY_ITEMS and bool(np.average(n_ranked, weights=weights) < _FEW_RANKED * k)
 
 
 def best_scorer(
     X: Floats, batch: Batch, weights: Floats, rng: np.random.RandomState, n_jobs: int | None
 ) -> tuple[str, PlackettLuceRanker]:
-    """Linear scores, or those with a kernel if the items have the rows for it and it does better."""
-    shared = {"random_state": rng.randint(2**31), "n_jobs": n_jobs, "tol": 1e-4}
+    """Linear scores, or kernel scores if the items have enough rows and those predict better."""
+    shared: dict[str, Any] = {"random_state": rng.randint(2**31), "n_jobs": n_jobs, "tol": 1e-4}
     rankers = {"linear_scores": PlackettLuceRanker(**shared)}
     n_landmarks = int(batch.n_ranked()[weights > 0].sum() / batch.n_items / _ROWS_PER_LANDMARK)
     if n_landmarks > X.shape[1]:
-        options = {"kernel": "rbf", "n_components": min(n_landmarks, 300)}
+        options: dict[str, Any] = {"kernel": "rbf", "n_components": min(n_landmarks, 300)}
         rankers["kernel_scores"] = PlackettLuceRanker(**options, **shared)
     with warnings.catch_warnings():
         for ranker in rankers.values():

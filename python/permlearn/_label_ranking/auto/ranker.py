@@ -179,7 +179,7 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
     def _fit_scorer(
         self, table: pd.DataFrame, batch: Batch, weights: Floats, rng: np.random.RandomState
     ) -> Self:
-        """Where each row ranks a few of very many items, nothing of the size rows × items is made."""
+        """For rows that rank a few of very many items. It makes no table of rows × items."""
         weights = weigh_only(weights, batch.compares_items())
         features = self._fit_features(table, weights)
         name, self._scorer = best_scorer(features, batch, weights, rng, self.n_jobs)

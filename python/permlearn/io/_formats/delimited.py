@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from permlearn._utils.names import name_key
 from permlearn.io import _cells
 from permlearn.io._formats.header import TOP_ROWS, split_header
 from permlearn.io._formats.rows import (
@@ -155,8 +156,8 @@ def _splits_only_values(rows: list[list[str]]) -> bool:
     first = next(i for i, cells in enumerate(rows) if len(cells) > 1)
     if first == 0:
         return False
-    cells = {_cells.name_key(cell) for cell in rows[first]} - {""}
-    below = {(j, _cells.name_key(cell)) for row in rows[first + 1 :] for j, cell in enumerate(row)}
+    cells = {name_key(cell) for cell in rows[first]} - {""}
+    below = {(j, name_key(cell)) for row in rows[first + 1 :] for j, cell in enumerate(row)}
     recurring = {cell for _, cell in below} & cells
     # Headings recur too, but within one column: that which says who won.
     are_outcomes = len(recurring) > 1 and len({j for j, cell in below if cell in cells}) == 1

@@ -1,0 +1,198 @@
+"""Reads the columns of a user's table of matches or choices. Errors name the column and the row."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from permlearn._core.batch import as_names, show
+from permlearn._utils.names import natural_order
+from permlearn._utils.params import check_sample_weight
+from permlearn._utils.tables import as_pandas, check_same_rows, row_labels, without_masks
+from permlearn._utils.typing import Array, Floats, Ints
+
+_DAYS_PER_YEAR = 365.25
+_ISO, _DIGITS, NUMBERS = "ISO8601", "%Y%m%d", "numbers"
+# Whole numbers that all spell dates in this range, such as 20240131, are dates.
+_DIGIT_DATES = 1800_01_01, 2199_12_31
+_SHOWN_COLUMNS = 30
+
+
+def as_list(names: Any) -> list[Hashable]:
+    """An argument that names no column, one, or several."""
+    if names is None:
+        return []
+    return list(names) if pd.api.types.is_list_like(names) else [names]
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    rows: Ints
+    """The positions of the rows that are read, in the order in which they are."""
+
+    @classmethod
+    def of(cls, X: Any) -> "Table":
+        frame = as_pandas(X)
+        if not isinstance(frame, pd.DataFrame):
+            raise ValueError(f"X must be a DataFrame with named columns; got {type(X).__name__}.")
+        if len(frame) == 0:
+            raise ValueError("X has no rows.")
+        return cls(frame, np.arange(len(frame)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Array) -> "Table":
+        return Table(self.frame, self.rows[rows])
+
+    def row(self, at: int) -> str:
+        position = int(self.rows[at])
+        label = show(self.frame.index[position])
+        return f"row {label}" + f" (position {position})" * (label != str(position))
+
+    def column(self, name: Hashable) -> pd.Series:
+        """With all the rows of the frame."""
+        if name not in self.frame.columns:
+            columns = ", ".join(map(show, self.frame.columns[:_SHOWN_COLUMNS]))
+            more = ", …" * (self.frame.shape[1] > _SHOWN_COLUMNS)
+            raise ValueError(f"X has no column {name!r}. Its columns are {columns}{more}.")
+        column = self.frame[name]
+        if column.ndim > 1:
+            raise ValueError(f"X has {column.shape[1]} columns called {name!r}.")
+        return column
+
+    def refuse(self, is_bad: Any, name: Hashable, expected: str) -> None:
+        if is_bad.any():
+            at = int(is_bad.argmax())
+            cell = self.column(name).iloc[self.rows[at]]
+            found = "is empty" if _is_blank(cell) else f"holds {show(cell)}"
+            raise ValueError(f"Column {name!r} {found} in {self.row(at)}, but needs {expected}.")
+
+    def labels(self, name: Hashable) -> tuple[Ints, pd.Index]:
+        """Each row's number among the distinct values that these rows have, or −1 if empty."""
+        try:
+            codes, distinct = pd.factorize(self.column(name))
+        except TypeError as error:
+            raise ValueError(f"Column {name!r} must hold single values: {error}.") from None
+        codes = codes[self.rows]
+        is_kept = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:] > 0
+        if distinct.dtype.kind not in "fiubM":
+            is_kept &= ~np.array([_is_blank(value) for value in distinct], bool)
+        return np.append(np.where(is_kept, is_kept.cumsum() - 1, -1), -1)[codes], distinct[is_kept]
+
+    def keys(self, names: Sequence[Hashable]) -> Ints:
+        """Number the combinations of these columns' values, in order of appearance."""
+        keys = np.zeros(len(self), np.int64)
+        for name in names:
+            codes, distinct = self.labels(name)
+            self.refuse(codes < 0, name, "a label")
+            keys = pd.factorize(keys * len(distinct) + codes)[0]
+        return keys
+
+    def numbers(self, name: Hashable) -> Floats:
+        values = _as_numbers(self.column(name))[self.rows]
+        self.refuse(~np.isfinite(values), name, "a finite number")
+        return values
+
+    def levels(self, name: Hashable) -> list[Any] | None:
+        """The categories of a column, or `None` if it holds numbers."""
+        column = self.column(name)
+        if column.dtype.kind in "fiubmM":
+            return None
+        distinct = self.labels(name)[1]
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return list(distinct.sort_values())
+        # Numbers with a stray word are refused as numbers, which names that word.
+        n_numbers = np.isfinite(_as_numbers(distinct.to_series())).sum()
+        is_text = n_numbers < len(distinct) and n_numbers <= max(len(distinct) / 2, 2)
+        return natural_order(distinct) if is_text else None
+
+    def dummies(self, name: Hashable, levels: list[Any]) -> Floats:
+        """A column of 0 and 1 for each level but the first."""
+        codes, distinct = self.labels(name)
+        found = np.append(as_names(levels).get_indexer(as_names(distinct)), -1)[codes]
+        self.refuse(found < 0, name, f"one of {', '.join(map(show, levels[:_SHOWN_COLUMNS]))}")
+        return np.asarray(1.0 * (found[:, np.newaxis] == np.arange(1, len(levels))))
+
+    def time_format(self, name: Hashable) -> str:
+        """`NUMBERS`, or how the column writes its dates."""
+        codes, distinct = self.labels(name)
+        self.refuse(codes < 0, name, "a date or a number")
+        numbers = _as_numbers(distinct.to_series())
+        if np.isfinite(numbers).mean() > 0.5:
+            is_inside = (numbers >= _DIGIT_DATES[0]) & (numbers <= _DIGIT_DATES[1])
+            are_dates = is_inside.all() and np.isfinite(_as_years(distinct, _DIGITS)).all()
+            return _DIGITS if are_dates else NUMBERS
+        if not isinstance(distinct[0], str) or np.isfinite(_as_years(distinct[:1], _ISO)).all():
+            return _ISO
+        with warnings.catch_warnings(action="ignore"):  # That a date has its day elsewhere.
+            guesses = {guess_datetime_format(distinct[0].strip(), first) for first in (False, True)}
+        # A year that comes first is followed by the month.
+        formats = sorted(one for one in guesses if one and not one.startswith(("%Y/%d", "%Y.%d")))
+        read = [_as_years(distinct, one) for one in formats]
+        if len(read) == 2 and np.isfinite(read).all() and (read[0] != read[1]).any():
+            raise ValueError(
+                f"The dates in column {name!r}, such as {distinct[0]!r}, may have the day or the "
+                "month first. Write them as 2024-01-31, or convert them with pandas.to_datetime."
+            )
+        return formats[int(np.isfinite(read).sum(axis=1).argmax())] if formats else _ISO
+
+    def times(self, name: Hashable, time_format: str) -> Floats:
+        """Numbers as they are, and dates in years since 1970."""
+        if time_format == NUMBERS:
+            return self.numbers(name)
+        codes, distinct = self.labels(name)
+        years = np.append(_as_years(distinct, time_format), np.nan)[codes]
+        self.refuse(np.isnan(years), name, "a date, written like the others")
+        return years
+
+    def outcomes(self, y: Any, sample_weight: Any) -> tuple[Floats, Floats]:
+        """y as numbers, with NaN where it is empty, and the rows' weights."""
+        given = {"X": self.frame, "y": y, "sample_weight": sample_weight}
+        check_same_rows({name: row_labels(value) for name, value in given.items()})
+        y = without_masks(as_pandas(y))
+        if np.shape(y) not in ((len(self),), (len(self), 1)):
+            raise ValueError(
+                f"y must have a value for each of the {len(self):,} rows of X; got shape "
+                f"{np.shape(y)}."
+            )
+        cells = pd.DataFrame(y).iloc[:, 0]
+        values = _as_numbers(cells)
+        for at in np.flatnonzero(~np.isfinite(values) & cells.notna().to_numpy()).tolist():
+            if not _is_blank(cells.iloc[at]):
+                raise ValueError(f"y holds {show(cells.iloc[at])} in {self.row(at)}, not a number.")
+        return values, check_sample_weight(sample_weight, len(self))
+
+
+def as_dates(years: Floats) -> pd.DatetimeIndex:
+    seconds = np.round(years * _DAYS_PER_YEAR * 86_400).astype(np.int64)
+    return pd.DatetimeIndex(seconds.astype("datetime64[s]"))
+
+
+def _is_blank(cell: Any) -> bool:
+    return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    if column.dtype.kind in "mMc":
+        return np.full(len(column), np.nan)
+    if column.dtype.kind not in "fiub":
+        column = pd.to_numeric(column.astype(object), errors="coerce")
+    return np.asarray(column.to_numpy(float, na_value=np.nan))
+
+
+def _as_years(values: pd.Index, time_format: str) -> Floats:
+    if isinstance(values, pd.PeriodIndex):
+        values = values.start_time
+    elif values.dtype.kind in "fiu":
+        values = values.astype(str).str.removesuffix(".0")
+    elif values.dtype.kind != "M":
+        values = values.astype(object).map(lambda v: v.strip() if isinstance(v, str) else v)
+    dates = pd.to_datetime(values, errors="coerce", utc=True, format=time_format).tz_localize(None)
+    days = (dates.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return np.asarray(days / _DAYS_PER_YEAR)
