@@ -124,6 +124,7 @@ def coverage(n_trials: int = 200) -> None:
         for seed in range(trials):
             X, y, skill = drifting(n, k, 10, seed)
             model = BradleyTerry("a", "b", time="date").fit(X, y)
+            skill = skill[[int(name.split()[1]) for name in model.item_names_]]
             covered.append(
                 abs(model.scores_ - skill + skill.mean()) < 1.96 * model.standard_errors_
             )
@@ -175,7 +176,7 @@ def ordered_loss(leads: np.ndarray, X: pd.DataFrame, y: np.ndarray, link: np.nda
 def tuned_peer(
     rate: Any, grid: list[tuple[float, ...]], X: pd.DataFrame, y: np.ndarray, cuts: tuple[str, str]
 ) -> tuple[float, float]:
-    """Tune on the matches between the two dates, refit, and forecast those after. Also one fit's time."""
+    """Tune between the two dates, refit, and forecast the rest: the log loss, and a fit's time."""
     early, known = (X["date"] < cut for cut in cuts)
     held, trials = known & ~early, []
     for settings in grid:
@@ -243,9 +244,9 @@ def football() -> None:
 
 
 def fit_history(n: int, k: int) -> tuple[float, float, int, float]:
-    """The seconds of a first and of a warm fit, the peak memory, and the last month's log loss."""
+    """The seconds of a first and of a warm fit, the peak memory, and the later log loss."""
     X, y, _ = drifting(n, k, 27)
-    early, known = X["date"] < "2021-11-01", X["date"] < "2021-12-01"
+    early, known = X["date"] < "2021-10-01", X["date"] < "2021-11-01"
     model = BradleyTerry("a", "b", time="date", warm_start=True)
     with threadpool_limits(1):
         first = timed(partial(model.fit, X[early], y[early]))[1]
@@ -259,8 +260,8 @@ def history() -> None:
     report("600,000 matches of 25,000 players", figures, first < 60 and warm < 1.5 and peak < 1.5e9)
     X, y, _ = drifting(600_000, 25_000, 27)
     grid = list(product((0.8, 1.6, 3.2), (0.3, 0.45, 0.6)))
-    by_elo = tuned_peer(elo, grid, X, y, ("2021-09-01", "2021-12-01"))[0]
-    report("Their last month", f"log loss {loss:.4f}; tuned Elo {by_elo:.4f}", loss < by_elo)
+    by_elo = tuned_peer(elo, grid, X, y, ("2021-08-01", "2021-11-01"))[0]
+    report("Their last two months", f"log loss {loss:.4f}; tuned Elo {by_elo:.4f}", loss < by_elo)
 
 
 def long_history() -> None:

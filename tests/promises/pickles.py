@@ -46,6 +46,8 @@ def results(model, X, methods=METHODS):
         found["pairwise_probabilities"] = np.asarray(model.pairwise_probabilities())
     if isinstance(model, models.Mixture) and hasattr(model.components_[0], "summary"):
         found["summary"] = pd.concat([one.summary() for one in model.components_])
+    if hasattr(model, "coefficients"):
+        found |= {"summary": model.summary(), "coefficients": model.coefficients()}
     if hasattr(model, "bic"):
         found |= {"bic": model.bic(X), "sample": np.asarray(model.sample(3, random_state=0))}
     return found
@@ -187,6 +189,22 @@ def ratings():
     yield asked, matches[:5]
 
 
+def table_models():
+    rng = np.random.default_rng(0)
+    players = np.array(list("abcdef"))[rng.random((120, 6)).argsort(axis=1)[:, :4]]
+    X = pd.DataFrame(players, columns=["a1", "a2", "b1", "b2"]).assign(
+        x=rng.normal(size=120),
+        age=rng.normal(size=40).repeat(3),
+        day=pd.date_range("2020-01-01", periods=40).astype(str).repeat(3),
+        colour=rng.choice(["red", "blue"], 120),
+    )
+    y, new = rng.integers(0, 3, 120), X[:6].replace("a", "newcomer")
+    yield models.BradleyTerry("a1", "b1", covariates=["x"], time="day").fit(X, y / 2), new
+    yield models.BradleyTerry(["a1", "a2"], ["b1", "b2"], cluster="day").fit(X, y > 0), new
+    choices = models.RankOrderedLogit("day", "a1", covariates=["x", "colour"], by_item=["age"])
+    yield choices.fit(X, y + 1), new
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -201,10 +219,12 @@ def outcomes():
         yield error, None
 
 
+KINDS = [automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes]
+KINDS += [unusual_features, ratings, table_models]
+
+
 def store(name):
-    kinds = automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes
-    kinds += unusual_features, ratings
-    entries = [(pickle.dumps(m), X, results(m, X)) for kind in kinds for m, X in kind()]
+    entries = [(pickle.dumps(m), X, results(m, X)) for kind in KINDS for m, X in kind()]
     functions = permlearn.consensus, permlearn.io.read_rankings, permlearn.stats.two_sample_test
     entries += [(pickle.dumps(function), None, {}) for function in functions]
     with (FOLDER / f"{name}.pickle.xz").open("xb") as file:

@@ -56,9 +56,13 @@ class ContestFit(Part, stored_as="contest_fit"):
     """With time: of each score, given those of the other items."""
 
     def maximize(self, start: Floats, objective: Objective) -> Optimum:
+        """With time and the default prior, the scores are posterior means, and otherwise the mode."""
         weights = self.contests.weights
         tol = _TOLERANCE if self.timeline is None else _TOLERANCE_WITH_TIME
         lightest, is_slow = weights.min() / weights.max(), self.opponent_alpha > 0
+        objective = replace(objective, softening=None)
+        if self.timeline is not None and self.is_anchored:
+            objective = objective.softened(start)
         found = objective.maximize(start, tol, _MOST_STEPS, lightest, is_slow)
         self.point = found.point
         if self.timeline is not None:

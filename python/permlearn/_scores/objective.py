@@ -13,6 +13,7 @@ from permlearn._scores.optimize import Evaluation, Optimum, Preconditioner, by_d
 from permlearn._scores.prior import Prior
 from permlearn._scores.spread import Spread
 from permlearn._scores.terms import ItemScores, Term
+from permlearn._scores.timeline import forecast_factors
 from permlearn._utils.typing import Array, Floats
 
 # The precision of a log tie weight under the default prior. It only keeps that weight finite where
@@ -43,6 +44,8 @@ class Objective:
     likelihood: Likelihood
     terms: tuple[Term, ...]
     tie_alpha: float = 0.0
+    softening: Floats | None = None
+    """A factor on each row's scores. See `softened`."""
 
     @cached_property
     def parts(self) -> list[slice]:
@@ -75,6 +78,22 @@ class Objective:
         """The same model and prior for other weights of the rows, which may be 0."""
         return replace(self, likelihood=replace(self.likelihood, weights=weights))
 
+    def softened(self, x: Floats) -> "Objective":
+        """The objective whose maximum is about the posterior mean, for a point x near it.
+
+        With few results for each score, the mode lies nearer 0 than the mean, which makes tuning
+        choose too little drift, and forecasts too timid. At the mean, the gradient averaged over
+        the posterior is 0. A lead's chance averages to that of κ times the lead, so the averaged
+        gradient is that of ln P(κ · scores) / κ.
+        """
+        return replace(self, softening=self.forecast_factors(self(x).curvature))
+
+    def forecast_factors(self, curvature: Floats) -> Floats:
+        """Each row's κ, from the variances of its entries' scores."""
+        lists, prior = self.likelihood.lists, self.prior
+        variances = self.items.design @ prior.variances_within_items(curvature[: prior.size])
+        return forecast_factors(2 * np.add.reduceat(variances, lists.starts[:-1]) / lists.lengths)
+
     def tie_weights(self, x: Floats) -> dict[int, float]:
         sizes = self.likelihood.tie_sizes
         weights = np.exp(x[self.ties]).tolist()
@@ -95,9 +114,14 @@ class Objective:
     def unpenalised(self, x: Floats) -> Evaluation:
         if self._is_by_item:
             return self.likelihood.evaluate(x)
-        value, *by_entry = self.likelihood.evaluate(self.entry_parameters(x), by_entry=True)
-        n_entries = len(self.likelihood.lists.columns)
-        gradient, curvature = (np.ascontiguousarray(part[:n_entries]) for part in by_entry)
+        (likelihood, factors), parameters = self._softened, self.entry_parameters(x)
+        n_entries = len(likelihood.lists.columns)
+        parameters[:n_entries] *= factors
+        value, *by_entry = likelihood.evaluate(parameters, by_entry=True)
+        gradient, curvature = (
+            by_entry[0][:n_entries] * factors,
+            by_entry[1][:n_entries] * factors**2,
+        )
         totals = [term.totals(gradient, curvature) for term in self.terms]
         totals.append((by_entry[0][n_entries:], by_entry[1][n_entries:]))
         return Evaluation(value, *map(np.concatenate, zip(*totals, strict=True)))
@@ -183,6 +207,15 @@ class Objective:
         lists = self.likelihood.lists
         curvature = self.likelihood.evaluate(self.entry_parameters(x), by_entry=True).curvature
         return Spread(self.items.design, lists.starts, curvature[: len(lists.columns)])
+
+    @cached_property
+    def _softened(self) -> tuple[Likelihood, Floats | float]:
+        """The likelihood with each row's weight over its κ, and each entry's κ."""
+        likelihood, factors = self.likelihood, self.softening
+        if factors is None:
+            return likelihood, 1.0
+        by_entry = np.repeat(factors, likelihood.lists.lengths)
+        return replace(likelihood, weights=likelihood.weights / factors), by_entry
 
     @cached_property
     def _is_by_item(self) -> bool:

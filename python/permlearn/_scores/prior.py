@@ -165,7 +165,10 @@ class Prior:
 
     @cached_property
     def _anchors(self) -> Floats:
-        return self.schedule.anchors if self.is_anchored else np.zeros(self.schedule.n_items)
+        if not self.is_anchored:
+            return np.zeros(self.schedule.n_items)
+        # With time, most forecasts involve a recent arrival, which both parts would hold too tight.
+        return (self.schedule.anchors - self.alpha * (self.walk is not None)).clip(0)
 
     @cached_property
     def _centre_items(self) -> Centring:

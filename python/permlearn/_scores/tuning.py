@@ -17,7 +17,6 @@ from scipy import linalg
 from permlearn._scores.objective import Objective
 from permlearn._scores.optimize import solve_linear
 from permlearn._scores.prior import Prior
-from permlearn._scores.timeline import forecast_factors
 from permlearn._utils.typing import Floats, Mask
 
 # The traces need only rough fits and solutions.
@@ -33,6 +32,7 @@ _MOST_EXACT = 400
 _DRAWN_SCORES, _MOST_DRAWS = 40_000, 16
 # An opponent_alpha below this share of alpha changes nothing, and is dropped.
 _NEGLIGIBLE = 0.02
+_FIRST_ALPHA_SHARE = 0.01
 # The least and the most that a score may typically move over all of history, and the first guess.
 _TOTAL_DRIFTS, _FIRST_TOTAL_DRIFT = (0.02, 30.0), 0.6
 # The share of the rows on which two priors forecast, and the standard errors that tell them apart.
@@ -83,7 +83,9 @@ def add_opponents(plain: Tuned) -> Tuned:
     def is_lost(logs: Floats) -> bool:
         return bool(logs[1] - logs[0] < np.log(_NEGLIGIBLE))
 
-    start = np.log([min(objective.prior.alpha, 1) / 2, 0.5])
+    # The evidence often has a second, poorer maximum near the plain alpha, which holds whole
+    # divisions together. Starting from a weak pull to the mean avoids it.
+    start = np.log([_FIRST_ALPHA_SHARE, 1]) + np.log(min(objective.prior.alpha, 1))
     logs = _settle(ratios, start, is_lost)
     alpha, opponent_alpha = np.exp(logs).tolist()
     opponent_alpha *= not is_lost(logs)
@@ -107,7 +109,7 @@ def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
 
     def ratios(logs: Floats) -> Floats:
         nonlocal objective, point
-        objective = with_logs(logs)
+        objective = with_logs(logs).softened(point)
         prior = objective.prior
         point = objective.maximize(point, _ROUGH, _ROUGH_STEPS).point
         drawn = _random_walks(prior, draws, tunes_alpha)
@@ -160,12 +162,12 @@ def tune_history(static: Objective, dynamic: Objective, times: Floats, span: flo
 def _forecasts(fit: Tuned, is_held_out: Mask) -> Floats:
     """The log-likelihoods of some rows, under the fit to the others."""
     likelihood, prior = fit.objective.likelihood, fit.objective.prior
-    objective = fit.objective.with_weights(likelihood.weights * ~is_held_out)
+    objective = fit.objective.with_weights(likelihood.weights * ~is_held_out).softened(fit.point)
     found = objective.maximize(fit.point, _ROUGH, _ROUGH_STEPS, slow=prior.opponent_alpha > 0)
-    variances = prior.variances_within_items(found.evaluation.curvature[: prior.size])
     lists, parameters = likelihood.lists, objective.entry_parameters(found.point)
-    of_leads = 2 * np.bincount(lists.rows, objective.items.design @ variances) / lists.lengths
-    parameters[: len(lists.columns)] *= forecast_factors(of_leads)[lists.rows]
+    parameters[: len(lists.columns)] *= objective.forecast_factors(found.evaluation.curvature)[
+        lists.rows
+    ]
     return likelihood.rows(parameters, by_entry=True)[is_held_out]
 
 

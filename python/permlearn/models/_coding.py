@@ -27,7 +27,9 @@ class ItemCoding(Part, stored_as="item_coding"):
     ) -> tuple["ItemCoding", Array]:
         """The coding, and what `numbers` gives for the same table."""
         labels = _labels(table, columns, is_prefixed)
-        names = natural_order({name for _, distinct in labels for name in distinct})
+        names = list({name for _, distinct in labels for name in distinct})
+        are_text = all(isinstance(name, str) for name in names)
+        names = sorted(names) if are_text else natural_order(names)
         return cls(columns, is_prefixed, names), _numbered(labels, names)
 
     def numbers(self, table: Table) -> Array:

@@ -82,7 +82,7 @@ class Table:
         codes = codes[self.rows]
         is_kept = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:] > 0
         if distinct.dtype.kind not in "fiubM":
-            is_kept &= ~np.array([_is_blank(value) for value in distinct], bool)
+            is_kept &= ~np.array([_is_blank(value) for value in distinct.tolist()], bool)
         return np.append(np.where(is_kept, is_kept.cumsum() - 1, -1), -1)[codes], distinct[is_kept]
 
     def keys(self, names: Sequence[Hashable]) -> Ints:

@@ -202,8 +202,8 @@ class TableModel(Stored, BaseEstimator):
 
         self._fit, self._cache, self.n_iter_ = fit, {}, found.n_iter
         self.alpha_, self.opponent_alpha_, self.drift_ = fit.alpha, fit.opponent_alpha, fit.drift
-        penalty = float(found.point @ objective.penalty(found.point)) / 2
-        self.log_likelihood_, self.coef_ = found.evaluation.value + penalty, fit.all_coefficients
+        self.log_likelihood_ = float(contests.weights @ objective.row_log_likelihoods(found.point))
+        self.coef_ = fit.all_coefficients
         self.item_names_ = np.fromiter(self._items.names, object)
         self.scores_, self.ranks_ = fit.history()[fit.latest], np.empty(0, np.int64)
         if contests.n_items:

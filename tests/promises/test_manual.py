@@ -1,0 +1,53 @@
+"""A program that follows the last release's manual keeps working."""
+
+import doctest
+import runpy
+import shlex
+
+import pytest
+from manual import FOLDER
+
+from permlearn._cli.arguments import build_parser
+
+# The statements whose output changed on purpose. CHANGELOG.md has the upgrade step for each.
+CHANGED = {
+    "README": ['model.summary()[["score"'],
+    "choosing": ["consensus(lists, sample_weight=counts).order"],
+}
+
+
+def stored(pattern):
+    paths = sorted(FOLDER.glob(f"*/{pattern}"))
+    assert paths
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}"
+    )
+
+
+@stored("*.doctest")
+def test_the_pages_give_their_output(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = doctest.DocTestParser().get_doctest(
+        path.read_text(encoding="utf-8"), {}, path.stem, None, 0
+    )
+    for example in page.examples:
+        if example.source.startswith(tuple(CHANGED.get(path.stem, []))):
+            example.want = "..."
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert runner.run(page).failed == 0
+
+
+@stored("*.example")
+def test_the_examples_run_and_draw(path, tmp_path, monkeypatch):
+    from matplotlib import pyplot
+
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(path))
+    assert pyplot.get_fignums()
+
+
+@stored("commands.txt")
+def test_the_commands_are_understood(path):
+    for line in path.read_text(encoding="utf-8").splitlines():
+        words = shlex.split(line, comments=True)[1:]
+        assert build_parser().parse_args(words).command == words[0]
