@@ -218,16 +218,48 @@ def test_errors_are_one_message_and_a_failing_status(run, line, content, message
     assert message in err.split("permlearn: error: ")[1]
 
 
-def test_new_rows_take_the_training_spelling_and_empty_ones_are_reported(run):
-    Path("new.csv").write_text("town,age\nNORTH,3\n,\nSouth,3\n")
-    out, err = run("predict train.csv new.csv")
-    assert out == "tea > milk > coffee\ncoffee > tea > milk\n"
-    assert "warning: Line 3" in err
+def test_new_rows_take_the_training_spelling_and_empty_ones_keep_their_place(run):
+    for text in ("town,age\nNORTH,3\n,\nSouth,3\n", "town,age\nNORTH,3\n\nSouth,3\n\n"):
+        Path("new.csv").write_text(text)
+        lines = run("predict train.csv new.csv").out.splitlines()
+        assert (len(lines), *lines[::2]) == (3, "tea > milk > coffee", "coffee > tea > milk")
 
 
-def test_a_count_column_is_not_ignored_in_silence(run):
-    Path("votes.csv").write_text("count,ranking\n100,a>b\n1,b>a\n")
-    assert "'count' is not used as a weight" in run("consensus votes.csv").err
+def test_identifiers_are_copied_to_the_output(run):
+    Path("train.csv").write_text(
+        "id,x,ranking\n" + "".join(f"R{n},{n % 2},{'ab'[n % 2]}>{'ba'[n % 2]}\n" for n in range(20))
+    )
+    Path("new.csv").write_text("x,id\n1,007\n0,=R\n")
+    run("predict train.csv new.csv -o out.csv")
+    assert Path("out.csv").read_text() == '"id","a","b"\n"007",2,1\n"\'=R",1,2\n'
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a umask")
+def test_a_new_file_follows_the_umask(run):
+    run("predict train.csv new.csv -o out.csv")
+    assert Path("out.csv").stat().st_mode == Path("new.csv").stat().st_mode
+
+
+def test_a_count_column_weighs_the_rows(run):
+    Path("votes.csv").write_text("count,ranking\n100,a>b>c\n1,b>a>c\n1,b>c>a\n")
+    out, err = run("consensus votes.csv --json")
+    assert json.loads(out)["order"] == ["a", "b", "c"]
+    assert "in the layout order; items that a row leaves out are unknown" in err
+
+
+def test_the_meaning_of_a_gap_is_asked_for_if_it_decides_the_winner(run):
+    Path("f.csv").write_text("ranking\n" + "tea>coffee\n" * 40 + "coffee>juice\n" * 400)
+    err = " ".join(run("consensus f.csv", 1).err.split())
+    assert "tea wins: pass --unranked unknown" in err
+    assert "coffee wins: pass --unranked last" in err
+
+
+@pytest.mark.parametrize(
+    ("name", "winner"), [("00021-00000011.toi", "Ed Lee"), ("00018-00000001.soi", "Annie Young")]
+)
+def test_real_elections(run, data_dir, name, winner):
+    Path(name).write_bytes((data_dir / "preflib" / name).read_bytes())
+    assert json.loads(run(f"consensus {name} --json").out)["order"][0].strip('"') == winner
 
 
 def test_the_advice_on_an_ambiguous_file_can_be_followed(run, capsys):

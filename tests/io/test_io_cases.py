@@ -31,7 +31,7 @@ def is_accepted(source, case, **options):
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            data = read_rankings(source, **case["options"], **options)
+            data = read_rankings(source, **{"unranked": "unknown"} | case["options"], **options)
     except ValueError as error:
         if any(mentions(str(error), o["raises"]) for o in case["accept"] if "raises" in o):
             return True

@@ -40,7 +40,7 @@ def read(text, **options):
 @pytest.mark.parametrize("layout", [None, "preflib"])
 @pytest.mark.parametrize("text", [CURRENT, OLD])
 def test_preflib(text, layout):
-    data = read(text, layout=layout)
+    data = read(text, layout=layout, unranked="unknown")
     assert list(data.rankings.columns) == ["Soup: hot, thick", "Pie", "NA"]
     np.testing.assert_array_equal(data.rankings, [[2, 1, 2], [1, nan, nan], [nan, 2, 1]])
     assert data.weights.tolist() == [13, 0, 2]

@@ -35,7 +35,7 @@ def read(text, **options):
         ("a,b,c\n2,1,3\n1,3,2\n", {}),
         (",a,b,c\n0,2,1,3\n1,1,3,2\n", {}),
         ("a,b,c\n2nd,1st,3rd\n1.0,Third,2nd choice\n", {}),
-        ("a,b,c\n0.5,-1,70\n0,9,8\n", {"layout": "ranks"}),
+        ("a,b,c\n0.5,-1,70\n0,9,8\n", {"higher_is_better": False}),
         ("a,b,c,age\n2,1,3,40\n1,3,2,50\n", {"columns": ["a", " B", "c"]}),
         ("When,Rank [a],Rank [b],Rank [c]\nMon,2,1,3\nTue,1,3,2\n", {}),
         ("P [a],P [b],P [c],Q [a],Q [b]\n2,1,3,1,2\n1,3,2,1,2\n", {"columns": "P"}),
@@ -195,10 +195,10 @@ def test_an_item_that_looks_like_a_place_stays_an_item(item):
 
 
 @pytest.mark.parametrize("code", [-99, 0, 10])
-def test_a_value_that_is_no_rank_warns_until_it_is_called_missing(code):
+def test_a_value_that_is_no_rank_stops_until_it_is_called_missing(code):
     text = f"id,Q [a],Q [b],Q [c]\n1,1,2,3\n2,1,2,{code}\n"
     for layout in (None, "ranks"):
-        with pytest.warns(UserWarning, match=rf"[Ll]ine 3.*{code}.*no rank of 3 items.*missing="):
+        with pytest.raises(ValueError, match=rf"[Ll]ine 3.*{code}.*no rank of 3 items.*missing="):
             read(text, layout=layout)
     assert read(text, missing=code).rankings.isna().sum().tolist() == [0, 0, 1]
 

@@ -45,7 +45,7 @@ def test_leaderboards_and_lists_are_indexed_by_ranker():
     board = read(LAYOUTS["items"][0], layout="items", higher_is_better=True)
     assert to_orderings(board.rankings) == [["Ann", "Bob", "Cy"], ["Bob", "Ann"]]
     assert (list(board.rankings.index), board.features.shape) == (["maths", "code"], (2, 0))
-    lists = read(LAYOUTS["lists"][0], layout="lists")
+    lists = read(LAYOUTS["lists"][0], layout="lists", unranked="unknown")
     assert to_orderings(lists.rankings) == [["Ann", "Bob", "Cy"], ["Bob", "Cy"]]
     assert list(lists.rankings.index) == ["north", "south"]
 
@@ -76,8 +76,10 @@ def test_weights():
     text = "votes,ranking\n7,a>b\n2,b>a\n"
     data = read(text, weights="votes")
     assert (data.weights.tolist(), data.features.shape[1]) == ([7, 2], 0)
-    with pytest.warns(UserWarning, match='weights="votes"'):
-        assert read(text).weights.tolist() == [1, 1]
+    assert read(text).weights.tolist() == [7, 2]
+    assert read("a,b,n\n1,2,7\n2,1,2\n").weights.tolist() == [7, 2]
+    assert list(read("l,m,n\n1,2,3\n2,3,1\n").rankings) == ["l", "m", "n"]
+    assert list(read("weight,ranking\n71.5,a>b\n80,b>a\n").features) == ["weight"]
     assert list(read(text, weights=False).features) == ["votes"]
     assert read("7,a>b\n2,b>a\n", header=False, weights=0).weights.tolist() == [7, 2]
 
@@ -107,7 +109,39 @@ def test_missing_takes_any_spelling_of_a_mark():
         (LAYOUTS["items"][0], {}, 'layout="items"'),
         (LAYOUTS["lists"][0], {}, 'layout="lists"'),
         ("m,x\nAnn,1\nann,2\nBob,3\n", {"layout": "items"}, "Line 3: .*second time"),
-        ('[{"a": 1}]', {}, "is JSON"),
+        ("n,ranking\n3,a>b\n2,b>a\n4,a>b\n", {}, 'weights="n" if it does'),
+        ("age,count,ranking\n30,3,a>b\n40,2,b>a\n", {}, "weights=False"),
+        ("n,ranking\nmany,a>b\n", {"weights": "n"}, "not a number. Write a number"),
+        ("a,b,c\n1,2,3\n1,2,-99\n", {"columns": ["a", "b", "c"]}, "Line 3: '-99'.*missing="),
+        ("a,b,c\n1,2,3\n1,2,99\n", {"higher_is_better": False}, "Line 3: '99'.*missing="),
+        (LAYOUTS["items"][0], {"layout": "items"}, "higher_is_better=True.*=False"),
+        (
+            "u,i,points\nx,a,1\nx,b,2\n",
+            {"layout": "long", "columns": ["u", "i", "points"]},
+            "higher_is_better",
+        ),
+        (
+            "L1,L2,L3\n1,2,3\n3,2,1\n3,3,3\n2,2,3\n3,2,3\n1,3,2\n",
+            {"layout": "ranks"},
+            "higher_is_better",
+        ),
+        (
+            "ranker,item,rank,query\nr,a,1,p\nr,b,2,p\nr,c,1,q\nr,d,2,q\n",
+            {},
+            "'ranker', 'query', 'item'",
+        ),
+        (",a,b\na,0,3\nb,1,0\n", {"layout": "items"}, "matrix"),
+        (
+            "choice1,choice2,choice3,winner\na,b,c,b\nb,c,a,a\n",
+            {},
+            "'winner' looks like the winner",
+        ),
+        (
+            "home,away,neutral\na,b,0\nb,c,1\n",
+            {"layout": "pairs"},
+            "No column clearly says who won",
+        ),
+        ("x1,x2,x3,best,worst\na,b,c,a,b\na,b,c,d,a\n", {}, "Line 3: 'd'.*none of the items shown"),
     ],
 )
 def test_errors(text, options, message):
@@ -129,3 +163,34 @@ def test_a_table_too_large_to_be_dense_names_the_option(monkeypatch):
     with pytest.raises(ValueError, match="sparse=True"):
         read(text)
     assert read(text, sparse=True).rankings.shape == (10_000, 20_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout", "unranked"),
+    [
+        ("1st choice,2nd choice\na,b\nc,\n", "positions", "last"),
+        ("Preference 1,Preference 2\na,b\nc,\n", "positions", "last"),
+        ("rank1,rank2\na,b\nc,\n", "positions", "unknown"),
+        ("choice1,choice2,winner\na,b,a\nc,a,a\n", "pairs", "unknown"),
+        ("# NUMBER ALTERNATIVES: 3\n4: 1,2\n2: 3\n", "preflib", "last"),
+        ("# NUMBER ALTERNATIVES: 3\n4: 1,2\n2: 3,1\n", "preflib", "unknown"),
+    ],
+)
+def test_what_a_gap_means(text, layout, unranked):
+    data = read(text)
+    assert (data.layout, data.unranked) == (layout, unranked)
+    assert data.rankings.isna().any(axis=None) == (unranked == "unknown")
+
+
+def test_several_columns_may_name_the_ranker():
+    text = "run,query,doc,rank\nr,p,a,1\nr,p,b,2\nr,q,b,1\nr,q,a,2\n"
+    data = read(text, layout="long", columns=[["run", "query"], "doc", "rank"])
+    assert to_orderings(data.rankings) == [["a", "b"], ["b", "a"]]
+    assert data.features["query"].tolist() == ["p", "q"]
+
+
+def test_a_leaderboard_s_names_may_be_the_index_or_a_later_column():
+    board = pd.DataFrame({"t1": [70, 85], "t2": [95, 90]}, pd.Index([2021, 2022], name="model"))
+    for table in (board, board.reset_index(drop=True).assign(model=["v2021", "v2022"])):
+        ranks = read_rankings(table, layout="items", higher_is_better=True).rankings
+        assert ranks.to_numpy().tolist() == [[2, 1], [1, 2]]

@@ -83,7 +83,7 @@ def test_preflib(data_dir):
             ranks_of([re.findall(r"\d+", tie) for tie in re.findall(r"\{.*?\}|\d+", row)], names)
             for _, row in rows
         ]
-        data = read_rankings(path, duplicates="first")
+        data = read_rankings(path, duplicates="first", unranked="unknown")
         assert list(data.rankings.columns) == [name.strip() for name in names.values()]
         np.testing.assert_array_equal(data.rankings, expected)
         assert data.weights.tolist() == [int(count) for count, _ in rows]

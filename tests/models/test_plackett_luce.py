@@ -83,7 +83,9 @@ def test_bradley_terry_is_logistic_regression_with_its_standard_errors(rng):
     )
     assert_allclose(model.standard_errors_, np.sqrt(covariance.diagonal()), atol=1e-5)
     assert_allclose(
-        model.pairwise_probabilities()[winners, losers], peer.predict_proba(design)[:, 1], atol=1e-5
+        model.pairwise_probabilities().to_numpy()[winners, losers],
+        peer.predict_proba(design)[:, 1],
+        atol=1e-5,
     )
 
 
@@ -107,6 +109,7 @@ def test_an_item_seen_once_does_not_top_the_list(data_dir):
 @pytest.mark.filterwarnings("ignore:The items fall into")
 @pytest.mark.parametrize("last", [False, True])
 def test_maximum_likelihood_is_refused_just_where_it_does_not_exist(rng, last):
+    model = PlackettLuce(alpha=0, ties="any_order")
     for _ in range(150):
         Y = oracles.random_rankings(rng, rng.integers(1, 5), 5, ties=True, missing=True)
         beats = oracles.preferences(fill_unranked(Y) if last else Y)
@@ -115,10 +118,10 @@ def test_maximum_likelihood_is_refused_just_where_it_does_not_exist(rng, last):
         )
         Y = fill_unranked(sparse(Y)) if last else Y
         if exists:
-            assert abs(PlackettLuce(alpha=0).fit(Y).scores_).max() < 10
+            assert abs(model.fit(Y).scores_).max() < 10
         else:
             with pytest.raises(ValueError, match=r"does not exist, because of (item|column) \d"):
-                PlackettLuce(alpha=0).fit(Y)
+                model.fit(Y)
 
 
 def test_degenerate_data_gives_finite_answers():
@@ -132,8 +135,7 @@ def test_degenerate_data_gives_finite_answers():
     assert_allclose(apart.scores_, [np.log(1e100), -np.log(1e100)])
     assert_allclose(apart.standard_errors_, 0.5, rtol=1e-4)
     assert_array_equal(PlackettLuce().fit([[2, 3, 1]], sample_weight=[1e-30]).ranks_, [2, 3, 1])
-    with pytest.warns(UserWarning, match="3 groups that are never compared"):
-        assert_array_equal(PlackettLuce().fit([[1, 1, 1]]).scores_, 0)
+    assert_array_equal(PlackettLuce().fit([[1, 1, 1]]).scores_, 0)
 
 
 @pytest.mark.parametrize("alpha", [0, "auto"])

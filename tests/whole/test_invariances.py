@@ -185,6 +185,7 @@ NOT_SUMMARIES = {
         "plot_intervals",
         "plot_history",
         "plot_weights",
+        "read_matches",
         "read_rankings",
         "solve_assignment",
         "solve_kemeny",

@@ -33,14 +33,16 @@ class _Parser(ArgumentParser):
 def _shared_options() -> ArgumentParser:
     parser = ArgumentParser(add_help=False)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    group = parser.add_argument_group("reading rankings (CSV, TSV, xlsx, ARFF or PrefLib)")
+    group = parser.add_argument_group(
+        "reading rankings (CSV, xlsx, JSON, Parquet, ARFF or PrefLib)"
+    )
     group.add_argument(
         "--layout",
         choices=LAYOUTS,
         help="order: one cell such as b>a>c; ranks: a column for each item; positions: a column "
         "for each place; long: a row for each ranker, item and rank; pairs: a row for each "
-        "match; items: a row for each item; lists: a column lists each ranker's items (default: "
-        "detected)",
+        "match; best_worst: the items shown, the best and the worst; items: a row for each item; "
+        "lists: a column lists each ranker's items (default: detected)",
     )
     group.add_argument(
         "--columns",
@@ -51,8 +53,8 @@ def _shared_options() -> ArgumentParser:
     group.add_argument(
         "--unranked",
         choices=("unknown", "last"),
-        default="unknown",
-        help="whether items left out of a ranking are unknown (the default) or tied last",
+        help="whether items left out of a ranking are unknown or tied last (default: last on "
+        "ballots, and otherwise unknown)",
     )
     group.add_argument(
         "--duplicates",
@@ -80,7 +82,14 @@ def _shared_options() -> ArgumentParser:
     group.add_argument(
         "--higher-is-better",
         action="store_true",
+        default=None,
         help="the numbers are scores, and larger is preferred",
+    )
+    group.add_argument(
+        "--lower-is-better",
+        dest="higher_is_better",
+        action="store_false",
+        help="the numbers are times, costs or errors, and smaller is preferred",
     )
     group.add_argument(
         "--no-header",

@@ -2,8 +2,10 @@
 
 import io
 import math
+import warnings
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -30,6 +32,7 @@ from permlearn._core.checks import check_lists
 from permlearn._core.lists import Lists
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.typing import Floats
+from permlearn.io import RankingData
 
 _PICTURES = (".png", ".svg", ".pdf")
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -60,6 +63,7 @@ def run(options: Namespace) -> None:
             is_answer = lists.compares_items() & (weights > 0)
             labels = groups.label_rows(data.features, options.by, is_answer, options.missing or ())
         progress.update(task, description="Ordering")
+        _require_meaning_of_gaps(options, data, lists, weights)
         found = _find(options, lists, weights)
         result, evidence = found.result, gather(found, lists, weights)
         notes = list(remarks(result, evidence, lists, weights))
@@ -80,6 +84,31 @@ def run(options: Namespace) -> None:
             _print_groups(by, options.by, evidence.table.index)
     if options.plot is not None:
         _save_picture(evidence.table, options.plot)
+
+
+def _require_meaning_of_gaps(
+    options: Namespace, data: RankingData, lists: Lists, weights: Floats
+) -> None:
+    """Stop if nobody has said what a gap means, and the two meanings give different winners."""
+    n_ranked = lists.n_ranked()[weights > 0]
+    has_gaps = ((n_ranked > 0) & (n_ranked < lists.n_items)).any()
+    if options.unranked is not None or data.layout in ("pairs", "best_worst") or not has_gaps:
+        return
+    winners = []
+    with warnings.catch_warnings(action="ignore"):
+        for form in (lists, replace(lists, rest_last=True)):
+            # Kemeny's table is quadratic in the items, and scores find the winner of so many too.
+            method = options.method if form is lists or lists.n_items <= 2000 else "plackett_luce"
+            winners.append(
+                find_consensus(form, weights, method, Limits.checked(0.2)).result.order[0]
+            )
+    if winners[0] != winners[1]:
+        raise ValueError(
+            "Some rows leave items out, and what that means decides the winner. If they were not "
+            f"seen, as in a race, {show_place(winners[0])} wins: pass --unranked unknown. If they "
+            f"were passed over, as on a ballot, {show_place(winners[1])} wins: pass --unranked "
+            "last."
+        )
 
 
 def _find(options: Namespace, lists: Lists, weights: Floats, n_sharing: int = 1) -> Consensus:

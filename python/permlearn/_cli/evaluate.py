@@ -22,7 +22,7 @@ from permlearn._utils.params import are_counts, check_integer
 from permlearn._utils.tables import take_rows
 from permlearn._utils.typing import Floats
 from permlearn.datasets import load_example
-from permlearn.io._read import RankingData
+from permlearn.io import RankingData
 from permlearn.metrics import hamming_distance, kendall_tau_score
 
 _LEAST_ROWS = 4

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
+from uuid import uuid4
 
 import safer
 
-from permlearn.io import _read
+from permlearn._cli.messages import tell
+from permlearn.io import RankingData, _read
 from permlearn.io._options import Options
-from permlearn.io._read import RankingData
 
 
 @contextmanager
@@ -26,15 +27,17 @@ def naming(path: str) -> Iterator[None]:
 
 def reading_options(arguments: Namespace) -> Options:
     names = {field.name for field in fields(Options)}
-    return Options(**{name: value for name, value in vars(arguments).items() if name in names})
+    options = Options(**{name: value for name, value in vars(arguments).items() if name in names})
+    is_prefix = options.columns is not None and len(options.columns) == 1
+    return replace(options, columns=options.columns[0]) if is_prefix else options
 
 
 def read(path: str, arguments: Namespace) -> RankingData:
-    options = reading_options(arguments)
-    if options.columns is not None and len(options.columns) == 1:
-        options = replace(options, columns=options.columns[0])
     with naming(path):
-        return _read.read(path, options)
+        data = _read.read(path, reading_options(arguments))
+    gaps = "tied last" if data.unranked == "last" else "unknown"
+    tell(f"Read {path} in the layout {data.layout}; items that a row leaves out are {gaps}.")
+    return data
 
 
 def read_training_data(path: str, options: Namespace) -> RankingData:
@@ -60,5 +63,8 @@ def check_output(path: str, inputs: list[str]) -> None:
 
 def write_whole(path: str, content: bytes) -> None:
     """Replace the file in one step, so that a failure leaves it as it was."""
-    with naming(path), safer.open(Path(path).resolve(), "wb", temp_file=True) as file:
+    target = Path(path).resolve()
+    # With a name of our own, the temporary file is made under the umask, and not as 0600.
+    temporary = str(target.with_name(f".permlearn-{uuid4().hex}"))
+    with naming(path), safer.open(target, "wb", temp_file=temporary) as file:
         file.write(content)

@@ -17,5 +17,9 @@ def complain(kind: str, message: str) -> None:
     print(f"permlearn: {kind}: {lines}", file=sys.stderr)
 
 
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
 def counted(number: float, noun: str) -> str:
     return f"{number:,.15g} {noun}{'' if number == 1 else 's'}"

@@ -55,13 +55,16 @@ def run(options: Namespace) -> None:
         raise ValueError("--bom is for CSV output: pass -o with a name that does not end in .json.")
     data = read_training_data(options.train, options)
     # Identifiers are no features, so the new rows need not have them.
-    used = data.features.loc[:, ~find_identifiers(data.features, data.weights)]
+    is_identifier = find_identifiers(data.features, data.weights)
+    used = data.features.loc[:, ~is_identifier]
     with naming(options.new), as_flags(sheet="new_sheet"):
         new = read_features(
             options.new,
             used,
             replace(reading_options(options), sheet=options.new_sheet, layout=None),
+            list(map(str, data.features.columns[is_identifier])),
         )
+    new, identifiers = new.iloc[:, : used.shape[1]], new.iloc[:, used.shape[1] :].fillna("")
     ranker = AutoLabelRanker(
         embedding=options.embedding, random_state=options.seed, n_jobs=options.jobs, verbose=1
     )
@@ -79,8 +82,11 @@ def run(options: Namespace) -> None:
         names = [f"{item} ({end})" for item in ranks for end in ("best", "worst")]
         ends = pd.DataFrame(intervals.reshape(len(ranks), -1), ranks.index, names)
         ranks = pd.concat([ranks, ends], axis=1)
+    if identifiers.shape[1]:
+        result["identifiers"] = identifiers.to_dict("records")
     if options.output is not None:
-        text = json.dumps(result) + "\n" if suffix == ".json" else _as_csv(ranks)
+        table = pd.concat([identifiers.map(_as_text), ranks], axis=1)
+        text = json.dumps(result) + "\n" if suffix == ".json" else _as_csv(table)
         write_whole(options.output, ("\ufeff" * options.bom + text).encode())
     if options.json:
         print_json(result)

@@ -56,7 +56,7 @@ class ContestFit(Part, stored_as="contest_fit"):
     """With time: of each score, given those of the other items."""
 
     def maximize(self, start: Floats, objective: Objective) -> Optimum:
-        """With time and the default prior, the scores are posterior means, and otherwise the mode."""
+        """With time and the default prior it finds the posterior mean, and otherwise the mode."""
         weights = self.contests.weights
         tol = _TOLERANCE if self.timeline is None else _TOLERANCE_WITH_TIME
         lightest, is_slow = weights.min() / weights.max(), self.opponent_alpha > 0
@@ -83,7 +83,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         if len(self.slope_basis):
             members = contests.schedule.design if contests.has_teams else None
             features = RowFeatures(self.whitened_by_item(contests), contests.lists, members)
-            terms.append(ItemSlopes(features, faint))
+            terms.append(ItemSlopes(features, faint, self.groups if self._shifts_apart else None))
         sizes = np.array([2]) if self.has_draws else None
         likelihood = Likelihood(contests.lists, contests.weights, sizes, threads)
         is_held = self.is_anchored or (self.alpha > 0 and not contests.lists.orders_items().any())

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from permlearn._core.lists import Lists
+from permlearn._scores.centring import Centring
 from permlearn._scores.optimize import Preconditioner, by_diagonal
 from permlearn._scores.prior import Prior
 from permlearn._utils.memory import require_memory
@@ -182,6 +183,8 @@ class ItemSlopes(Term):
 
     features: RowFeatures
     alpha: float
+    groups: Array | None = None
+    """The sets of items to centre within, if not all of them together."""
 
     @property
     def size(self) -> int:
@@ -213,10 +216,15 @@ class ItemSlopes(Term):
 
     def centred(self, x: Floats) -> Floats:
         table = x.reshape(self.features.X.shape[1], self._n_items, *x.shape[1:])
+        if self.groups is not None:
+            return np.concatenate(list(map(Centring(self.groups), table)))
         return np.reshape(table - table.mean(axis=1, keepdims=True), x.shape)
 
     def free_levels(self) -> Array:
-        return np.arange(self.size) // self._n_items
+        features, items = np.divmod(np.arange(self.size), self._n_items)
+        if self.groups is None:
+            return np.asarray(features)
+        return np.asarray(features * (self.groups.max() + 1) + self.groups[items])
 
     @property
     def _n_items(self) -> int:

@@ -26,6 +26,8 @@ def option(name: str, value: Any = None) -> str:
         is_word = isinstance(value, str) and value.isidentifier()
         return f"{name}=" + ("" if value is None else f'"{value}"' if is_word else repr(value))
     flag = renamed.get(name, name).replace("_", "-")
+    if name == "higher_is_better" and value is False:
+        return "--lower-is-better"
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
     return f"--{flag} {shlex.join(map(str, value if isinstance(value, list) else [value]))}"

@@ -40,7 +40,9 @@ def as_pandas(table: Any, *, exact: bool = False) -> Any:
     """
     if not is_foreign_table(table):
         return table
-    return pa.table(table).to_pandas(integer_object_nulls=exact)
+    # pandas cannot take lists of polars' own strings, which its `to_arrow` converts.
+    arrow = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
+    return arrow.to_pandas(integer_object_nulls=exact)
 
 
 def as_features(X: Any) -> Any:

@@ -1,5 +1,6 @@
-"""Read rankings from the files that people have."""
+"""Read rankings and matches from the files that people have."""
 
-from permlearn.io._read import RankingData, read_rankings
+from permlearn.io._data import RankingData
+from permlearn.io._functions import read_matches, read_rankings
 
-__all__ = ["RankingData", "read_rankings"]
+__all__ = ["RankingData", "read_matches", "read_rankings"]

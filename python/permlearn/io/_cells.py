@@ -129,6 +129,13 @@ def named_items(text: str) -> set[str]:
     return {name_key(part) for part in re.split(r"[>=;,{}]", text)} - {""}
 
 
+@lru_cache(2**14)
+def heading_words(name: str) -> tuple[str, ...]:
+    """Its words and numbers in lower case, also where they run together as in `HomeTeam1`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
 def is_display_order(name: str) -> bool:
     """Qualtrics records the order in which it showed the choices, which looks just like ranks."""
     return bool(re.search(r"_do(_|$)", name, re.IGNORECASE))

@@ -26,6 +26,8 @@ class Reading(NamedTuple):
 def choose_reading(table: Table, options: Options) -> Reading:
     """The one reading that the table and the options allow."""
     given = LAYOUTS.get(options.layout or "")
+    if given is None or options.higher_is_better is None:
+        _refuse_matrix(table)
     if options.columns is not None:
         columns = _select(table, options.columns)
         reading = Reading(given or _layout_of(columns), columns)
@@ -36,12 +38,25 @@ def choose_reading(table: Table, options: Options) -> Reading:
             raise _missing_header(reading.columns)
     counts = reading.layout.n_columns
     if len(reading.columns) not in (counts or range(1, len(table) + 1)):
-        wanted = " or ".join(map(str, counts)) or "at least 1"
+        wanted = " to ".join(map(str, sorted({*counts[:1], *counts[-1:]}))) or "at least 1"
         raise ValueError(
             f"The layout {reading.layout.name} takes {wanted} column(s), but has "
             f"{show_names(reading.columns)}. Name them with {option('columns')}."
         )
     return reading
+
+
+def _refuse_matrix(table: Table) -> None:
+    labels, *rest = table
+    is_square = len(rest) == len(labels.codes) > 1 and not labels.is_numeric
+    if is_square and set(map(name_key, labels.texts)) == {
+        name_key(c.name) for c in rest if c.holds_ranks
+    }:
+        raise ValueError(
+            "The rows and the columns have the same names, so the table is a matrix, such as "
+            "one of wins. Write it as the columns winner, loser and count. If the items do rank "
+            f"each other, pass {option('layout')} and {option('higher_is_better')}."
+        )
 
 
 def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading:
@@ -52,6 +67,9 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
     layouts = [given] if given else list(LAYOUTS.values())
     readings = [Reading(layout, found) for layout in layouts for found in layout.detect(table)]
     readings = [r for r in readings if not only_numbers or len(r.columns) == 1]
+    # Columns that hold a match are no ballot, and a verdict such as A>B is no ordering.
+    taken = {column for r in readings if r.layout.shows_few_items for column in r.columns}
+    readings = [r for r in readings if r.layout.shows_few_items or taken.isdisjoint(r.columns)]
     if declared := [r for r in readings if r.columns[0].heading.items is not None]:
         readings = declared
     if readings and not given:
@@ -62,23 +80,24 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
         return readings[0]
     if given:
         return Reading(given, given.default_columns(table))
-    reading = Reading(LAYOUTS["ranks"], LAYOUTS["ranks"].default_columns(table))
+    # In a table with text, an id is not what stands in the way.
+    has_text = not all(column.holds_ranks for column in table[1:])
+    reading = Reading(
+        LAYOUTS["ranks"], table if has_text else LAYOUTS["ranks"].default_columns(table)
+    )
     if (
         options.header
         and 2 * sum(is_number(c.name) and c.is_numeric for c in table) > len(table)
         and reading.layout.lacks_header([c for c in table if is_number(c.name)])
     ):
         raise _missing_header(table)
-    if doubt := why_not_ranks(reading.columns, options.higher_is_better):
-        fitting = [
-            layout
-            for layout in LAYOUTS.values()
-            if layout.name == "ranks" or layout.might_fit(table)
-        ]
+    if doubt := why_not_ranks(reading.columns, options.higher_is_better is not None):
+        fitting = [layout for layout in LAYOUTS.values() if layout.might_fit(table)]
         lacks = options.header and any(c.name in c.sample for c in table)
         raise ValueError(
             f"Cannot tell where the rankings are: {doubt}. Name their columns with "
-            f"{option('columns')}, from {show_names(table)}, or pass:"
+            f"{option('columns')}, from {show_names(table)}"
+            + (", or pass:" if fitting or lacks else ".")
             + "".join(
                 f"\n  {option('layout', layout.name)} if {layout.meaning}" for layout in fitting
             )
@@ -151,6 +170,7 @@ def _shortest_choice(columns: list[Column], table: Table) -> str | list[str] | N
 def _select(table: Table, columns: Any) -> list[Column]:
     if not isinstance(columns, str):
         names = list(columns) if hasattr(columns, "__iter__") else [columns]
+        names = [one for name in names for one in (name if isinstance(name, list) else [name])]
         chosen = find_columns(table, map(str, names))
         if not chosen or len(set(chosen)) < len(chosen):
             raise ValueError(f"{option('columns')} must name each column once, but is {names}.")
@@ -186,6 +206,7 @@ def _layout_of(columns: list[Column]) -> BaseLayout:
         return best[0]
     if not any(claims.values()):
         best = [layout for layout in best if len(columns) in (layout.n_columns or [len(columns)])]
+        best = [layout for layout in best if layout.might_fit(columns)] or best
     ways = [f"{option('layout', layout.name)} if {layout.meaning}" for layout in reversed(best)]
     listed = f" {', or '.join(ways)}." if len(ways) <= 2 else "\n  ".join([":", *ways])
     raise ValueError(f"The columns {show_names(columns)} are ambiguous. Pass{listed}")

@@ -1,44 +1,54 @@
 """Read the features of new rows, to match those that a ranker was trained on."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from permlearn._utils.names import name_key
-from permlearn._utils.warn import warn
 from permlearn.io._formats import Source, load
 from permlearn.io._options import Options
-from permlearn.io._table import Table, find_columns, with_unique_names
+from permlearn.io._outcomes import as_flags
+from permlearn.io._table import Column, Table, find_columns, with_unique_names
 
 
-def read_features(path: Source, like: pd.DataFrame, options: Options | None = None) -> pd.DataFrame:
-    """The columns of `like` from a table or ARFF file: numbers where it has numbers, else text."""
-    loaded = load(path, options or Options())
+def read_features(
+    path: Source, like: pd.DataFrame, options: Options | None = None, copied: Iterable[str] = ()
+) -> pd.DataFrame:
+    """The columns of `like`, as numbers where it has numbers, and then any of `copied`, as text."""
+    loaded = load(path, replace(options or Options(), keeps_empty_rows=True))
     if loaded.format == "preflib":
         raise ValueError("A PrefLib file holds no features. Give a table or an ARFF file.")
 
     def select(table: Table) -> Table:
-        return find_columns(with_unique_names(table), map(str, like.columns))
+        keys = {name_key(column.name) for column in table}
+        names = [*like.columns, *(name for name in copied if name_key(name) in keys)]
+        return find_columns(with_unique_names(table), map(str, names))
 
     columns = loaded.select(select)
-    lines = columns[0].lines
-    if len(gaps := np.flatnonzero(np.diff(lines) > 1)):
-        warn(
-            f"Line {lines[gaps[0]] + 1} is empty, or continues the row above. Empty rows get no "
-            "prediction, so the results may not line up with the file."
-        )
     cells = {
-        name: column.as_numbers() if is_numeric_dtype(seen) else _respelt(column.as_text(), seen)
-        for (name, seen), column in zip(like.items(), columns, strict=True)
+        name: _like(column, seen)
+        for (name, seen), column in zip(like.items(), columns, strict=False)
     }
-    return pd.DataFrame(cells, pd.RangeIndex(len(lines)))
+    cells |= {column.name: column.as_text() for column in columns[like.shape[1] :]}
+    return pd.DataFrame(cells, pd.RangeIndex(len(columns[0].codes)))
+
+
+def _like(column: Column, seen: pd.Series) -> Any:
+    if seen.dtype.kind == "b":
+        return as_flags(column)
+    if is_numeric_dtype(seen):
+        return column.as_numbers()
+    if seen.dtype.kind in "mM":
+        return column.as_feature()
+    return _respelt(column.as_text(), seen.dropna().astype(str))
 
 
 def _respelt(cells: Any, seen: pd.Series) -> pd.Series:
     """Text in the spelling that training saw, where it differs only in case or spacing."""
-    known = set(seen.dropna())
+    known = set(seen)
     spellings = {name_key(text): text for text in seen.value_counts().index[::-1]}
     return pd.Series(cells).map(
         lambda text: text if text in known else spellings.get(name_key(text), text),

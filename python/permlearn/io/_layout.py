@@ -4,21 +4,21 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from permlearn._core.lists import Lists
 from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
-from permlearn._utils.typing import Array
+from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import is_display_order, is_number, named_items, number, show
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Column, Table, show_names
 
-COUNT_NAME = re.compile(
-    r"((n|num|no|number)\W?(of)?[ _]?)?(counts?|weights?|freq(uency)?|votes|voters|ballots)"
+_COUNT_NAME = re.compile(
+    r"n|((n|num|no|number)\W?(of)?[ _]?)?(counts?|weights?|freq(uency)?|votes|voters|ballots)"
 )
 
 
@@ -33,6 +33,14 @@ class Places(Protocol):
     def lists(self, duplicates: str) -> Lists: ...
 
 
+class Matches(NamedTuple):
+    headings: tuple[str, str]
+    sides: Array
+    """Two rows of items, with −1 for an empty cell."""
+    shares: Floats
+    """The first side's, or NaN."""
+
+
 @dataclass(frozen=True)
 class Found:
     places: Places
@@ -40,6 +48,7 @@ class Found:
     """The other columns, with a row for each ranking."""
     index: Sequence[object] | None = None
     """Who gave each ranking, if the rows of the table are not the rankings."""
+    matches: Matches | None = None
 
 
 class BaseLayout(ABC):
@@ -48,6 +57,8 @@ class BaseLayout(ABC):
     n_columns: tuple[int, ...] = ()
     """How many columns it can take; empty for any number."""
     takes_scores = False
+    shows_few_items = False
+    """Whether a row names the items that it is about, so that a gap can only mean "not shown"."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -68,16 +79,22 @@ class BaseLayout(ABC):
         """Whether an error should suggest this layout for the whole table."""
         return False
 
+    def picks_from_all(self, columns: list[Column]) -> bool:
+        """Whether the file says that what a row leaves out was on offer, and is worse."""
+        headings = (f"{column.name} {column.heading.choice}".casefold() for column in columns)
+        return not self.shows_few_items and all(
+            re.search(r"choice|\bpref(erence|\b|\d|_)", one) for one in headings
+        )
+
     def default_columns(self, table: Table) -> list[Column]:
         """Those to read when the caller names the layout and nothing is detected."""
         columns = table[1:] if table[0].name.startswith(UNNAMED) and len(table) > 1 else table
         for column in columns:
             key = name_key(column.name)
-            is_count = COUNT_NAME.fullmatch(key)
-            if is_count or re.fullmatch(r"(.*[ _])?id|index", key) or is_display_order(key):
+            if is_count(column) or re.fullmatch(r"(.*[ _])?id|index", key) or is_display_order(key):
                 also = (
                     f" If it counts the rows, pass {option('weights', column.name)}."
-                    if is_count
+                    if is_count(column)
                     else ""
                 )
                 raise ValueError(
@@ -99,6 +116,21 @@ class BaseLayout(ABC):
 
     @abstractmethod
     def read(self, columns: list[Column], others: Table, options: Options) -> Found: ...
+
+
+def is_count(column: Column) -> bool:
+    """Whether it is named like a count of the rows, and holds whole numbers."""
+    if not (_COUNT_NAME.fullmatch(name_key(column.name)) and column.sample and column.is_numeric):
+        return False
+    numbers = column.as_numbers()
+    # "1.200" may be a count with a thousands mark, which reading it as a weight will ask about.
+    return bool(
+        ((numbers % 1 == 0) | np.isnan(numbers)).all()
+        or (
+            all(re.fullmatch(r"[0-9]+([.,][0-9]{3})?", text) for text in column.sample)
+            and "weight" not in name_key(column.name)
+        )
+    )
 
 
 def refuse_summary_row(labels: Column) -> None:

@@ -1,5 +1,6 @@
 """Whether numbers are ranks, or are scores, ticks or codes for "no answer"."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,10 +8,13 @@ import pandas as pd
 
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Mask
-from permlearn._utils.warn import warn
-from permlearn.io._table import Column
+from permlearn.io._cells import heading_words
+from permlearn.io._options import Options
+from permlearn.io._table import Column, show_names
 
 _ROWS_TO_JUDGE = 2000
+_NINES = (9, 99, 999, 9999)
+_SCORE_WORD = re.compile(r"\b(points?|pts|scores?|ratings?|stars?|grades?|marks|votes|accuracy)\b")
 
 
 def spread_rows(n_rows: int) -> slice:
@@ -41,8 +45,8 @@ def have_ties(ranks: Floats) -> Mask:
     return np.asarray((np.diff(np.sort(ranks), axis=1) == 0).any(axis=1))
 
 
-def are_mostly_ranks(ranks: Floats, most: int) -> bool:
-    """Whether most rows are rankings of up to `most` items, once one code in each is set aside."""
+def are_mostly_ranks(ranks: Floats, most: int, share: float = 0.5) -> bool:
+    """Whether this share of the rows rank up to `most` items, once a code in each is set aside."""
     ranks = ranks + 1 - first_rank(ranks)
     is_code = (ranks < 1) | (ranks > most)
     codes, rest = np.where(is_code, ranks, np.nan), np.where(is_code, np.nan, ranks)
@@ -52,7 +56,7 @@ def are_mostly_ranks(ranks: Floats, most: int) -> bool:
     is_spaced = has_room & ~have_ties(rest) & ~(rest % 1 > 0).any(axis=1)
     is_ranking = has_one_code & (are_numbered(rest) | is_spaced)
     is_answer = ~(np.isnan(rest).all(axis=1) & has_one_code)
-    return bool(2 * (is_ranking & is_answer).sum() >= is_answer.sum())
+    return bool((is_ranking & is_answer).sum() >= share * is_answer.sum())
 
 
 def are_ticks(ranks: Floats) -> bool:
@@ -62,17 +66,48 @@ def are_ticks(ranks: Floats) -> bool:
     )
 
 
-def warn_of_codes(columns: Sequence[Column], ranks: Floats, most: int) -> None:
-    """`ranks` is a sample of the rankings that these columns hold, one a row."""
-    least, found = first_rank(ranks), []
+def require_direction(
+    columns: Sequence[Column], ranks: Floats, most: int, options: Options
+) -> None:
+    """Stop at a code among ranks, and at scores of which nobody has said which end is best.
+
+    `ranks` is a sample of the rankings that these columns hold, one a row.
+    """
+    if options.higher_is_better:
+        return
+    are_scores, least, found = all(map(_names_a_score, columns)), first_rank(ranks), []
     for column in columns:
-        is_code = (column.rank_values < least) | (column.rank_values > most)
+        values = column.rank_values
+        is_code = (values < least) | (values > most)
+        if options.higher_is_better is False:  # They may be times or errors, of any size.
+            is_code &= np.isin(abs(values), _NINES)
         if is_code.any():
             found.append((int(is_code[column.codes].argmax()), column))
-    if found and are_mostly_ranks(ranks, most) and not are_ticks(ranks):
+    if found and not are_scores and are_mostly_ranks(ranks, most) and not are_ticks(ranks):
         row, column = min(found, key=lambda place: place[0])
-        problem = (
-            f"is no rank of {ranks.shape[1]} items, but is read as one: smaller is preferred. If "
-            f'it means "no answer", list it in {option("missing")}.'
+        raise column.error(
+            row,
+            f'is no rank of {most} items. If it means "no answer", list it in {option("missing")}. '
+            f"If the numbers are scores, {_ask_direction()}",
         )
-        warn(column.describe(row, problem))
+    # People number a few rankings carelessly, but ratings fit a ranking only now and then.
+    if options.higher_is_better is None and (
+        found or are_scores or not are_mostly_ranks(ranks, most, 0.9)
+    ):
+        raise ValueError(
+            f"The numbers in {show_names(columns)} are not plainly ranks, so {_ask_direction()}"
+        )
+
+
+def _names_a_score(column: Column) -> bool:
+    words = " ".join(heading_words(f"{column.name} {column.heading.choice}"))
+    return bool(_SCORE_WORD.search(words)) and not re.search(
+        r"\b(rank|order|place|position)", words
+    )
+
+
+def _ask_direction() -> str:
+    return (
+        f"pass {option('higher_is_better', True)} if larger is better, or else "
+        f"{option('higher_is_better', False)}."
+    )

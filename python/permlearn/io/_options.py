@@ -10,15 +10,17 @@ class Options:
 
     layout: str | None = None
     columns: Any = None
-    unranked: str = "unknown"
+    unranked: str | None = None
     duplicates: str = "raise"
     sheet: str | None = None
     weights: Any = None
     missing: tuple[str, ...] = ()
-    higher_is_better: bool = False
+    higher_is_better: bool | None = None
     header: bool = True
     encoding: str | None = None
     sparse: bool | None = False
     """`None` leaves it to the size of the table."""
     by: str | None = None
     """A column that is known to be no part of the rankings."""
+    keeps_empty_rows: bool = False
+    """Whether an empty row between others keeps its place."""

@@ -1,6 +1,10 @@
 """Split orderings such as `b>{a,c}`, `B;A;C;` and `2,{1,3}` into mentions, many at a time."""
 
+import ast
+import json
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,9 +27,6 @@ _EXAMPLES = {">": "b>a=c or b>{a,c}", ",": "2,{1,3}", ";": "B;A;C;"}
 def split_orderings(column: Column, step: str) -> Mentions:
     """The mentions in each of the column's texts, where `step` stands between places."""
 
-    def blame(code: int, problem: str) -> ValueError:
-        return column.error(int((column.codes == code).argmax()), problem)
-
     texts = [">".join(text.split()) for text in column.texts] if step == " " else column.texts
     step = step.replace(" ", ">")
     ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
@@ -43,24 +44,70 @@ def split_orderings(column: Column, step: str) -> Mentions:
         named = items >= 0
         rows = start + _count_before(marks == _END)
         if (bad := _misplaced(marks, named, in_braces, step)).any():
-            raise blame(
+            raise _blame(
+                column,
                 int(rows[bad.argmax()]),
                 f"is not an ordering. Write the items best first, like {_EXAMPLES[step]}.",
             )
         places = _count_before((marks == ord(step)) & (in_braces == 0))
         chunks.append((rows[named], items[named], places[named]))
     rows, items, places = map(np.concatenate, zip(*chunks, strict=True))
-    # Texts are in the order of the rows, unless some recur.
-    repeats = None if np.array_equal(column.codes, np.arange(len(texts))) else column.codes
+    return _mentions(column, rows, items, places, list(numbers))
+
+
+def _blame(column: Column, code: int, problem: str) -> ValueError:
+    return column.error(int((column.codes == code).argmax()), problem)
+
+
+def _mentions(
+    column: Column, rows: Array, items: Array, places: Array, names: list[str]
+) -> Mentions:
+    """`rows` number the column's texts, which are in the order of its rows unless some recur."""
+    n_texts = len(column.values)
+    repeats = None if np.array_equal(column.codes, np.arange(n_texts)) else column.codes
     return Mentions(
         rows,
         items,
         places,
-        list(numbers),
-        len(texts),
-        lambda m, i, problem: blame(m.rows[i], problem),
+        names,
+        n_texts,
+        lambda m, i, problem: _blame(column, m.rows[i], problem),
         repeats,
     )
+
+
+def as_list(text: str) -> list[Any] | None:
+    """The list that a cell writes as JSON or as Python does. Nothing in it is run."""
+    if not (text.startswith("[") and text.endswith("]")):
+        return None
+    # NumPy leaves out the commas, and Python would join the names.
+    spaced = re.sub(
+        r"""('[^']*'|"[^"]*")\s+(?=['"])|('[^']*'|"[^"]*")""", lambda m: m[2] or m[1] + ",", text
+    )
+    for parse, written in ((json.loads, text), (ast.literal_eval, spaced)):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return found if isinstance(found := parse(written), list) else None
+    return None
+
+
+def split_lists(column: Column) -> Mentions:
+    """The mentions in cells such as `["b", ["a", "c"]]`, where an inner list is a tie."""
+
+    numbers: dict[str, int] = {}
+    mentions = []
+    for code, text in enumerate(column.texts):
+        if (entries := as_list(text or "[]")) is None:
+            raise _blame(
+                column, code, 'is not a list. Write the items best first, like ["b", "a"].'
+            )
+        for place, entry in enumerate(entries):
+            for name in entry if isinstance(entry, list | tuple) else [entry]:
+                if name is not None and not isinstance(name, str | int | float):
+                    raise _blame(column, code, "holds something that is no item's name.")
+                if name is not None and str(name).strip():
+                    mentions.append((code, numbers.setdefault(str(name), len(numbers)), place))
+    rows, items, places = np.array(mentions, np.int32).reshape(-1, 3).T
+    return _mentions(column, rows, items, places, list(numbers))
 
 
 def _tokenize(texts: Sequence[str], step: str) -> tuple[Any, Array, Array]:

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from permlearn._utils.memory import require_memory
 from permlearn._utils.names import name_key, tidy
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
@@ -36,6 +37,10 @@ class Heading:
     letters: str = ""
     """In a workbook, the column's address."""
     is_text: bool = False
+    is_number: bool = False
+    """Whether the format declares text, or numbers."""
+    has_points: bool = False
+    """Whether the format writes the numbers itself, with a decimal point and no other mark."""
     is_weight: bool = False
     items: Mapping[str, str] | None = None
     """For declared orderings: each item as it is written, and its name."""
@@ -142,6 +147,8 @@ class Column:
             # In a wide table, the number of calls is what takes the time.
             with suppress(pa.ArrowInvalid):
                 return np.asarray(self.values.cast(pa.float64()).to_numpy())
+        if not all(_cells.number(text, self.decimal) is not None for text in self.sample[:3]):
+            return None
         values = pc.if_else(pc.is_in(self.values, _MISSING), _NULL, self.values)
         if self.decimal == ",":
             if pc.any(pc.match_substring(values, ".")).as_py():
@@ -185,22 +192,26 @@ class Column:
             _cells.numbers(list(set(self.sample)), self.decimal)[1].any() or self._numbers[1].any()
         )
 
-    def as_numbers(self) -> Array:
+    def as_numbers(self, remedy: str = "Correct it, or leave the cell empty.") -> Array:
         """Integers if all are whole, else floats; any other text is an error."""
         values, bad = self._numbers
-        self.refuse(bad, "is not a number. Correct it, or leave the cell empty.")
+        self.refuse(bad, f"is not a number. {remedy}")
         if (abs(values) < _LARGEST_EXACT_INTEGER).all() and (values == values.round()).all():
             values = values.astype(np.int64)
         return values[self.codes]
 
     def as_text(self) -> Array:
         """The cells, with NaN for the empty ones."""
+        size = pc.binary_length(self.values).to_numpy()[self.codes].sum()
+        require_memory(2 * size, f"The text of column {_cells.show(self.name)}", "Leave it out.")
         return np.array([text or np.nan for text in self.texts], object)[self.codes]
 
     def as_feature(self) -> Any:
         """Numbers, unless that would lose something."""
         if self.loaded is not None:
             return self.loaded.array
+        if self.heading.is_number:
+            return self.as_numbers()
         is_text = self.heading.is_text or not self.is_numeric or self._holds_identifiers
         if is_text or (np.isnan(self._numbers[0]).all() and self.sample):
             return self.as_text()
@@ -312,12 +323,12 @@ def show_names(columns: Sequence[Column]) -> str:
     return _cells.show_all([column.name for column in columns])
 
 
-def with_unique_names(table: Table) -> Table:
+def with_unique_names(table: Table, reserved: Sequence[str] = ()) -> Table:
     """With repeated names told apart as pandas does: `x`, `x.1`."""
     renamed: dict[str, Column] = {}
     for column in table:
         name, repeat = column.name, 0
-        while name in renamed:
+        while name in renamed or name in reserved:
             repeat += 1
             name = f"{column.name}.{repeat}"
         renamed[name] = (

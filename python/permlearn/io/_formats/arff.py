@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from permlearn._utils.names import tidy
 from permlearn.io._cells import show
@@ -15,12 +18,9 @@ _RANKING = re.compile(r"ranking\s*\{(.*)\}\s*(?:%.*)?", re.IGNORECASE)
 _NUMERIC = re.compile(r"numeric|real|integer", re.IGNORECASE)
 _TEXT = re.compile(r"string|date|\{", re.IGNORECASE)
 # A bare value may hold a tie in braces.
-_VALUES = {
-    mark: re.compile(
-        rf"""{space}*+({_QUOTED}|(?!['"])(?:\{{[^{{}}]*+\}}|[^{mark}%{{])*+){space}*+({mark}|%.*|$)"""
-    )
-    for mark, space in ((",", r"\s"), ("\t", " "))
-}
+_VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])(?:\{{[^{{}}]*+\}}|[^,%{{])*+)\s*+(,|%.*|$)""")
+# Weka also takes any white space between values. Around the marks of an ordering it means nothing.
+_WORD = re.compile(rf"""{_QUOTED}|%.*|(?:\{{[^{{}}]*+\}}|\s*+[>=|]\s*+|[^\s,%'"])++|\S(?<!,)""")
 _WEIGHT = re.compile(r"\{\s*([^,{}]*)\}")
 
 
@@ -43,21 +43,21 @@ def read(text: bytes) -> Table:
             "The ARFF file declares nothing. Add an '@attribute' line for each column."
         )
     headings = [_heading(*attribute) for attribute in attributes]
-    records = list(_records(lines))
+    records = list(_records(lines, headings))
     weights = [_pop_weight(cells, len(headings)) for _, cells in records]
     table = table_from_records(headings, records)
     for column in table:
-        if not column.heading.is_text and column.heading.items is None:
+        if column.heading.is_number:
             column.as_numbers()  # Raises for a cell that breaks the declaration.
     if any(weights):
         rows = [(line, [weight or "1"]) for (line, _), weight in zip(records, weights, strict=True)]
-        table += table_from_records([Heading("{weight}", is_weight=True)], rows)
+        table += table_from_records([Heading("{weight}", has_points=True, is_weight=True)], rows)
     return table
 
 
 def _heading(number: int, name: str, kind: str) -> Heading:
     if ranking := _RANKING.fullmatch(kind):
-        items = list(map(_unquote, _values(number, ranking[1])))
+        items = list(map(_unquote, _values(ranking[1]) or _words(number, ranking[1])))
         if len(set(items)) < len(items):
             raise ValueError(f"Line {number}: the items need names that differ. Rename them.")
         return Heading(name, items=dict(zip(items, items, strict=True)))
@@ -66,7 +66,8 @@ def _heading(number: int, name: str, kind: str) -> Heading:
             f"Line {number}: the type {show(kind)} is not supported. "
             "Use NUMERIC, STRING, DATE, {a,b} or RANKING {a,b}."
         )
-    return Heading(name, is_text=bool(_TEXT.match(kind)))
+    is_text = bool(_TEXT.match(kind))
+    return Heading(name, is_text=is_text, is_number=not is_text, has_points=not is_text)
 
 
 def _pop_weight(cells: list[str], width: int) -> str | None:
@@ -75,31 +76,57 @@ def _pop_weight(cells: list[str], width: int) -> str | None:
     return weight[1] if weight else None
 
 
-def _records(lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
+def _records(lines: Iterator[tuple[int, str]], headings: list[Heading]) -> Iterator[Record]:
     for number, line in lines:
         if re.match(r"\{\s*[0-9]+\s+[^\s,]", line):
             raise ValueError(f"Line {number}: {show(line)} is sparse. Save the data as dense ARFF.")
-        # A weight may follow its row after a space alone.
-        line = (
-            re.sub(r"(?<=[^\s,>=]) +(?=\{[0-9.e+-]+\}$)", ",", line) if line.endswith("}") else line
-        )
-        yield number, ["" if value == "?" else _unquote(value) for value in _values(number, line)]
+        # A weight may follow its row after white space alone.
+        if line.endswith("}"):
+            line = re.sub(r"(?<=[^\s,>=])\s+(?=\{[0-9.e+-]+\}$)", ",", line)
+        values = _values(line)
+        if len(values) - bool(values and _WEIGHT.fullmatch(values[-1])) < len(headings):
+            values = _words(number, line)
+        cells = ["" if value == "?" else _unquote(value) for value in values]
+        for at, heading in enumerate(headings[: len(cells)] if "|" in line else []):
+            if heading.items is not None and "|" in cells[at]:
+                cells[at] = _joined_chains(number, cells[at])
+        yield number, cells
 
 
-def _values(number: int, line: str) -> list[str]:
+def _values(line: str) -> list[str]:
+    """Those between commas, which may hold spaces. There are none if the line is not so written."""
     if not re.search(r"""['"{%]""", line):
-        return [value.strip() for value in line.split("," if "," in line else "\t")]
-    bare = re.sub(rf"{_QUOTED}|\{{[^{{}}]*+\}}|%.*", "", line)
-    mark, values, start = "\t" if "," not in bare and "\t" in bare.strip(" ") else ",", [], 0
-    while match := _VALUES[mark].match(line, start):
-        if match[1] or mark == ",":
-            values.append(match[1].strip())
-        if match[2] != mark:
+        return [value.strip() for value in line.split(",")]
+    values, start = [], 0
+    while match := _VALUE.match(line, start):
+        values.append(match[1].strip())
+        if match[2] != ",":
             return values
         start = match.end()
+    return []
+
+
+def _words(number: int, line: str) -> list[str]:
+    words = [word for word in _WORD.findall(line) if not word.startswith("%")]
+    if {"'", '"'} & set(words):
+        raise ValueError(f"Line {number}: {show(line)} cannot be read. Close every quote.")
+    return words
+
+
+def _joined_chains(number: int, text: str) -> str:
+    """WEKA-LR writes a partial order as chains, `A>B|B>C`. They must add up to one chain."""
+    pairs = {
+        pair for chain in text.split("|") for pair in pairwise(map(str.strip, chain.split(">")))
+    }
+    sorter = TopologicalSorter[str]()
+    for better, worse in pairs:
+        sorter.add(worse, better)
+    with suppress(CycleError):
+        if (order := list(sorter.static_order())) and pairs >= set(pairwise(order)):
+            return ">".join(order)
     raise ValueError(
-        f"Line {number}: {show(line[start:])} cannot be read. Close every quote and brace, and "
-        "put commas between values."
+        f"Line {number}: {show(text)} is a partial order that no one ranking stands for. Give each "
+        "of its chains a row."
     )
 
 

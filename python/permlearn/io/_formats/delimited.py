@@ -1,8 +1,4 @@
-"""CSV, TSV and similar text.
-
-The csv module reads the top of the file. Arrow, which is several times faster but takes neither
-ragged rows nor spaces around quotes, reads the rest if it is regular.
-"""
+"""CSV, TSV and similar text, split by the csv module."""
 
 import csv
 import io
@@ -10,29 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from permlearn._utils.names import name_key
 from permlearn.io import _cells
-from permlearn.io._formats.header import TOP_ROWS, split_header
+from permlearn.io._formats.header import TOP_ROWS, find_header
 from permlearn.io._formats.rows import (
+    Block,
     first_records,
     is_filled,
-    recurs,
-    table_from_arrays,
-    table_from_records,
+    table_from_blocks,
     without_blanks,
 )
 from permlearn.io._options import Options
-from permlearn.io._table import SAMPLE_ROWS, Heading, Record, Table
+from permlearn.io._table import Record, Table
 
 _SEPARATORS = "\t;,|"
-_BLOCK_BYTES = 2**22
+# A block's rows stay in the processor's cache, and are freed before the garbage collector looks.
+_BLOCK_ROWS = 500
+_TOP_BYTES = 2**20
 
 
 def read(text: bytes, options: Options) -> Table:
@@ -40,80 +35,50 @@ def read(text: bytes, options: Options) -> Table:
         text, separator = text[declared.end() :], declared[1].decode()
     else:
         separator = _find_separator(text, options)
-    headings, records = split_header(_records(text, separator), options.header)
-    sample = list(first_records(records, SAMPLE_ROWS))
-    table = _read_regular(text, separator, headings, sample) if sample else None
+    text = _without_padding(text, separator)
+    headings, header_line = find_header(_records(text, separator), options.header)
     # Lists of differing lengths may simply end their lines early.
     pads = options.layout == "lists" or (not options.header and options.layout == "positions")
-    return without_blanks(
-        table or table_from_records(headings, chain(sample, records), separator, pads=pads)
-    )
+    table = table_from_blocks(headings, _blocks(text, separator, header_line), separator, pads=pads)
+    return without_blanks(table, options.keeps_empty_rows)
 
 
-def _read_regular(
-    text: bytes, separator: str, headings: list[Heading], sample: list[Record]
-) -> Table | None:
-    """The table, if each line is one row with a cell for every heading."""
-    first_line, rows = sample[0][0], [cells for _, cells in sample]
-    start, mark = sum(map(len, islice(io.BytesIO(text), first_line - 1))), separator.encode()
-    if any(len(cells) != len(headings) for cells in rows):
-        return None
-    if text.find(b'"', start) >= 0:
-        is_padded = re.search(
-            rb'"(?: +[%b\n]|(?<=[%b\n ] "))' % (mark, mark), text[start - 1 if start else 0 :]
-        )
-        if is_padded or text.count(b'"', start) % 2:
-            return None
-    coded = pa.dictionary(pa.int32(), pa.large_string())
-    types = {
-        str(j): coded if recurs(cells) else pa.large_string()
-        for j, cells in enumerate(zip(*rows, strict=True))
-    }
-    # Each column of each block has a fixed cost, so a wide table takes larger blocks.
-    block_size = _BLOCK_BYTES * min(1 + len(headings) // 1000, 256)
+def _without_padding(text: bytes, separator: str) -> bytes:
+    """The strict reader, which notices a quote left open, objects to spaces after a closed one."""
+    ends = separator.encode() + b"\n"
+    if b'" ' not in text or not re.search(rb'" +[%b]' % ends, text):
+        return text
+    return re.sub(rb'(?<![^%b])( *+"[^"]*+(?:""[^"]*+)*+") *' % ends, rb"\1", text)
+
+
+def _reader(text: bytes, separator: str) -> Any:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="\n")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _blocks(text: bytes, separator: str, header_line: int) -> Iterator[Block]:
+    """The rows that start below that line."""
+    reader, n_read = _reader(text, separator), 0
     try:
-        cells = pyarrow.csv.read_csv(
-            pa.py_buffer(text)[start:],
-            pyarrow.csv.ReadOptions(
-                column_names=list(types), use_threads=False, block_size=block_size
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
-            pa.system_memory_pool(),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if cells.num_rows != text.count(b"\n", start):
-        return None
-    arrays = map(_joined, cells.columns)
-    lines = np.arange(first_line, first_line + cells.num_rows, dtype=np.uint32)
-    return table_from_arrays(headings, arrays, lines, rows, separator)
-
-
-def _joined(column: Any) -> Any:
-    """One array. The blocks' dictionaries go end to end, as merging a million ids is slow."""
-    if column.num_chunks == 1:
-        return column.chunk(0)
-    if not pa.types.is_dictionary(column.type):
-        return column.combine_chunks()
-    values = pa.concat_arrays([chunk.dictionary for chunk in column.chunks])
-    codes, row, offset = np.empty(len(column), np.min_scalar_type(-1 - len(values))), 0, 0
-    for chunk in column.chunks:
-        codes[row : row + len(chunk)] = chunk.indices.to_numpy() + offset
-        row, offset = row + len(chunk), offset + len(chunk.dictionary)
-    return pa.DictionaryArray.from_arrays(codes, values, safe=False)
+        while reader.line_num < header_line:
+            next(reader)
+        n_read = reader.line_num
+        while rows := list(islice(reader, _BLOCK_ROWS)):
+            lines = np.arange(n_read + 1, n_read + 1 + len(rows), dtype=np.uint32)
+            if reader.line_num > n_read + len(rows):  # Some cells hold line breaks.
+                lines[1:] += np.cumsum(
+                    ["".join(row).count("\n") for row in rows[:-1]], dtype=np.uint32
+                )
+            yield lines, rows
+            n_read = reader.line_num
+    except csv.Error:
+        sum(1 for _ in _records(text, separator))  # It raises, and knows where the row starts.
+        raise
 
 
 def _records(text: bytes, separator: str) -> Iterator[Record]:
-    """The rows that are not blank."""
-    # The strict reader, which notices a quote left open, objects to spaces after a closed one.
-    padding = re.compile(rf'" +(?=[{separator}\n])')
-    lines = (
-        padding.sub('"', line) if '" ' in line else line
-        for line in map(bytes.decode, io.BytesIO(text))
-    )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    start = 1
+    """The rows that are not blank, one at a time."""
+    reader, start = _reader(text, separator), 1
     try:
         for cells in reader:
             if is_filled(cells):
@@ -131,10 +96,12 @@ def _find_separator(text: bytes, options: Options) -> str:
     """The one that cuts the most rows into the same number of cells."""
     scores = {}
     present = [separator for separator in _SEPARATORS if separator.encode() in text]
+    top = text[: text.find(b"\n", _TOP_BYTES) + 1 or None]
     for separator in present:
         rows: list[list[str]] = []
+        records = _records(_without_padding(top, separator), separator)
         with suppress(ValueError):  # Quotes look misplaced under the wrong separator.
-            rows.extend(cells for _, cells in first_records(_records(text, separator), TOP_ROWS))
+            rows.extend(cells for _, cells in first_records(records, TOP_ROWS))
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         # Without a header, B;A;C; can be told from three cells only by the layout.
         is_cell = (

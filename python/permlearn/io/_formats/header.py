@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from permlearn._utils.names import name_key, tidy
 from permlearn.io._cells import is_display_order, is_number, is_ordering, named_items, place
@@ -16,18 +15,16 @@ _QUALTRICS_OWN_COLUMNS = {("startdate", "start date"), ("responseid", "response 
 _QUALTRICS_OWN_COLUMNS |= {("v1", "responseid"), ("v8", "startdate")}  # The older header.
 
 
-def split_header(
-    records: Iterator[Record], has_header: bool
-) -> tuple[list[Heading], Iterator[Record]]:
+def find_header(records: Iterator[Record], has_header: bool) -> tuple[list[Heading], int]:
+    """The headings, and the line on which the header's last row starts."""
     top = list(first_records(records, TOP_ROWS))
     if not top:
         raise ValueError("The file is empty.")
     if has_header:
         headings, n_before_data = _find_header(top)
-    else:
-        width = max(j + 1 for _, cells in top for j, cell in enumerate(cells) if cell.strip())
-        headings, n_before_data = [Heading(str(j)) for j in range(width)], 0
-    return headings, chain(top[n_before_data:], records)
+        return headings, top[n_before_data - 1][0]
+    width = max(j + 1 for _, cells in top for j, cell in enumerate(cells) if cell.strip())
+    return [Heading(str(j)) for j in range(width)], 0
 
 
 def _find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:

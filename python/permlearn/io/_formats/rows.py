@@ -1,15 +1,21 @@
 """From rows of cells to the columns of a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from permlearn._utils.memory import require_memory
+from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array
 from permlearn.io import _cells
 from permlearn.io._table import SAMPLE_ROWS, UNNAMED, Heading, Record, Table, make_column
 
+Block: TypeAlias = tuple[Array, list[list[str]]]  # Some rows' lines, and their cells.
+
+_ROWS_PER_PART, _BYTES_PER_CELL = 20_000, 16
 _ROWS_FOR_DECIMAL_MARK = 50
 _MOST_CELLS, _LEAST_RECORDS = 20_000, 8
 
@@ -26,57 +32,95 @@ def first_records(records: Iterable[Record], most: int) -> Iterator[Record]:
             return
 
 
-def recurs(sample: Sequence[str]) -> bool:
-    """Whether listing each text once saves more than looking for repeats costs."""
-    return len(set(sample)) <= len(sample) / 2
+def table_from_records(headings: list[Heading], records: Iterable[Record]) -> Table:
+    listed = list(records)
+    block = np.array([line for line, _ in listed]), [cells for _, cells in listed]
+    return table_from_blocks(headings, [block] * bool(listed))
 
 
-def table_from_records(
-    headings: list[Heading], records: Iterable[Record], separator: str = ",", *, pads: bool = False
+def table_from_blocks(
+    headings: list[Heading], blocks: Iterable[Block], separator: str = ",", *, pads: bool = False
 ) -> Table:
-    """The table of these rows. Unless it `pads` them, each needs a cell for every heading."""
-    width, lines, rows = len(headings), [], []
+    """Unless it `pads` the rows, each needs a cell for every heading."""
+    width, lines, top = len(headings), [], list[str]()
     named = [j + 1 for j, heading in enumerate(headings) if not heading.name.startswith(UNNAMED)]
-    for line, cells in records:
-        if len(cells) != width:
-            if (len(cells) < max(named, default=width) and not pads) or is_filled(cells[width:]):
-                raise ValueError(
-                    f"Line {line} has {len(cells)} cells, but the header has {width}: "
-                    f"{_cells.show(separator.join(cells))}. Give every column a cell, if only an "
-                    f"empty one, and put quotes around a value that holds {separator!r}."
-                )
-            cells = (cells + [""] * width)[:width]  # Only separators at the end of a line differ.
-        lines.append(line)
-        # As tuples of text, which the garbage collector need not keep visiting.
-        rows.append(tuple(cells))
-    if not rows:
+    least, pending, parts = 0 if pads else max(named, default=width), list[str](), []
+    for own_lines, rows in blocks:
+        if set(map(len, rows)) != {width}:
+            rows = [
+                _fitted(*record, least, width, separator)
+                for record in zip(own_lines, rows, strict=True)
+            ]
+        top = top or [cell.strip() for row in rows[:_ROWS_FOR_DECIMAL_MARK] for cell in row]
+        lines.append(own_lines)
+        pending.append("\0".join(map("\0".join, rows)))
+        if pending[-1].count("\0") >= len(rows) * width:
+            line = next(n for n, row in zip(own_lines, rows, strict=True) if "\0" in "".join(row))
+            raise ValueError(f"Line {line} holds a NUL. Is the file's {option('encoding')} right?")
+        if len(pending) * len(rows) >= _ROWS_PER_PART:
+            parts.append(_split(pending, width))
+            require_memory(
+                _BYTES_PER_CELL * len(lines) * len(rows) * width, "The table", "Split it."
+            )
+    if not lines:
         names = _cells.show_all([heading.name for heading in headings])
         raise ValueError(f"The file has no rows of data below its header, {names}.")
-    arrays = []
-    for j in range(width):
-        column = [row[j] for row in rows]
-        array = pa.array(column, pa.large_string())
-        arrays.append(array.dictionary_encode() if recurs(column[:SAMPLE_ROWS]) else array)
-    return table_from_arrays(headings, arrays, np.array(lines), rows, separator)
+    parts += [_split(pending, width)] if pending else []
+    decimal, all_lines = _cells.decimal_mark(top, separator), np.concatenate(lines)
+    return [
+        make_column(heading, _joined(arrays), all_lines, "." if heading.has_points else decimal)
+        for heading, *arrays in zip(headings, *parts, strict=True)
+    ]
 
 
-def table_from_arrays(
-    headings: list[Heading],
-    arrays: Iterable[Any],
-    lines: Array,
-    first_rows: Sequence[Sequence[str]],
-    separator: str,
-) -> Table:
-    top = [cell.strip() for row in first_rows[:_ROWS_FOR_DECIMAL_MARK] for cell in row]
-    decimal = _cells.decimal_mark(top, separator)
-    return [make_column(*parts, lines, decimal) for parts in zip(headings, arrays, strict=True)]
+def _fitted(line: int, cells: list[str], least: int, width: int, separator: str) -> list[str]:
+    """A row may be blank, or differ in the separators at its end."""
+    if (len(cells) < least and is_filled(cells)) or is_filled(cells[width:]):
+        raise ValueError(
+            f"Line {line} has {len(cells)} cells, but the header has {width}: "
+            f"{_cells.show(separator.join(cells))}. Give every column a cell, if only an "
+            f"empty one, and put quotes around a value that holds {separator!r}."
+        )
+    return (cells + [""] * width)[:width]
 
 
-def without_blanks(table: Table) -> Table:
-    """Without the rows and the unnamed columns that hold nothing."""
+def _split(pending: list[str], width: int) -> list[Any]:
+    """An array for each column, from cells between NULs. That is far faster than cell by cell."""
+    flat = pc.split_pattern(pa.array(pending, pa.large_string()), "\0").values
+    pending.clear()
+    columns = (flat.take(np.arange(j, len(flat), width)) for j in range(width))
+    return [
+        own.dictionary_encode() if len(own) > SAMPLE_ROWS and _recurs(own) else own
+        for own in columns
+    ]
+
+
+def _recurs(texts: Any) -> bool:
+    """Whether listing each text once saves more than looking for repeats costs."""
+    return len(texts[:SAMPLE_ROWS].unique()) <= SAMPLE_ROWS / 2
+
+
+def _joined(arrays: list[Any]) -> Any:
+    """One array. The parts' dictionaries go end to end, as merging a million ids is slow."""
+    if len(arrays) == 1:
+        return arrays[0]
+    values = [getattr(array, "dictionary", array) for array in arrays]
+    offsets = np.cumsum([0, *map(len, values)])
+    codes = [
+        offset + (array.indices.to_numpy() if own is not array else np.arange(len(array)))
+        for array, own, offset in zip(arrays, values, offsets.tolist(), strict=False)
+    ]
+    joined = np.concatenate(codes, dtype=np.min_scalar_type(-1 - offsets[-1]))
+    return pa.DictionaryArray.from_arrays(joined, pa.concat_arrays(values), safe=False)
+
+
+def without_blanks(table: Table, keeps_rows: bool) -> Table:
+    """Without the unnamed columns that hold nothing, and without such rows unless it keeps them."""
     blank = np.logical_and.reduce([column.is_empty for column in table])
     if blank.all():
         raise ValueError("The file has no rows of data below its header.")
+    if keeps_rows and not blank[::2].all():  # Otherwise the file is only double-spaced.
+        blank[: len(blank) - blank[::-1].argmin()] = False
     if blank.any():
         table = [column.take(~blank) for column in table]
     return [c for c in table if not (c.name.startswith(UNNAMED) and c.is_empty.all())]

@@ -16,20 +16,16 @@ from permlearn._utils.memory import require_memory
 from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn.io._cells import show, show_all
-from permlearn.io._formats.header import split_header
+from permlearn.io._formats.header import find_header
 from permlearn.io._formats.rows import is_filled, table_from_records, without_blanks
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Table
 
 SIGNATURE = b"PK\x03\x04"
 _COPIES = 4
-# openpyxl, when it streams a sheet, gives either formulas or results, and no merged cells.
-_FORMULA = re.compile(
-    rb'<c r="([A-Z]+[0-9]+)"([^>]*)><f[^>]*?(?:/>|>([^<]*)</f>)(?:<v ?/>|<v>([^<]*)</v>)?</c>'
-)
-_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
-Cells = dict[int, dict[int, str]]  # By line, and then by column from 0.
+Formula = tuple[str, str, str]  # Its cell's address, its text and its stored result.
+Cells = dict[int, dict[int, Any]]  # By line, and then by column from 0.
 
 
 def read(data: bytes, options: Options) -> dict[str, Callable[[], Table]]:
@@ -56,7 +52,7 @@ def read(data: bytes, options: Options) -> dict[str, Callable[[], Table]]:
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             paths = _sheet_paths(archive)
             sheets = {
-                p.title: (_cells(p), archive.read(paths[p.title]))
+                p.title: (_cells(p), *_formulas_and_merges(archive, paths[p.title]))
                 for p in book.worksheets
                 if is_wanted(p)
             }
@@ -66,14 +62,16 @@ def read(data: bytes, options: Options) -> dict[str, Callable[[], Table]]:
         raise ValueError(
             f"The file is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
         ) from error
+    if not book.sheetnames:
+        raise ValueError("The workbook may be Strict Open XML. Save it as ordinary xlsx, or CSV.")
     if not sheets:
         raise ValueError(
             f"Choose one of the sheets {show_all(book.sheetnames)} with {option('sheet')}."
         )
-    for _, xml in sheets.values():
-        _require_results(xml, bool(book.calculation and book.calculation.fullCalcOnLoad))
+    for _, formulas, _ in sheets.values():
+        _require_results(formulas, bool(book.calculation and book.calculation.fullCalcOnLoad))
     by_size = sorted(sheets, key=lambda name: -sum(map(len, sheets[name][0].values())))
-    return {name: partial(_table, *sheets[name], options.header) for name in by_size}
+    return {name: partial(_table, *sheets[name][::2], options) for name in by_size}
 
 
 def _sheet_paths(archive: ZipFile) -> dict[str, str]:
@@ -88,52 +86,71 @@ def _sheet_paths(archive: ZipFile) -> dict[str, str]:
 def _cells(page: Any) -> Cells:
     page.reset_dimensions()  # The stored size is often wrong, and would cut rows off.
     rows = enumerate(page.iter_rows(values_only=True), 1)
-    return {n: {j: _text(v) for j, v in enumerate(row) if v is not None} for n, row in rows if row}
+    return {n: {j: v for j, v in enumerate(row) if v is not None} for n, row in rows if row}
 
 
 def _text(value: object) -> str:
     if isinstance(value, float):
-        # A fourth decimal keeps 1.234 from passing for a thousand among typed decimal commas.
-        return re.sub(r"(\.[0-9]{3})$", r"\g<1>0", repr(value).removesuffix(".0"))
+        return repr(value).removesuffix(".0")
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return re.sub(r"(?i)(_x000D_|\r)(_x000A_|\n)?|_x000A_", "\n", str(value))
 
 
-def _require_results(xml: bytes, is_stale: bool) -> None:
+def _formulas_and_merges(archive: ZipFile, path: str) -> tuple[list[Formula], list[str]]:
+    """openpyxl, when it streams a sheet, gives either formulas or results, and no merged cells."""
+    formulas, merges = [], []
+    for _, element in ElementTree.iterparse(archive.open(path)):
+        space, _, tag = element.tag.rpartition("}")
+        if tag == "c" and (formula := element.findtext(space + "}f")) is not None:
+            result = element.findtext(space + "}v") or ("text" * (element.get("t") == "str"))
+            formulas.append((element.get("r", ""), formula, result))
+        elif tag == "mergeCell":
+            merges.append(element.attrib["ref"])
+        elif tag == "row":
+            element.clear()
+    return formulas, merges
+
+
+def _require_results(formulas: list[Formula], is_stale: bool) -> None:
     """Programs that write workbooks store no results, or store 0 and ask for a calculation."""
-    formulas = _FORMULA.findall(xml)
-    are_zeros = is_stale and all(result in (b"", b"0") for *_, result in formulas)
-    for address, attributes, formula, result in formulas:
-        if are_zeros or not (result or b't="str"' in attributes):
-            shown = show("=" + formula.decode(errors="replace"))
+    are_zeros = is_stale and all(result in ("", "0") for *_, result in formulas)
+    for address, formula, result in formulas:
+        if are_zeros or not result:
             raise ValueError(
-                f"Cell {address.decode()} holds the formula {shown} but not its result. "
+                f"Cell {address} holds the formula {show('=' + formula)} but not its result. "
                 "Open the workbook in a spreadsheet program and save it."
             )
 
 
-def _table(cells: Cells, xml: bytes, has_header: bool) -> Table:
+def _table(cells: Cells, merges: list[str], options: Options) -> Table:
     from openpyxl.utils import get_column_letter, range_boundaries
 
     # One empty column stands for any run of them, however far out a stray cell lies.
     used = {j for row in cells.values() for j in row}
     kept = sorted(used | {j - 1 for j in used if j > 0} | {0})
-    rows = {line: [row.get(j, "") for j in kept] for line, row in cells.items()}
-    headings, records = split_header(
-        ((n, row) for n, row in rows.items() if is_filled(row)), has_header
-    )
-    data = dict(records)
-    last_line = max(data, default=0)
-    for area in _MERGED.findall(xml):
-        left, top, right, bottom = range_boundaries(area.decode())
+    require_memory(48 * len(cells) * len(kept), "The sheet", "Delete its stray cells.")
+    # A column may mix numbers with typed ones such as "1,5". Those then all get that comma.
+    typed = ((j, v) for row in cells.values() for j, v in row.items() if isinstance(v, str))
+    commas = {j for j, text in typed if re.fullmatch(r" *-?[0-9.]+,([0-9]{1,2}|[0-9]{4,}) *", text)}
+    floats = {j for row in cells.values() for j, value in row.items() if isinstance(value, float)}
+    for row in cells.values():
+        row |= {j: _text(row[j]).replace(".", ",") for j in commas if type(row.get(j)) is float}
+    rows = {line: [_text(row.get(j, "")) for j in kept] for line, row in cells.items()}
+    rows = {line: row for line, row in rows.items() if is_filled(row)}
+    headings, header_line = find_header(iter(rows.items()), options.header)
+    last_line = max(rows)
+    lines = range(last_line + 1) if options.keeps_empty_rows else rows
+    data = {line: rows.get(line) or [""] * len(kept) for line in lines if line > header_line}
+    for left, top, right, bottom in map(range_boundaries, merges):
         # Below the header, a merged cell holds its value in all the cells that it covers.
-        lines = filter(data.get, range(top, min(bottom, last_line) + 1)) if top in data else ()
-        for line in lines:
+        for line in filter(data.get, range(top, min(bottom, last_line) + 1)) if top in data else ():
             for at in range(bisect_left(kept, left - 1), bisect_left(kept, right)):
-                data[line][at] = cells[top].get(left - 1, "")
+                data[line][at] = _text(cells.get(top, {}).get(left - 1, ""))
     for at, (heading, j) in enumerate(zip(headings, kept, strict=False)):
-        name = heading.name if has_header else str(j)
+        name = heading.name if options.header else str(j)
         name = f"{UNNAMED}{j}" if name.startswith(UNNAMED) else name
-        headings[at] = replace(heading, name=name, letters=get_column_letter(j + 1))
-    return without_blanks(table_from_records(headings, data.items()))
+        headings[at] = replace(
+            heading, name=name, letters=get_column_letter(j + 1), has_points=j in floats - commas
+        )
+    return without_blanks(table_from_records(headings, data.items()), options.keeps_empty_rows)

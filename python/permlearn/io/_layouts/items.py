@@ -1,4 +1,4 @@
-"""A row for each item, named in the first column, and a column for each ranker or task."""
+"""A row for each item, named in one column, and a column for each ranker or task."""
 
 import numpy as np
 
@@ -12,16 +12,19 @@ from permlearn.io._table import Column, Table
 
 
 class Layout(BaseLayout):
-    meaning = "each row is an item, named in the first column, and each other column ranks them"
+    meaning = "each row is an item, named in one column, and each other column ranks them"
     takes_scores = True
 
     def might_fit(self, table: Table) -> bool:
-        names, *rest = without_row_numbers(table)
+        names = _names_among(table)
+        rest = [column for column in table if column is not names]
         are_names = not names.is_numeric and len(set(names.sample)) == len(names.sample)
         return are_names and any(column.holds_ranks for column in rest)
 
     def default_columns(self, table: Table) -> list[Column]:
-        return without_row_numbers(table)[1:]
+        return [
+            column for column in without_row_numbers(table) if column is not _names_among(table)
+        ]
 
     def lacks_header(self, columns: list[Column]) -> bool:
         # Rankers may be years, so a numeric heading is data only if it is like the numbers below.
@@ -37,10 +40,8 @@ class Layout(BaseLayout):
 
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
         if not others:
-            raise ValueError(
-                f"{option('columns')} must leave out the first column, which names the items."
-            )
-        names = without_row_numbers(others)[0]
+            raise ValueError(f"{option('columns')} must leave out the column that names the items.")
+        names = _names_among(others)
         names = (names.written or names).coded()
         if names.is_empty.any():
             raise names.error(
@@ -50,8 +51,7 @@ class Layout(BaseLayout):
             raise names.error(int(are_scores.argmax()), "is no name. Put the items' column first.")
         refuse_summary_row(names)
         ranks, n_rows = np.array([column.as_ranks() for column in columns]), len(names.codes)
-        if not options.higher_is_better:
-            _numbering.warn_of_codes(columns, ranks, n_rows)
+        _numbering.require_direction(columns, ranks, n_rows, options)
         mentions = Mentions(
             np.repeat(np.arange(len(columns)), n_rows),
             np.tile(names.codes, len(columns)),
@@ -61,3 +61,9 @@ class Layout(BaseLayout):
             lambda _, i, problem: names.error(i % n_rows, problem),
         )
         return Found(mentions.merged(sort=False), [], [column.name for column in columns])
+
+
+def _names_among(table: Table) -> Column:
+    """The one column of text, or else the first."""
+    texts = [column for column in table if not column.holds_ranks]
+    return texts[0] if len(texts) == 1 else without_row_numbers(table)[0]

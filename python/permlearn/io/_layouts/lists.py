@@ -11,6 +11,9 @@ from permlearn.io._table import Column, Table
 class Layout(BaseLayout):
     meaning = "each column lists items, best first"
 
+    def picks_from_all(self, columns: list[Column]) -> bool:
+        return True
+
     def might_fit(self, table: Table) -> bool:
         lists = without_row_numbers(table)
         return len(lists) > 1 and all(

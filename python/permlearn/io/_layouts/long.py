@@ -1,17 +1,21 @@
 """A row for each ranker, item and rank."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io import _numbering
-from permlearn.io._cells import is_number
+from permlearn.io._cells import is_number, show
 from permlearn.io._layout import BaseLayout, Found
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options
-from permlearn.io._table import Column, Table, find_columns, show_names
+from permlearn.io._table import SAMPLE_ROWS, Column, Heading, Table, find_columns, show_names
 
 _NAMES = ("ranker", "item", "rank")
 _RANKERS_TO_JUDGE, _CELLS_TO_JUDGE = 2000, 10**6
@@ -19,7 +23,7 @@ _RANKERS_TO_JUDGE, _CELLS_TO_JUDGE = 2000, 10**6
 
 class Layout(BaseLayout):
     meaning = "the columns are the ranker, the item and its rank"
-    n_columns = (3,)
+    n_columns = tuple(range(3, 10))  # Several columns may name the ranker together.
     takes_scores = True
 
     def detect(self, table: Table) -> list[list[Column]]:
@@ -39,21 +43,28 @@ class Layout(BaseLayout):
         )
 
     def might_fit(self, table: Table) -> bool:
-        return any(name_key(column.name) in ("rank", "position", "place") for column in table)
+        if any(name_key(column.name) in ("rank", "position", "place") for column in table):
+            return True
+        # A ranker and an item both recur, but never together.
+        top = [column.take(slice(SAMPLE_ROWS)).identities() for column in table[:20]]
+        recurring = [at for at, own in enumerate(top) if 0 < own.max() < len(own) - 1]
+        return any(
+            len(set(zip(top[a], top[b], strict=True))) == len(top[a])
+            and not (table[a].is_numeric and table[b].is_numeric)
+            and any(c.is_numeric for at, c in enumerate(table) if at not in (a, b))
+            for a, b in combinations(recurring, 2)
+        )
 
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
         # A number that means "unranked" may well be a ranker's or an item's own.
-        ranker, item, rank = (
-            columns[0].written or columns[0],
-            columns[1].written or columns[1],
-            columns[2],
-        )
-        for column in (ranker, item):
+        (*parts, item), rank = (column.written or column for column in columns[:-1]), columns[-1]
+        for column in (*parts, item):
             if column.is_empty.any():
                 raise column.error(
                     int(column.is_empty.argmax()), "is empty. Every row needs a ranker and an item."
                 )
         item = item.without([mark for mark in options.missing if not is_number(mark)]).coded()
+        ranker, others = _joined(parts), parts * (len(parts) > 1) + others
         rankings = _ranker_numbers(ranker, item, rank)
         # A ranker's number first appears where the running maximum rises.
         numbers = np.arange(rankings.max() + 1, dtype=np.int32)
@@ -71,8 +82,12 @@ class Layout(BaseLayout):
             .only(named)
             .merged()
         )
-        if not options.higher_is_better and mentions.names:
-            _numbering.warn_of_codes([rank], _first_rankings(mentions), len(mentions.names))
+        if mentions.names:
+            if options.higher_is_better is None:
+                _refuse_pooled_rankings(rankings, [ranker, item, rank], others)
+            _numbering.require_direction(
+                [rank], _first_rankings(mentions), len(mentions.names), options
+            )
         features = [found for c in others if (found := _per_ranker(c, rankings, first_rows))]
         rankers = ranker.take(first_rows)
         index = pd.Index(rankers.as_feature(), name=ranker.name)
@@ -80,6 +95,43 @@ class Layout(BaseLayout):
             mentions,
             features,
             index if index.is_unique else pd.Index(rankers.as_text(), name=ranker.name),
+        )
+
+
+def _joined(parts: list[Column]) -> Column:
+    """One column whose cells have those of all the parts."""
+    if len(parts) == 1:
+        return parts[0]
+    codes = pd.MultiIndex.from_arrays([part.identities() for part in parts]).factorize()[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    cells = [part.values.take(part.codes[firsts]) for part in parts]
+    values = pc.binary_join_element_wise(*cells, pa.scalar(" / ", pa.large_string()))
+    return Column(Heading(" / ".join(part.name for part in parts)), values, codes, parts[0].lines)
+
+
+def _refuse_pooled_rankings(rankings: Array, columns: list[Column], others: Table) -> None:
+    """A ranker with each rank several times gave several rankings, as for several queries."""
+    rows = np.flatnonzero(rankings < _RANKERS_TO_JUDGE)[:_CELLS_TO_JUDGE]
+    cells = pd.DataFrame(
+        {"ranker": rankings[rows], "rank": columns[2].rank_values[columns[2].codes[rows]]}
+    )
+    times = cells.value_counts().groupby("ranker").agg(["min", "max", "size"])
+    is_pooled = (times["size"] > 1) & (times["min"] > 1)
+    splits = [
+        c
+        for c in others
+        if cells.duplicated().any()
+        and not cells.assign(c=c.take(rows).identities()).duplicated().any()
+        and 2 * len(set(c.sample)) <= len(c.sample)
+    ]
+    if len(times) and (is_pooled.mean() > 0.5 or (splits and (times["max"] > 1).mean() > 0.9)):
+        names = [column.name for column in (columns[0], *splits[:1], *columns[1:])]
+        example = f", as in {option('columns', names)}" if splits else ""
+        raise ValueError(
+            f"A ranker in {show(columns[0].name)} has each rank several times. If those are "
+            "several rankings, list what tells them apart with the ranker in "
+            f"{option('columns')}{example}. If they are ties, pass "
+            f"{option('higher_is_better', False)}."
         )
 
 

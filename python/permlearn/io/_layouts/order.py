@@ -12,7 +12,7 @@ from permlearn.io._cells import is_ordering, named_items, show
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows, refuse_second_header
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options
-from permlearn.io._orderings import split_letters, split_orderings
+from permlearn.io._orderings import as_list, split_letters, split_lists, split_orderings
 from permlearn.io._table import Column, Table
 
 _COUNT_FIRST = re.compile(r"[0-9]+\s*[:*]\s*\D[^:*]*")
@@ -30,14 +30,18 @@ class Layout(BaseLayout):
     def claims(self, columns: list[Column]) -> int:
         return 2 * (len(columns) == 1)
 
+    def might_fit(self, table: Table) -> bool:
+        return any(map(_holds_lists, table)) or (
+            len(table) == 1 and " " in "".join(table[0].sample)
+        )
+
     def doubt(self, columns: list[Column], table: Table, options: Options) -> str:
         [column] = columns
-        if _step(column, options) != ";":
+        if _holds_lists(column) or _step(column, options) != ";":
             return ""
         cells = column.take(_numbering.spread_rows(len(column.codes))).texts
         lists = {tuple(filter(None, map(name_key, cell.split(";")))) for cell in cells} - {()}
-        pairs = {pair for items in lists for pair in combinations(items[:_ITEMS_TO_JUDGE], 2)}
-        if len(lists) > 1 and not any(pair[::-1] in pairs for pair in pairs):
+        if len(lists) > 1 and not _differ_in_order(lists):
             return f"{show(column.name)} looks like ticked answers, whose order never differs"
         return ""
 
@@ -51,12 +55,17 @@ class Layout(BaseLayout):
                 int(column.is_empty.argmin()),
                 f"starts with a count. Give the counts their own column, for {option('weights')}.",
             )
-        mentions = split_orderings(column, _step(column, options))
+        is_listed = _holds_lists(column)
+        mentions = (
+            split_lists(column) if is_listed else split_orderings(column, _step(column, options))
+        )
         marks = set(map(name_key, options.missing))
         if marks:
             mentions = mentions.only(
                 np.array([name_key(n) not in marks for n in mentions.names], bool)[mentions.items]
             )
+        if is_listed:
+            return Found(mentions.merged(), others)
         if declared is None or all(len(item) == 1 for item in declared):
             mentions = split_letters(mentions)
         if declared is not None:
@@ -83,8 +92,28 @@ def _step(column: Column, options: Options) -> str:
     return ";" if 2 * n_arrows < sum(";" in text for text in column.sample) else ">"
 
 
+def _holds_lists(column: Column) -> bool:
+    cells = column.sample[:5]
+    return column.heading.items is None and 2 * sum(
+        as_list(cell) is not None for cell in cells
+    ) > len(cells)
+
+
+def _differ_in_order(lists: set[tuple[str, ...]]) -> bool:
+    pairs = {pair for items in lists for pair in combinations(items[:_ITEMS_TO_JUDGE], 2)}
+    return any(pair[::-1] in pairs for pair in pairs)
+
+
 def _holds_orderings(column: Column) -> bool:
     cells = [] if column.is_numeric else column.sample
+    if _holds_lists(column):
+        # A list of numbers may hold ranks, and a list of names may be tags in no order.
+        listed = [as_list(cell) or [] for cell in cells]
+        is_named = re.search("rank|order|pref|choice|^list$", name_key(column.name))
+        has_names = any(isinstance(entry, str) for entries in listed for entry in entries)
+        return has_names and bool(
+            is_named or _differ_in_order({tuple(map(str, own)) for own in listed})
+        )
     if any(map(is_ordering, cells)):
         # Rows may tie all their items or name just one, but free text must not pass for that.
         ordered = [cell for cell in cells if is_ordering(cell)]

@@ -1,41 +1,64 @@
 """A row for each comparison of two items: a winner and a loser, an outcome, or two scores."""
 
-import re
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
 from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
-from permlearn._utils.typing import Array, Floats
-from permlearn._utils.warn import warn
-from permlearn.io._cells import number, show
-from permlearn.io._layout import BaseLayout, Found, refuse_other_rows
+from permlearn.io import _outcomes
+from permlearn.io._cells import numbered
+from permlearn.io._layout import BaseLayout, Found, Matches, refuse_other_rows
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options
-from permlearn.io._table import Column, Table, find_columns
-
-_HEADINGS = [("winner", "loser"), ("left", "right", "winner"), ("model a", "model b", "winner")]
-_NUMBERS: dict[float | None, float] = {1.0: 1.0, 0.5: 0.0, 0.0: -1.0}
+from permlearn.io._sides import Sides, find_sides
+from permlearn.io._table import Column, Table, show_names
 
 
 class Layout(BaseLayout):
     meaning = "each row is a match between two items"
     n_columns = (2, 3, 4)
-    takes_scores = True
+    takes_scores = shows_few_items = True
 
     def detect(self, table: Table) -> list[list[Column]]:
-        by_key = {_key(column.name): column.name for column in table}
-        found = [names for names in _HEADINGS if by_key.keys() >= set(names)]
-        return [find_columns(table, map(by_key.__getitem__, names)) for names in found]
+        found: list[list[Column]] = []
+        best = None
+        for key, sides in sorted(find_sides(table), key=lambda one: one[0], reverse=True):
+            if found and key != best:
+                break
+            if not _has_third_side(sides, table):
+                outcomes = [[]] if sides.lead else _outcomes.find_outcomes(sides, table)
+                found, best = found + [[*sides, *outcome] for outcome in outcomes], key
+        return found
 
     def claims(self, columns: list[Column]) -> int:
-        return 2 * (tuple(_key(column.name) for column in columns) in _HEADINGS)
+        return 2 * any(set(found) == set(columns) for found in self.detect(columns))
 
     def might_fit(self, table: Table) -> bool:
-        texts = [set(column.sample) for column in table[:20] if not column.is_numeric]
-        return any(2 * len(a & b) > len(a | b) > 2 for a, b in combinations(texts, 2))
+        # A name is in a column once in a list, but a player plays again.
+        sides = [pair for _, pair in find_sides(table) if not _has_third_side(pair, table)]
+        return any(
+            pair.are_opposites or len(set(pair.first.sample)) < len(pair.first.sample)
+            for pair in sides
+        )
+
+    def default_columns(self, table: Table) -> list[Column]:
+        is_flag = (
+            len(table) == 3
+            and not _outcomes.says_outcome(table[2])
+            and (table[2].is_numeric or _outcomes.are_flags(table[2]))
+        )
+        if (
+            len(table) > 4
+            or is_flag
+            or (len(table) == 4 and not all(c.holds_ranks for c in table[2:]))
+        ):
+            raise ValueError(
+                f"No column clearly says who won. With {option('columns')}, name the winner and "
+                "the loser, or the two sides and then the outcome or their scores, from "
+                f"{show_names(table)}."
+            )
+        return super().default_columns(table)
 
     def lacks_header(self, columns: list[Column]) -> bool:
         items = {name_key(cell) for column in columns[:2] for cell in column.sample}
@@ -43,7 +66,7 @@ class Layout(BaseLayout):
 
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
         # Beside an outcome, a number that means "not played" may well be an item's own.
-        sides = [c.written or c for c in columns[:2]] if len(columns) > 2 else columns[:2]
+        sides = Sides(*((c.written or c) if len(columns) > 2 else c for c in columns[:2]))
         refuse_other_rows(columns, others)
         rows, sources, items, names = named_in(sides)
         n_rows, is_blank = len(sides[0].codes), sides[0].is_empty | sides[1].is_empty
@@ -58,12 +81,12 @@ class Layout(BaseLayout):
         pairs = np.full((2, n_rows), -1)
         pairs[sources, rows] = mentions.items
         if len(columns) == 2:
-            leads = np.ones(n_rows)
-            _warn_of_draws(others)
+            leads = _outcomes.lead_of_winner(sides, others)
         elif len(columns) == 3:
-            leads = _outcomes(columns, pairs, mentions)
+            leads = _outcomes.lead_by_outcome(sides, columns[2], options.higher_is_better)
         else:
-            leads = np.sign(columns[2].as_ranks() - columns[3].as_ranks())
+            leads = _outcomes.lead_by_scores(sides, *columns[2:])
+            leads *= -1 if options.higher_is_better is False else 1
         is_played = ~np.isnan(leads) & (pairs.max(axis=0) >= 0)
         for side in sides:
             if (lacks := (side.written or side).is_empty & is_played).any():
@@ -73,47 +96,14 @@ class Layout(BaseLayout):
                 int(is_alone.argmax()),
                 f"meets itself. Correct it, or pass {option('duplicates', 'first')} to ignore it.",
             )
-        places = np.where(is_blank, np.nan, leads)[rows] * (2 * sources - 1)
-        return Found(replace(mentions, places=places), others)
-
-
-def _key(name: str) -> str:
-    return name_key(name.replace("_", " "))
-
-
-def _warn_of_draws(others: Table) -> None:
-    for column in others:
-        if re.fullmatch("(is )?(draw|tie)[dns]?", _key(column.name)):
-            message = f"{show(column.name)} is not read as draws. Those need an outcome column."
-            warn(message)
-
-
-def _outcomes(columns: list[Column], pairs: Array, mentions: Mentions) -> Floats:
-    """1 where the first item won, −1 where the second did, 0 for a draw and NaN if unknown."""
-    outcome, position = columns[2].coded(), {name_key(n): at for at, n in enumerate(mentions.names)}
-    texts = outcome.as_names()
-    winners = np.array([position.get(name_key(text), -2) for text in texts])[outcome.codes]
-    by_name = np.select([winners == pairs[0], winners == pairs[1]], [1, -1], np.nan)
-    words = {"left": 1, "right": -1, "draw": 0, _key(columns[0].name): 1, _key(columns[1].name): -1}
-    by_word = np.array(
-        [0 if _key(t).startswith("tie") else words.get(_key(t), np.nan) for t in texts]
-    )[outcome.codes]
-    numbers = [number(text.replace(",", ".").replace("½", "0.5")) for text in texts]
-    by_number = np.array([_NUMBERS.get(value, np.nan) for value in numbers])[outcome.codes]
-    is_open = np.array([value is not None and np.isnan(value) for value in numbers])[outcome.codes]
-    readings = [np.where(np.isnan(first), by_word, first) for first in (by_name, by_number)]
-    # Items may be numbers too, so one reading must serve the whole column.
-    whole = [reading for reading in readings if (~np.isnan(reading) | is_open).all()]
-    if len(whole) == 2 and (differ := (whole[0] != whole[1]) & ~is_open).any():
-        raise outcome.error(
-            int(differ.argmax()),
-            "may be the winner's number or the first item's score. Write left or right.",
+        leads = np.where(is_blank | is_alone, np.nan, leads)
+        matches = Matches((sides.first.name, sides.second.name), pairs, (leads + 1) / 2)
+        return Found(
+            replace(mentions, places=leads[rows] * (2 * sources - 1)), others, None, matches
         )
-    if not whole:
-        is_unread = min((np.isnan(reading) & ~is_open for reading in readings), key=np.sum)
-        raise outcome.error(
-            int(is_unread.argmax()),
-            "is no outcome. Write the winner's name or column, left, right, draw or tie, or 1, 0 "
-            f"or 0.5 for the first item; or list it in {option('missing')}.",
-        )
-    return whole[0]
+
+
+def _has_third_side(sides: Sides, table: Table) -> bool:
+    """As `choice3` is beside `choice1` and `choice2`."""
+    pattern, numbers = numbered(sides.first.name)
+    return bool(numbers) and sum(numbered(column.name)[0] == pattern for column in table) > 2

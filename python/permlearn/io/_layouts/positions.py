@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,9 @@ from permlearn.io._cells import is_number, numbered, show
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows, refuse_second_header
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options
+from permlearn.io._outcomes import says_outcome
 from permlearn.io._place_names import are_places, place_groups, place_numbers
+from permlearn.io._sides import Sides
 from permlearn.io._table import Column, Table, show_names
 
 _MARKS = ("undervote", "skipped", "overvote")
@@ -29,6 +32,21 @@ class Layout(BaseLayout):
         if all(column.holds_ranks for column in columns):
             return int(are_places(columns))
         return int(not any(c.holds_ranks and any(map(is_number, c.sample)) for c in columns))
+
+    def doubt(self, columns: list[Column], table: Table, options: Options) -> str:
+        items = {name_key(cell) for column in columns for cell in column.sample}
+        for column in table:
+            if (
+                column not in columns
+                and says_outcome(column)
+                and items & set(map(name_key, column.sample))
+            ):
+                return f"{show(column.name)} looks like the winner among the items on offer"
+        return ""
+
+    def might_fit(self, table: Table) -> bool:
+        texts = [column for column in table[:20] if not column.is_numeric]
+        return any(Sides(*pair).shared_names() > 0.3 for pair in pairwise(texts))
 
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
         numbers = place_numbers(columns)

@@ -14,11 +14,12 @@ from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io import _numbering
+from permlearn.io._bare_ranks import why_not_ranks
 from permlearn.io._cells import show_all
-from permlearn.io._layout import BaseLayout, Found, refuse_other_rows
+from permlearn.io._layout import BaseLayout, Found, is_count, refuse_other_rows
 from permlearn.io._options import Options
 from permlearn.io._place_names import are_places, place_groups
-from permlearn.io._table import Column, Table, show_names
+from permlearn.io._table import UNNAMED, Column, Table, show_names
 
 
 class Layout(BaseLayout):
@@ -46,13 +47,27 @@ class Layout(BaseLayout):
     def claims(self, columns: list[Column]) -> int:
         return int(len(columns) > 1 and all(column.holds_ranks for column in columns))
 
+    def might_fit(self, table: Table) -> bool:
+        return (
+            len(table) > 1
+            and all(column.holds_ranks for column in table[1:])
+            and (table[0].holds_ranks or table[0].name.startswith(UNNAMED))
+        )
+
+    def default_columns(self, table: Table) -> list[Column]:
+        # An item may be called "n" or "votes". Its numbers then complete the others' ranks.
+        rest = [column for column in table if not is_count(column)]
+        if len(rest) == len(table) or len(rest) < 2:
+            return super().default_columns(table)
+        return super().default_columns(rest) if why_not_ranks(table, False) else table
+
     def doubt(self, columns: list[Column], table: Table, options: Options) -> str:
         if len(_apart(columns)) > 1:
             return "several questions have the same labels"
         ranks = _numbering.sample_ranks(columns)
         if _numbering.are_ticks(ranks):
             return f"{show_names(columns)} look like tick boxes"
-        if options.higher_is_better or _numbering.are_mostly_ranks(
+        if options.higher_is_better is not None or _numbering.are_mostly_ranks(
             ranks, _most_rank(columns, len(table), options)
         ):
             return ""
@@ -68,13 +83,14 @@ class Layout(BaseLayout):
                 f"The header names an item twice: {show_all(items)}. Rename one of them."
             )
         refuse_other_rows(columns, others)
-        if options.higher_is_better:
-            return Found(
-                _ByItem(items, columns, [-column.rank_values for column in columns]), others
-            )
-        most = _most_rank(columns, len(columns) + len(others), options)
-        _numbering.warn_of_codes(columns, _numbering.sample_ranks(columns), most)
-        return Found(_ByItem(items, columns, [column.rank_values for column in columns]), others)
+        most, sign = (
+            _most_rank(columns, len(columns) + len(others), options),
+            -1 if options.higher_is_better else 1,
+        )
+        _numbering.require_direction(columns, _numbering.sample_ranks(columns), most, options)
+        return Found(
+            _ByItem(items, columns, [sign * column.rank_values for column in columns]), others
+        )
 
 
 def _most_rank(columns: list[Column], n_all_columns: int, options: Options) -> int:

@@ -99,6 +99,7 @@ def test_a_conformal_search_scores_with_weights():
     )
 
 
+@pytest.mark.filterwarnings("ignore:The items fall into")
 def test_many_items_in_few_matches_need_no_table(rng):
     first = rng.integers(4000, size=2000)
     games = permlearn.rankings.from_comparisons(first, (first + 1) % 4000)
