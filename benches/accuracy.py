@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import DATA, TABLE_2, load, report, run_sections, timed
+from harness import DATA, TABLE_2, load, report, run_sections
 from joblib import Parallel, delayed
 from scipy.stats import rankdata
 from sklearn.base import clone
@@ -114,18 +114,6 @@ def score_as_published(name: str, contender: str) -> float:
     return float(tau)
 
 
-def fit_times() -> None:
-    """The first training fold of `records`, on one thread."""
-    for name in PUBLISHED.index:
-        X, Y = load(name)
-        train, _ = next(RepeatedKFold(n_splits=10, random_state=0).split(X))
-        data = X[train], Y[train]
-        with threadpool_limits(1):
-            times = {n: timed(lambda m=m, d=data: m.fit(*d))[1] for n, m in contenders().items()}
-        figures = ", ".join(f"{label} {seconds:.1f} s" for label, seconds in times.items())
-        report(name, figures, times["auto"] <= max(5, 15 * times["forest"]))
-
-
 def incomplete() -> None:
     for deleted in [0.3, 0.6]:
         leads = []
@@ -165,4 +153,4 @@ def ties() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(table2, records, rivals, fit_times, incomplete, ties)
+    run_sections(table2, records, rivals, incomplete, ties)

@@ -18,6 +18,7 @@ DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared
 # Each comparison that `report_ratio` has printed, for the picture.
 RATIOS: dict[str, float] = {}
 TABLE_2 = ["authorship", "glass", "iris", "vehicle", "vowel", "wine"]
+STANDARD = [*TABLE_2, "bodyfat", "calhousing", "cpu-small", "fried", "pendigits", "wisconsin"]
 
 
 def load(name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from ._consensus.find import consensus as consensus
 from ._consensus.result import ConsensusResult as ConsensusResult
 from ._label_ranking.auto.ranker import AutoLabelRanker as AutoLabelRanker
 from ._label_ranking.conformal import ConformalLabelRanker as ConformalLabelRanker
+from ._label_ranking.forest import ForestLabelRanker as ForestLabelRanker
 from ._label_ranking.generic import LabelRanker as LabelRanker
 from ._label_ranking.neighbors import KNeighborsLabelRanker as KNeighborsLabelRanker
 from ._label_ranking.neighbors import KNeighborsLabelRankerCV as KNeighborsLabelRankerCV

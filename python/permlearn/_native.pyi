@@ -3,19 +3,23 @@ from typing import Any, final
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 __all__ = [
+    "FOREST_LANES",
     "MAX_ITEMS",
     "MAX_ORDERING_ITEMS",
     "Kernel",
+    "check_forest",
     "count_pairs",
     "decode_lehmer",
     "embed_hamming",
     "embed_kemeny",
     "embed_lehmer",
     "embed_weak_order",
+    "grow_forest",
     "list_distinct",
     "list_groups",
     "list_preferences",
     "list_rows",
+    "mix_forest",
     "pairwise_preferences",
     "plackett_luce",
     "positions",
@@ -24,6 +28,7 @@ __all__ = [
     "solve_orderings",
 ]
 
+FOREST_LANES: int
 MAX_ITEMS: int
 MAX_ORDERING_ITEMS: int
 
@@ -86,3 +91,19 @@ def plackett_luce(
     out: tuple[Floats, Floats],
     threads: int,
 ) -> float: ...
+def grow_forest(
+    rows: tuple[Array, Array, Array],
+    lanes: Array,
+    drawn: tuple[int, float, float],
+    n_trees: int,
+    leaf: int,
+    threads: int,
+) -> tuple[tuple[Array, Array, Array, Array, Floats], Floats]: ...
+def check_forest(arrays: Any) -> None: ...
+def mix_forest(
+    arrays: Any,
+    features: Array,
+    leaf: int,
+    own: tuple[tuple[int, float, float], Array, Floats] | None,
+    threads: int,
+) -> tuple[Array, Array, Floats]: ...

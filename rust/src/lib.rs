@@ -1,4 +1,4 @@
-//! Counting, kernels, embeddings and exact decoders for rankings.
+//! Counting, kernels, embeddings, forests and exact decoders for rankings.
 //!
 //! Entry points take a whole batch, write into a slice that the caller owns, and run on a
 //! [`Runner`]. Their results never depend on its number of threads.
@@ -9,6 +9,7 @@ mod checks;
 pub mod decode;
 pub mod embed;
 mod error;
+pub mod forest;
 pub mod inversions;
 pub mod kernel;
 pub mod likelihood;

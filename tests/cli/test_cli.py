@@ -160,7 +160,7 @@ def test_groups(run):
 
 def test_rows_that_take_no_part_are_reported(run):
     Path("few.csv").write_text("ranking\na>b>c\nb>a\nc\nc\na=c\n")
-    notes = json.loads(run("consensus few.csv --method plackett_luce --json").out)["notes"]
+    notes = json.loads(run("consensus few.csv --unranked unknown --json").out)["notes"]
     assert "2 rows with fewer" in " ".join(notes)
 
 

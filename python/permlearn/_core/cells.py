@@ -124,7 +124,7 @@ def _is_boolean(cells: Array) -> bool:
 
 
 def _with_exact_ranks(rounded: Array, source: Any) -> Array:
-    """Rank again, from the cells as they were given, each row in which rounding may make a tie."""
+    """Rank again, from the cells as they were given, each row in which rounding made a tie."""
     source = without_masks(as_pandas(source, exact=True))
     source = source.astype(object) if isinstance(source, pd.DataFrame | pd.Series) else source
     cells, ranks = np.array(source, dtype=object).reshape(rounded.shape), rounded.copy()
@@ -136,7 +136,9 @@ def _with_exact_ranks(rounded: Array, source: Any) -> Array:
             else Decimal(value)
             for cell, value in zip(cells[row, ranked], rounded[row, ranked], strict=True)
         ]
-        ranks[row, ranked] = np.unique(np.array(exact, dtype=object), return_inverse=True)[1]
+        distinct, places = np.unique(np.array(exact, dtype=object), return_inverse=True)
+        if len(distinct) > len(np.unique(rounded[row, ranked])):  # Otherwise costs keep their size.
+            ranks[row, ranked] = places
     return ranks
 
 

@@ -1,7 +1,7 @@
 """What every label ranker shares: its items and their names, chunks of rows, and `score`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -81,9 +81,9 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         """Give each item a score for each row of `X`, larger for better.
 
         It is the mean chance against the other items for the pairwise embeddings, the estimate for
-        "position", K less the expected position for "hamming", and otherwise K less the predicted
-        position. Its order may differ from `predict`'s. ``ndcg_score`` takes it, with relevances
-        such as K − rank as the truth, never ranks.
+        "position", the negated estimate for "cost", K less the expected position for "hamming", and
+        otherwise K less the predicted position. Its order may differ from `predict`'s.
+        ``ndcg_score`` takes it, with relevances such as K − rank as the truth, never ranks.
 
         Parameters
         ----------
@@ -104,8 +104,9 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean Kendall τ of the predictions, or τ_x with the weak-order embedding.
 
-        The two do not compare. To search over embeddings that include "weak_order", pass one
-        measure for all, such as ``scoring=permlearn.metrics.get_scorer("tau_x")``.
+        With the cost embedding it is `permlearn.metrics.closed_gap_score`. These do not compare. To
+        search over embeddings that include "weak_order", pass one measure for all, such as
+        ``scoring=permlearn.metrics.get_scorer("tau_x")``.
 
         Parameters
         ----------
@@ -118,8 +119,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         """
         check_aligned(X, y, sample_weight)
         predicted = self.predict(X)
-        metric = tau_x_score if self._predicts_ties() else kendall_tau_score
-        return metric(y, predicted, sample_weight=sample_weight)
+        return self._decoder._metric()(y, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -194,6 +194,10 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
     def _estimates_pairs(self) -> bool:
         return False
+
+    def _metric(self) -> Callable[..., float]:
+        """What `score` measures."""
+        return tau_x_score if self._predicts_ties() else kendall_tau_score
 
     def _predicts_ties(self) -> bool:
         return False

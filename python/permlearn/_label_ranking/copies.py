@@ -25,7 +25,7 @@ _GRAIN = 1e-4
 # So are rows this many times closer than rows usually are to their nearest stranger.
 _CLOSER = 20
 _NEIGHBORS = 64
-_PROBES = 300
+_PROBES = 100
 # So few distinct rows say too little about their columns for `_are_few` to judge.
 _FEW_PLACES = 20
 # Fewer copies than this share of the rows hardly sway tuning, and chance can give as many.
@@ -80,7 +80,7 @@ def _places(points: Floats) -> Array:
     if len(firsts) < 2:
         return cell
     tree = KDTree(points[firsts], balanced_tree=False)
-    probes = tree.data[:: max(1, tree.n // _PROBES)]
+    probes = tree.data[:: -(-tree.n // _PROBES)]
     distances = tree.query(probes, range(2, min(_NEIGHBORS, tree.n) + 1))[0]
     # If most rows have copies, the distance to the k-th neighbour jumps where the strangers start.
     typical = np.median(distances, axis=0)

@@ -1,5 +1,6 @@
 """The rankers that embed, regress and decode: everything but their regression step."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from permlearn._label_ranking.base import BaseRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.params import check_option
 from permlearn._utils.typing import Floats, Ints
-from permlearn.embeddings import WeakOrderEmbedding
+from permlearn.embeddings import CostEmbedding, WeakOrderEmbedding
 from permlearn.embeddings._base import Embedding
 from permlearn.embeddings._by_name import BY_NAME
-from permlearn.embeddings._custom import CustomEmbedding, is_transformer
+from permlearn.embeddings._custom import as_embedding, is_transformer
 from permlearn.embeddings._pairwise import PairwiseEmbedding
+from permlearn.metrics import closed_gap_score
 
 
 def _has_pairs(ranker: "EmbeddingRanker") -> bool:
@@ -23,10 +25,6 @@ def _has_pairs(ranker: "EmbeddingRanker") -> bool:
     if isinstance(embedding, PairwiseEmbedding) or embedding in ("kemeny", "weak_order"):
         return True
     raise AttributeError('predict_pairwise needs embedding="kemeny" or "weak_order".')
-
-
-def _as_embedding(transformer: Any) -> Embedding:
-    return transformer if isinstance(transformer, Embedding) else CustomEmbedding(transformer)
 
 
 class EmbeddingRanker(BaseRanker):
@@ -50,12 +48,12 @@ class EmbeddingRanker(BaseRanker):
 
     @property
     def _embedding(self) -> Embedding:
-        return _as_embedding(self.embedding_)
+        return as_embedding(self.embedding_)
 
     def _fit_targets(self, batch: Batch, weights: Floats) -> Targets:
         """Record the rankings' items and embedding. Blank rows get the weight 0."""
         transformer = self._new_transformer()
-        embedding = _as_embedding(transformer)
+        embedding = as_embedding(transformer)
         embedding._check_params()
         if embedding is transformer:
             embedding._check_decodable(batch.n_items)
@@ -85,6 +83,9 @@ class EmbeddingRanker(BaseRanker):
 
     def _predicts_ties(self) -> bool:
         return isinstance(self.embedding_, WeakOrderEmbedding)
+
+    def _metric(self) -> Callable[..., float]:
+        return closed_gap_score if isinstance(self.embedding_, CostEmbedding) else super()._metric()
 
     def _estimates_pairs(self) -> bool:
         return isinstance(self.embedding_, PairwiseEmbedding)

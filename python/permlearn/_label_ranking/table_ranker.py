@@ -13,6 +13,7 @@ from permlearn._label_ranking.base import BaseRanker
 from permlearn._label_ranking.features import FeatureEncoder, Treatment, as_table
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_flag, check_option
+from permlearn._utils.sums import sum_by
 from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Floats
 
@@ -77,6 +78,13 @@ class TableRanker(BaseRanker):
             table = table.set_axis(np.flatnonzero(~encoder.is_ignored), axis=1)
             table = table.reindex(columns=range(self.n_features_in_))
         return table
+
+    def _by_column(self, shares: Floats) -> Floats:
+        """The encoded features' shares, summed for each column of X."""
+        assert self._encoder is not None
+        if not len(sources := self._encoder.sources()):  # There is nothing but identifiers.
+            return np.full(self.n_features_in_, 1 / self.n_features_in_)
+        return sum_by(sources, shares, self.n_features_in_)
 
     def _encoded(self, X: Any) -> Any:
         return X if self._encoder is None else self._encoder.transform(X)

@@ -12,11 +12,12 @@ from permlearn._core.batch import positions
 from permlearn._label_ranking.row_weights import row_hashes
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Mask
+from permlearn.embeddings import CostEmbedding, PositionEmbedding
 from permlearn.embeddings._base import Embedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
-# Trees split as well on this many axes of the embedding as on all, and so many rows find them.
-_COMPONENTS, _AXIS_ROWS = 12, 2000
+# So many rows find the embedding's widest axes: exactly, if it has no more than so many columns.
+_AXIS_ROWS, _FEW_COLUMNS = 2000, 150
 _TUNING_ITEMS = 16
 
 
@@ -40,7 +41,9 @@ class Targets:
         return Targets(self.embedding, self.rankings[rows], self.weights[rows], counts)
 
     def ranking_codes(self) -> Array:
-        """Equal rows for equal rankings, whatever numbers they came as."""
+        """Equal rows for equal rankings, whatever numbers they came as, unless those are costs."""
+        if isinstance(self.embedding, CostEmbedding):
+            return row_hashes([self.rankings])
         chunks = row_chunks(*self.rankings.shape)
         return np.concatenate([row_hashes([positions(self.rankings[rows])]) for rows in chunks])
 
@@ -96,13 +99,32 @@ class Targets:
         values *= weights > 0
         return values
 
-    def leading_components(self) -> Floats:
-        """The centred embedding, on its widest axes if it has many columns."""
-        centred = self.centred()
-        if self.width <= _COMPONENTS:
-            return centred
-        axes = randomized_svd(centred[:_AXIS_ROWS], _COMPONENTS, n_iter=2, random_state=0)[2]
-        return np.asarray(centred @ axes.T)
+    def leading_components(self, most: int) -> Floats:
+        """What guides the trees: the centred embedding, on its widest axes if it has more."""
+        parts = [self]
+        if isinstance(self.embedding, CostEmbedding):
+            # Costs alone would let a few timeouts choose every split.
+            parts.append(replace(self, embedding=PositionEmbedding()))
+        samples = [part.centred(slice(_AXIS_ROWS)) for part in parts]
+        sizes = [
+            abs(one).max() * (one / abs(one).max()).std() if one.any() else 1 for one in samples
+        ]
+        sample, axes = (
+            np.hstack([one / size for one, size in zip(samples, sizes, strict=True)]),
+            None,
+        )
+        if sample.shape[1] > _FEW_COLUMNS:
+            axes = randomized_svd(sample, most, n_iter=2, random_state=0)[2].T
+        elif sample.shape[1] > most:
+            axes = np.linalg.eigh(sample.T @ sample)[1][:, -most:]
+
+        def on_axes(rows: slice) -> Floats:
+            values = np.hstack(
+                [part.centred(rows) / size for part, size in zip(parts, sizes, strict=True)]
+            )
+            return values if axes is None else values @ axes
+
+        return np.vstack(list(map(on_axes, row_chunks(len(self), 4 * sample.shape[1]))))
 
     def narrowed(self) -> "Targets":
         """Targets that are cheap to tune on: a few of the items, where there are many."""

@@ -16,6 +16,8 @@ _FORMER_NAMES = {
     },
     "permlearn._feature_encoder": {"FeatureEncoder": "encoder"},
     "permlearn._label_ranking.auto.features": {"FeatureEncoder": "encoder"},
+    "permlearn._label_ranking.auto.scores": {"ScoreForestMember": "score_forest"},
+    "permlearn.io._read": {"read_rankings": "permlearn.io:read_rankings"},
     "permlearn._memory": {"TooLargeError": "permlearn._utils.memory:TooLargeError"},
     "permlearn.solvers": {"_KemenyResult": "permlearn.solvers:KemenyResult"},
     "permlearn.stats": {"_TestResult": "permlearn.stats:TestResult"},

@@ -34,6 +34,8 @@ def _ranker(classes: set[str], state: dict[str, Any]) -> None:
         for member in state["_members"].values():
             if "has_kernel" in member:
                 _score_member(member)
+            if "forest" in (forest := member.get("positions", member)):
+                _forest_member(forest)
     if "PlackettLuceRanker" in classes:
         _score_ranker(state)
 
@@ -70,6 +72,56 @@ def _score_member(member: dict[str, Any]) -> None:
     steps = {name: member.pop(name) for name in ("basis", "gamma", "axes")}
     kernel = "rbf" if member["has_kernel"] else "linear"
     member["features"] = _feature_map(kernel=kernel, mean=member.pop("centre"), **steps)
+
+
+def _forest_member(member: dict[str, Any]) -> None:
+    """Read scikit-learn's trees out into arrays. Each training row becomes a kind of its own."""
+    forest, offsets, leaves, table, mean = map(
+        member.pop, ("forest", "offsets", "members", "table", "mean")
+    )
+    weights, known, sums = table[:, 0], table[:, 1 : -len(mean)], table[:, -len(mean) :]
+    trees = [
+        _nodes(one.tree_, leaves.indptr[start : end + 1] - leaves.indptr[start])
+        for one, start, end in zip(forest.estimators_, offsets, offsets[1:], strict=False)
+    ]
+    member["trees"] = {
+        PART_KEY: "trees",
+        "nodes": np.concatenate(trees)[:, :4].ravel(),
+        "spans": np.concatenate(trees)[:, 4:].ravel(),
+        "starts": np.column_stack([offsets, leaves.indptr[offsets]]).astype(np.uint64).ravel(),
+        "kinds": leaves.indices.astype(np.uint32),
+        "weights": weights[leaves.indices],
+        "targets": sums / np.where(known > 0, known, np.nan),
+        "mean": mean,
+        "importances": forest.feature_importances_,
+        "n_features": forest.n_features_in_,
+        "n_trees": len(trees),
+        "n_jobs": forest.n_jobs,
+        "leaf": 1,
+        "seed": 0,
+        "knots": None,
+        "embedding": None,
+    }
+
+
+def _nodes(tree: Any, bounds: Any) -> Any:
+    """scikit-learn numbers its nodes depth first. Ours have each two siblings side by side.
+
+    `bounds` has where each node's own members start. Returns the nodes, with their spans beside.
+    """
+    inner, starts, ends = np.flatnonzero(tree.children_left >= 0), bounds[:-1], bounds[1:].copy()
+    lefts, rights = tree.children_left[inner], tree.children_right[inner]
+    for node, right in zip(inner[::-1], rights[::-1], strict=True):
+        ends[node] = ends[right]
+    # It compares single-precision features with double-precision thresholds, so those round down.
+    thresholds = tree.threshold.astype(np.float32)
+    thresholds = np.where(
+        thresholds > tree.threshold, np.nextafter(thresholds, np.float32(-np.inf)), thresholds
+    )
+    children = np.zeros(tree.node_count, int)
+    children[inner] = 1 + 2 * np.arange(len(inner))
+    fields = tree.feature.clip(0), thresholds.view(np.uint32), children, ends - starts, starts, ends
+    return np.column_stack(fields).astype(np.uint32)[np.append(0, np.column_stack([lefts, rights]))]
 
 
 def _score_ranker(state: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ References
 Korba, Garcia and d'Alché-Buc, "A Structured Prediction Approach for Label Ranking", 2018.
 """
 
+from permlearn.embeddings._cost import CostEmbedding
 from permlearn.embeddings._hamming import HammingEmbedding
 from permlearn.embeddings._kemeny import KemenyEmbedding
 from permlearn.embeddings._lehmer import LehmerEmbedding
@@ -17,6 +18,7 @@ from permlearn.embeddings._position import PositionEmbedding
 from permlearn.embeddings._weak_order import WeakOrderEmbedding
 
 __all__ = [
+    "CostEmbedding",
     "HammingEmbedding",
     "KemenyEmbedding",
     "LehmerEmbedding",

@@ -1,6 +1,7 @@
 """The names that `embedding=` takes."""
 
 from permlearn.embeddings._base import Embedding
+from permlearn.embeddings._cost import CostEmbedding
 from permlearn.embeddings._hamming import HammingEmbedding
 from permlearn.embeddings._kemeny import KemenyEmbedding
 from permlearn.embeddings._lehmer import LehmerEmbedding
@@ -13,4 +14,5 @@ BY_NAME: dict[str, type[Embedding]] = {
     "lehmer": LehmerEmbedding,
     "position": PositionEmbedding,
     "weak_order": WeakOrderEmbedding,
+    "cost": CostEmbedding,
 }

@@ -52,3 +52,7 @@ class CustomEmbedding(Embedding):
         if len(rankings) != len(vectors):
             raise ValueError(f"{what} has {len(rankings)} rows, for {len(vectors)} vectors.")
         return dense_ranks(rankings.values), np.empty(0)
+
+
+def as_embedding(transformer: Any) -> Embedding:
+    return transformer if isinstance(transformer, Embedding) else CustomEmbedding(transformer)

@@ -133,6 +133,7 @@ def named_items(text: str) -> set[str]:
 def heading_words(name: str) -> tuple[str, ...]:
     """Its words and numbers in lower case, also where they run together as in `HomeTeam1`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    spaced = re.sub(r"(?i)\b(best|worst|home|away)(?=team|item|score|goal|win)", r"\1 ", spaced)
     return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 

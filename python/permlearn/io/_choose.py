@@ -12,7 +12,7 @@ from permlearn.io._cells import is_display_order, is_number, show
 from permlearn.io._layout import BaseLayout
 from permlearn.io._layouts import LAYOUTS
 from permlearn.io._options import Options
-from permlearn.io._table import Column, Table, find_columns, show_names
+from permlearn.io._table import UNNAMED, Column, Table, find_columns, show_names
 
 _MOST_LISTED = 20
 _SHORTEST_CUT = 40  # A long question is shortened to where it can still be recognised.
@@ -81,7 +81,9 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
     if given:
         return Reading(given, given.default_columns(table))
     # In a table with text, an id is not what stands in the way.
-    has_text = not all(column.holds_ranks for column in table[1:])
+    has_text = not all(
+        column.holds_ranks for column in table if not column.name.startswith(UNNAMED)
+    )
     reading = Reading(
         LAYOUTS["ranks"], table if has_text else LAYOUTS["ranks"].default_columns(table)
     )
@@ -92,15 +94,13 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
     ):
         raise _missing_header(table)
     if doubt := why_not_ranks(reading.columns, options.higher_is_better is not None):
-        fitting = [layout for layout in LAYOUTS.values() if layout.might_fit(table)]
+        offers = _offers(table)
         lacks = options.header and any(c.name in c.sample for c in table)
         raise ValueError(
             f"Cannot tell where the rankings are: {doubt}. Name their columns with "
             f"{option('columns')}, from {show_names(table)}"
-            + (", or pass:" if fitting or lacks else ".")
-            + "".join(
-                f"\n  {option('layout', layout.name)} if {layout.meaning}" for layout in fitting
-            )
+            + (", or pass:" if offers or lacks else ".")
+            + offers
             + f"\n  {option('header', False)} if the first line is data" * lacks
         )
     return _undoubted([reading], table, options)[0]
@@ -120,8 +120,15 @@ def _undoubted(readings: list[Reading], table: Table, options: Options) -> list[
         layout = option("layout", readings[0].layout.name)
         raise ValueError(
             f"The file may hold no rankings: {doubts[0]}. To read it as it is, pass {layout}."
+            + _offers(table, but=readings[0].layout)
         )
     return [reading for reading, doubt in zip(readings, doubts, strict=True) if not doubt]
+
+
+def _offers(table: Table, but: BaseLayout | None = None) -> str:
+    """A line for each layout that could read the table."""
+    fitting = (one for one in LAYOUTS.values() if one is not but and one.might_fit(table))
+    return "".join(f"\n  {option('layout', one.name)} if {one.meaning}" for one in fitting)
 
 
 def _missing_header(columns: list[Column]) -> ValueError:

@@ -12,7 +12,7 @@ from permlearn._core.lists import Lists
 from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
-from permlearn.io._cells import is_display_order, is_number, named_items, number, show
+from permlearn.io._cells import is_display_order, is_number, named_items, number, numbers, show
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Column, Table, show_names
@@ -119,18 +119,21 @@ class BaseLayout(ABC):
 
 
 def is_count(column: Column) -> bool:
-    """Whether it is named like a count of the rows, and holds whole numbers."""
-    if not (_COUNT_NAME.fullmatch(name_key(column.name)) and column.sample and column.is_numeric):
+    """Whether it is named like a count of the rows, and mostly holds whole numbers."""
+    key = name_key(column.name)
+    if not _COUNT_NAME.fullmatch(key):
         return False
-    numbers = column.as_numbers()
-    # "1.200" may be a count with a thousands mark, which reading it as a weight will ask about.
-    return bool(
-        ((numbers % 1 == 0) | np.isnan(numbers)).all()
-        or (
-            all(re.fullmatch(r"[0-9]+([.,][0-9]{3})?", text) for text in column.sample)
-            and "weight" not in name_key(column.name)
-        )
+    texts = [text for text in column.sample if is_number(text)]
+    fractions = [
+        text
+        for text, value in zip(texts, numbers(texts, column.decimal)[0], strict=True)
+        if np.isfinite(value) and value % 1
+    ]
+    # "1.200" may be a count with a thousands mark, which reading it as a weight asks about.
+    are_marked = "weight" not in key and all(
+        re.fullmatch(r"[0-9]+[.,][0-9]{3}", text) for text in fractions
     )
+    return 2 * len(texts) > len(column.sample) and (are_marked or not fractions)
 
 
 def refuse_summary_row(labels: Column) -> None:

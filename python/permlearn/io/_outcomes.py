@@ -146,10 +146,11 @@ def lead_of_winner(sides: Sides, others: Table) -> Floats:
             leads[as_flags(column) == 1] = 0
         elif says_outcome(column) and len(heading_words(column.name)) == 1:
             found = min(
-                _readings(sides, column.coded(), True, False), key=lambda r: (r == _UNREAD).sum()
+                _readings(Sides(*sides[:: sides.lead or 1]), column.coded(), True, False),
+                key=lambda r: (r == _UNREAD).sum(),
             )
             leads[found == 0] = 0
-            is_against = (found == -leads) & (found != 0)
+            is_against = found == -1
             if is_against.any() and (column.is_numeric or not sides.lead):
                 problem = f"says that the other side won. Name it last in {option('columns')}."
                 raise column.error(int(is_against.argmax()), problem)

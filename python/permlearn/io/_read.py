@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from permlearn._core.checks import check_batch
+from permlearn._core.batch import count_ranked
 from permlearn._core.sparse import as_sparse, check_item_count
+from permlearn._stored.paths import renamed_in
 from permlearn._utils.memory import require_memory
 from permlearn._utils.names import name_key
 from permlearn._utils.params import check_option
@@ -57,10 +58,12 @@ def read(source: Source, options: Options) -> RankingData:
         check_option(options.unranked, "unranked", ("unknown", "last"))
     found, features, weights, layout, picks_from_all = _read(source, options)
     rankings = _rankings(found, features.index, options)
+    is_dense = isinstance(rankings, pd.DataFrame)
+    n_ranked = count_ranked(rankings.to_numpy()) if is_dense else rankings._lists.lengths
     if layout == "preflib":  # A row that names one item would otherwise say nothing.
-        picks_from_all = bool((check_batch(rankings).n_ranked() == 1).any())
+        picks_from_all = bool((n_ranked == 1).any())
     unranked = options.unranked or ("last" if picks_from_all else "unknown")
-    if unranked == "last" and (check_batch(rankings).n_ranked() < rankings.shape[1]).any():
+    if unranked == "last" and ((n_ranked > 0) & (n_ranked < rankings.shape[1])).any():
         rankings = fill_unranked(rankings)
     return RankingData(rankings, features, weights, layout, unranked)
 
@@ -193,3 +196,6 @@ def _rankings(found: Found, index: pd.Index, options: Options) -> Any:
         require_memory(_BYTES_PER_RANK * n_rows * n_items, what, f"Pass {option('sparse', True)}.")
         rankings = pd.DataFrame(found.places.dense(options.duplicates), index, names, copy=False)
     return rankings
+
+
+__getattr__ = renamed_in(__name__)

@@ -68,7 +68,10 @@ def find_sides(table: Table) -> list[tuple[tuple[bool, ...], Sides]]:
         if {"best", "worst"} & set(sides.marks):
             continue
         if sides.are_opposites:
-            if not is_text and (sides.are_places or any(map(_MEASURES.fullmatch, sides.stem))):
+            are_measures = any(map(_MEASURES.fullmatch, sides.stem)) or "." in "".join(
+                sides.first.sample
+            ).replace(".0", "")
+            if not is_text and (sides.are_places or are_measures):
                 continue
         elif sides.first.is_numeric or sides.second.is_numeric or sides.shared_names() < 0.3:
             continue

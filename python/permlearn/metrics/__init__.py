@@ -6,6 +6,7 @@ that row of both, and rows with nothing left to judge are skipped. `y_pred` must
 `rank_biased_overlap` alone reads both sides as lists, of any length.
 """
 
+from permlearn.metrics._costs import closed_gap_score, regret
 from permlearn.metrics._matrices import pairwise_kendall_distances, pairwise_kendall_tau_b
 from permlearn.metrics._rows import (
     hamming_distance,
@@ -19,6 +20,7 @@ from permlearn.metrics._top_weighted import ap_correlation_score, rank_biased_ov
 
 __all__ = [
     "ap_correlation_score",
+    "closed_gap_score",
     "get_scorer",
     "hamming_distance",
     "kendall_distance",
@@ -26,6 +28,7 @@ __all__ = [
     "pairwise_kendall_distances",
     "pairwise_kendall_tau_b",
     "rank_biased_overlap",
+    "regret",
     "spearman_rho_score",
     "tau_x_score",
 ]

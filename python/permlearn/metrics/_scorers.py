@@ -7,6 +7,7 @@ from sklearn.metrics import make_scorer
 
 from permlearn._stored.format import public
 from permlearn._utils.params import check_option
+from permlearn.metrics._costs import closed_gap_score, regret
 from permlearn.metrics._rows import (
     hamming_distance,
     kendall_distance,
@@ -24,6 +25,8 @@ _SCORERS = {
     "rank_biased_overlap": partial(make_scorer, rank_biased_overlap),
     "neg_kendall_distance": partial(make_scorer, kendall_distance, greater_is_better=False),
     "neg_hamming_distance": partial(make_scorer, hamming_distance, greater_is_better=False),
+    "neg_regret": partial(make_scorer, regret, greater_is_better=False),
+    "closed_gap": partial(make_scorer, closed_gap_score),
 }
 
 
@@ -35,7 +38,7 @@ def get_scorer(name: str) -> Any:
     ----------
     name : str
         "kendall_tau", "tau_x", "spearman_rho", "ap_correlation", "rank_biased_overlap",
-        "neg_kendall_distance" or "neg_hamming_distance".
+        "neg_kendall_distance", "neg_hamming_distance", "neg_regret" or "closed_gap".
 
     Returns
     -------

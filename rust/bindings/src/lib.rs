@@ -7,6 +7,7 @@
 mod call;
 mod decode;
 mod embed;
+mod forest;
 mod kernel;
 mod lists;
 
@@ -22,10 +23,14 @@ mod _native {
         pairwise_preferences, positions,
     };
     #[pymodule_export]
+    use crate::forest::{check_forest, grow_forest, mix_forest};
+    #[pymodule_export]
     use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::lists::{list_distinct, list_groups, list_preferences, list_rows, plackett_luce};
 
+    #[pymodule_export]
+    const FOREST_LANES: usize = permlearn::forest::LANES;
     #[pymodule_export]
     const MAX_ITEMS: usize = permlearn::MAX_ITEMS;
     #[pymodule_export]

@@ -11,13 +11,15 @@ from sklearn.decomposition import PCA
 from permlearn._label_ranking.targets import Targets
 from permlearn._stored.format import Part
 from permlearn._utils.memory import row_chunks
-from permlearn._utils.typing import Floats, Mask
+from permlearn._utils.typing import Array, Floats, Mask
 
 _PENALTIES = np.geomspace(1e3, 1e-3, 11)
 _MAX_FEATURES = 150
 _MAX_ROWS = 50_000
 # Below this many rows, inner folds must leave out little.
 _FEW_ROWS = 350
+# One penalty serves all the columns, so this many choose it.
+_TUNING_COLUMNS = 12
 _NEWTON_STEPS = 25
 _HALVINGS = 20
 
@@ -38,23 +40,26 @@ class LogisticMember(Part, stored_as="logistic"):
         weights = np.broadcast_to(weights, values.shape).T
 
         design, n_folds = self._design(X), 5 if len(X) < _FEW_ROWS else 3
+        models = _Models(design, chances, weights)
         # Closed-form leave-one-out is far too hopeful where a pair's rows are separable.
-        folds = [np.arange(len(X)) % n_folds == fold for fold in range(n_folds)]
+        folds = np.arange(len(X)) % n_folds == np.arange(n_folds)[:, np.newaxis]
         if 3 * n_judged <= len(X) and len(X) >= _FEW_ROWS:
-            folds = [np.arange(len(X)) < len(X) // 3]
-        is_held_out = np.any(folds, axis=0)
-        slopes, least_error = np.zeros((len(folds), targets.width, design.shape[1])), np.inf
+            folds = np.arange(len(X))[np.newaxis] < len(X) // 3
+        some = np.linspace(0, targets.width - 1, min(targets.width, _TUNING_COLUMNS)).astype(int)
+        tuning, least_error = _Models(design, chances[some], weights[some]), np.inf
+        slopes = np.zeros((len(folds), len(some), design.shape[1]))
         for penalty in _PENALTIES:
-            held_out = np.zeros(chances.shape)
-            for fold, fitted in zip(folds, slopes, strict=True):
-                _refit(design[~fold], chances[:, ~fold], weights[:, ~fold], penalty, fitted)
-                held_out[:, fold] = expit(fitted @ design[fold].T)
-            error = (weights * (held_out - chances) ** 2) @ is_held_out @ self.span**2
+            errors = weights[some] * (tuning.held_out(folds, penalty, slopes) - chances[some]) ** 2
+            error = errors @ folds.any(axis=0) @ self.span[some] ** 2
             if error < least_error:
-                least_error, best, self.slopes, estimates = error, penalty, slopes.mean(0), held_out
+                least_error, best, tuned = error, penalty, slopes.mean(axis=0)
             elif error > 1.01 * least_error:
                 break
-        _refit(design, chances, weights, best, self.slopes)
+        slopes = np.zeros((len(folds), targets.width, design.shape[1]))
+        slopes[:, some] = tuned
+        estimates = models.held_out(folds, best, slopes)
+        self.slopes = slopes.mean(axis=0)
+        models.refit(np.ones((1, len(X)), bool), best, self.slopes[np.newaxis])
         return np.asarray(self.low + self.span * estimates.T[:n_judged])
 
     def predict(self, X: Floats) -> Floats:
@@ -66,45 +71,67 @@ class LogisticMember(Part, stored_as="logistic"):
         return np.column_stack([np.ones(len(X)), X, *squares])
 
 
-def _refit(
-    design: Floats, chances: Floats, weights: Floats, penalty: float, slopes: Floats
-) -> None:
-    """Move `slopes`, a row for each model, to their optimum."""
-    ridge = np.full(design.shape[1], penalty)
-    ridge[0] = min(penalty, 0.01)
-    for part in row_chunks(len(slopes), 4 * design.size):
-        active = np.arange(part.start, part.stop)
-        for _ in range(_NEWTON_STEPS):
-            steps, is_last = _newton(
-                design, chances[active], weights[active], ridge, slopes[active]
+class _Models:
+    """A logistic model for each column and fold, in single precision, which halves the time.
+
+    `chances` and `weights` have a row for each column. Slopes are by fold, column and feature.
+    """
+
+    def __init__(self, design: Floats, chances: Floats, weights: Floats) -> None:
+        self.design, self.chances, self.weights = (
+            np.ascontiguousarray(part, np.float32) for part in (design, chances, weights)
+        )
+
+    def held_out(self, folds: Mask, penalty: float, slopes: Floats) -> Floats:
+        """Refit, and give each row's chances under the models that left it out."""
+        self.refit(~folds, penalty, slopes)
+        estimates = np.zeros(self.chances.shape)
+        for fold, own in zip(folds, slopes, strict=True):
+            estimates[:, fold] = expit(own @ self.design[fold].T)
+        return estimates
+
+    def refit(self, are_used: Mask, penalty: float, slopes: Floats) -> None:
+        """Move `slopes` to their optimum, each fold's on the rows that it uses."""
+        ridge, rows = np.full(self.design.shape[1], penalty), are_used.any(axis=0)
+        ridge[0] = min(penalty, 0.01)
+        flat, design = slopes.reshape(-1, len(ridge)), self.design[rows]
+        for part in row_chunks(len(flat), design.size):
+            folds, columns = np.divmod(np.arange(part.start, part.stop), len(self.chances))
+            weights = (self.weights[columns] * are_used[folds]).compress(rows, axis=1)
+            _minimize(
+                design, self.chances[columns].compress(rows, axis=1), weights, ridge, flat[part]
             )
-            slopes[active] -= steps
-            active = active[~is_last]
-            if len(active) == 0:
+
+
+def _minimize(design: Array, chances: Array, weights: Array, ridge: Floats, slopes: Floats) -> None:
+    """Damped Newton steps on `slopes`, a row for each model, until little is left for each."""
+
+    def evaluate(models: Array, at: Floats) -> tuple[Floats, Array]:
+        scores = at.astype(np.float32) @ design.T
+        odds = np.exp(-np.minimum(abs(scores), 30))  # Smaller numbers would be subnormal, and slow.
+        losses = np.maximum(scores, 0) + np.log(1 + odds) - chances[models] * scores
+        totals = np.einsum("ij,ij->i", weights[models], losses) + at**2 @ ridge / 2
+        return totals, 0.5 + np.copysign(1 / (1 + odds) - 0.5, scores)
+
+    active = np.arange(len(slopes))
+    losses, fitted = evaluate(active, slopes)
+    for _ in range(_NEWTON_STEPS):
+        curvatures = weights[active] * fitted * (1 - fitted)
+        hessians = (design.T * curvatures[:, np.newaxis]) @ design + np.diag(ridge)
+        gradients = (weights[active] * (fitted - chances[active])) @ design + ridge * slopes[active]
+        steps = np.linalg.solve(hessians, gradients[..., np.newaxis])[..., 0]
+        gains = (steps * gradients).sum(axis=1)
+        is_last = gains < 0.005 * (losses + 1)
+        slopes[active[is_last & (gains > 0)]] -= steps[is_last & (gains > 0)]
+        active, steps, before = active[~is_last], steps[~is_last], losses[~is_last]
+        if len(active) == 0:
+            return
+        losses, fitted = evaluate(active, slopes[active] - steps)
+        for _ in range(_HALVINGS):
+            if not len(worse := np.flatnonzero(losses > before)):
                 break
-
-
-def _newton(
-    design: Floats, chances: Floats, weights: Floats, ridge: Floats, slopes: Floats
-) -> tuple[Floats, Mask]:
-    """Each model's damped Newton step, and whether so little was left that it is the last."""
-
-    def loss(slopes: Floats) -> Floats:
-        scores = slopes @ design.T
-        softplus = np.maximum(scores, 0) + np.log1p(np.exp(-abs(scores)))
-        return np.asarray((weights * (softplus - chances * scores)).sum(1) + slopes**2 @ ridge / 2)
-
-    present, fitted = loss(slopes), expit(slopes @ design.T)
-    curvatures = weights * fitted * (1 - fitted) + 1e-20  # Subnormal numbers are slow.
-    # A rough Hessian changes only the path, and single precision halves the time.
-    rough = design.astype(np.float32)
-    hessians = (rough.T * curvatures.astype(np.float32)[:, np.newaxis]) @ rough + np.diag(ridge)
-    gradients = (weights * (fitted - chances)) @ design + ridge * slopes
-    steps = np.linalg.solve(hessians, gradients[..., np.newaxis])[..., 0]
-    is_last = (steps * gradients).sum(axis=1) < 0.005 * (present + 1)
-    for _ in range(_HALVINGS):
-        worse = loss(slopes - steps) > present + 1e-9
-        if not worse.any():
-            break
-        steps[worse] /= 2
-    return steps, is_last
+            steps[worse] /= 2
+            losses[worse], fitted[worse] = evaluate(
+                active[worse], slopes[active[worse]] - steps[worse]
+            )
+        slopes[active] -= steps

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 from permlearn._core.batch import Batch, weigh_only
-from permlearn._label_ranking.auto.forest import ForestMember
+from permlearn._label_ranking.auto.forest import ForestMember, ScoreForestMember
 from permlearn._label_ranking.auto.logistic import LogisticMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
-from permlearn._label_ranking.auto.scores import ScoreForestMember, ScoreMember
+from permlearn._label_ranking.auto.scores import ScoreMember
 from permlearn._label_ranking.plackett_luce import PlackettLuceRanker
 from permlearn._label_ranking.targets import Targets
+from permlearn._label_ranking.trees import Trees
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Floats
 from permlearn._utils.warn import UnconnectedWarning
@@ -31,11 +31,9 @@ _MOST_LOGISTIC_COLUMNS = 150
 _MANY_ITEMS, _FEW_RANKED = 200, 0.1
 # Each item has a coefficient for each landmark, and needs about this many rows for it.
 _ROWS_PER_LANDMARK = 3
-_ROWS_PER_TREE = 50_000
-# A forest starts with about this many rows' worth of trees, within these numbers of trees.
-_TREE_ROWS, _LEAST_TREES, _MOST_TREES = 50_000, 50, 200
-# What the forests hold for each row that they draw.
-_TREE_BYTES = 15_000
+_PROBED_ROWS = 100
+# A forest has about this many rows' worth of trees, within these numbers of trees.
+_TREE_ROWS, _LEAST_TREES, _MOST_TREES = 1_000_000, 100, 300
 
 
 class Member(Protocol):
@@ -68,9 +66,19 @@ def best_scorer(
     return max(rankers.items(), key=lambda entry: entry[1]._held_out)
 
 
+def score_importances(scorer: PlackettLuceRanker, X: Floats, rng: np.random.RandomState) -> Floats:
+    """Where no forest is grown: each feature's share of how the scores move when it is shuffled."""
+    X = X[rng.permutation(len(X))[:_PROBED_ROWS]]
+    scores, others, changes = scorer._regress(X), np.roll(X, 1, axis=0), []
+    for is_shuffled in np.eye(X.shape[1], dtype=bool):
+        changes.append(np.square(scorer._regress(np.where(is_shuffled, others, X)) - scores).sum())
+    shares = np.array(changes) + 1e-300
+    return np.asarray(shares / shares.sum())
+
+
 def choose_members(
     targets: Targets, rng: np.random.RandomState, n_jobs: int | None
-) -> dict[str, Member]:
+) -> dict[str, Any]:
     """In the order of fitting."""
     (n_rows, n_items), is_pairwise = (
         targets.rankings.shape,
@@ -80,36 +88,21 @@ def choose_members(
     n_ranked = (~np.isnan(targets.rankings)).sum(axis=1)
     known_share = (n_ranked * (n_ranked - 1.0)).mean() / (n_items * (n_items - 1))
     only_scores = is_pairwise and known_share < _LEAST_KNOWN_SHARE
-    width, n_drawn = n_items if only_scores else targets.width, min(n_rows, _ROWS_PER_TREE)
+    width = n_items if only_scores else targets.width
     require_memory(
-        n_rows * (96 * width + 6000) + _TREE_BYTES * n_drawn,
+        n_rows * (96 * width + 2000),
         f"AutoLabelRanker on {n_rows:,} rows of {n_items:,} items",
         'KernelRidgeLabelRankerCV works in chunks, and embedding="position" is narrower.',
     )
     n_trees = int(np.clip(_TREE_ROWS / n_rows, _LEAST_TREES, _MOST_TREES))
 
-    def forest(kind: Any, count: int, leaf: int, features: float) -> Any:
-        options = {
-            "bootstrap": True,
-            "warm_start": True,
-            "max_samples": n_drawn,
-            "n_jobs": n_jobs,
-            "random_state": rng.randint(2**31),
-        }
-        return kind(count, min_samples_leaf=leaf, max_features=features, **options)
-
-    members: dict[str, Member] = {}
+    trees = Trees(n_trees, 1, rng.randint(2**31), n_jobs)
+    members: dict[str, Member] = {
+        "forest": (ScoreForestMember if only_scores else ForestMember)(trees)
+    }
     if only_scores:
-        # A leaf must hold enough rows to rank most items once.
-        leaf = int(np.ceil(n_items / n_ranked.mean() / 2))
-        members["extra_trees"] = ScoreForestMember(
-            forest(ExtraTreesRegressor, 2 * n_trees, leaf, 1.0)
-        )
+        trees.leaf = int(np.ceil(n_items / n_ranked.mean() / 2))  # Enough to rank most items once.
     else:
-        members["extra_trees"] = ForestMember(
-            forest(ExtraTreesRegressor, n_trees, 1 + n_drawn // 20_000, 1.0)
-        )
-        members["random_forest"] = ForestMember(forest(RandomForestRegressor, n_trees // 2, 3, 0.5))
         members["gaussian_ridge"], members["exponential_ridge"] = RidgeMember(2), RidgeMember(1)
         if width <= _MOST_LOGISTIC_COLUMNS:
             members["linear_logistic"], members["quadratic_logistic"] = (
@@ -130,20 +123,6 @@ def fit_members(
     """Each one's out-of-sample estimates. Two kernels weigh the features as the trees do."""
     for name, member in members.items():
         if name in ("exponential_ridge", "kernel_scores"):
-            member.scales = members["extra_trees"].relevances()
+            importances = members["forest"].importances
+            member.scales = np.sqrt(importances * len(importances))
         yield member.fit(X, targets, n_judged)
-
-
-def grow(member: Member, share: float) -> bool:
-    """Let a forest that has earned a share of the blend have more trees, when it is fitted again.
-
-    Its noise adds share²/trees to the error, so trees are best spent in proportion to the share.
-    """
-    if not isinstance(member, ForestMember):
-        return False
-    n_trees = int(share * _MOST_TREES)
-    # A few more trees are not worth judging the forest again.
-    if n_trees < 1.3 * member.forest.n_estimators:
-        return False
-    member.forest.n_estimators = n_trees
-    return True

@@ -15,14 +15,14 @@ from permlearn._label_ranking.auto.members import (
     best_scorer,
     choose_members,
     fit_members,
-    grow,
+    score_importances,
     suits_scores_alone,
 )
 from permlearn._label_ranking.base import BaseRanker, check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
 from permlearn._label_ranking.features import Treatment, as_table
-from permlearn._label_ranking.observations import observe
 from permlearn._label_ranking.plackett_luce import PlackettLuceRanker
+from permlearn._label_ranking.shuffled import shuffled_observations
 from permlearn._label_ranking.table_ranker import TableRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._stored.format import public
@@ -37,8 +37,6 @@ _JUDGED_ROWS = 4000
 # With more rows than this, a third judges well enough, and a single inner fold then serves.
 _ROWS_TO_SPARE = 3000
 _RESAMPLES = 50
-# The members hold out rows, so counts are written out: into about this many rows at most.
-_MOST_WRITTEN_OUT = 10_000
 # Encoding, and the members, copy the features this much.
 _BYTES_PER_CELL = 64
 
@@ -47,7 +45,7 @@ _BYTES_PER_CELL = 64
 class AutoLabelRanker(TableRanker, EmbeddingRanker):
     """Predict rankings with a tuned blend of regressors, without any settings.
 
-    Forests, kernel ridge, logistic and Plackett–Luce models each tune themselves. They are blended
+    A forest, kernel ridge, logistic and Plackett–Luce models each tune themselves. They are blended
     by non-negative least squares on their out-of-sample predictions, and the blend is decoded
     exactly. Features are scaled, and may be sparse or hold text, dates and missing values. Where
     rows rank few of many items, only the models with a score for each item take part.
@@ -55,12 +53,12 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
     Parameters
     ----------
     embedding : str or transformer, default="kemeny"
-        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
-        or any object with ``transform`` and ``inverse_transform``.
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "cost" (if `y` holds
+        costs), "hamming", "lehmer", or any object with ``transform`` and ``inverse_transform``.
     random_state : int, RandomState or Generator, optional
-        Seeds the forests, the landmarks and the inner folds.
+        Seeds the forest, the landmarks and the inner folds.
     n_jobs : int, optional
-        Threads for the forests and the decoder. Linear algebra uses NumPy's.
+        Threads for the forest and the decoder. Linear algebra uses NumPy's.
     verbose : int, default=0
         If not 0, show a progress bar on standard error.
 
@@ -69,6 +67,8 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
     weights_ : dict
         Each member's name and its weight in the blend; they sum to 1. The set of members may
         change between releases.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the error that the forest's splits remove.
     embedding_ : embedding
         The fitted embedding.
     ignored_features_ : list
@@ -138,17 +138,10 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
             "Keep fewer features, or use a ridge or nearest-neighbour ranker.",
         )
         features = self._fit_features(table, targets.weights)
-        records = observe(features, targets.ranking_codes(), targets.weights).merged()
-        rows, weights = records.written_out(_MOST_WRITTEN_OUT)
-        if len(rows) < 2:
-            raise ValueError(
-                f"AutoLabelRanker needs two rows with weight; got n_samples={len(rows)}."
-            )
-        order = rng.permutation(len(rows))
-        targets = Targets(
-            self._embedding, targets.rankings[rows[order]], weights[order] / weights.mean()
-        )
-        self._fit_blend(features[rows[order]], targets, rng)
+        features, targets = shuffled_observations(features, targets, rng)
+        if len(targets) < 2:
+            raise ValueError("AutoLabelRanker needs two rows with weight; got n_samples=1.")
+        self._fit_blend(features, targets, rng)
         return self
 
     def _fit_blend(self, features: Floats, targets: Targets, rng: np.random.RandomState) -> None:
@@ -169,10 +162,7 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
             fits = track(fits, "Fitting", len(members), console=Console(stderr=True))
         estimates = [estimate.clip(*self._range) for estimate in fits]
         shares = _blend(estimates, values, weights, rng)
-        for at, member in enumerate(members.values()):
-            if grow(member, shares[at]):
-                estimates[at] = member.fit(features, targets, n_judged).clip(*self._range)
-        shares = _blend(estimates, values, weights, rng)
+        self.feature_importances_ = self._by_column(members["forest"].importances)
         self.weights_ = dict(zip(members, shares.tolist(), strict=True))
         self._members = {name: members[name] for name in members if self.weights_[name] > 0}
 
@@ -186,6 +176,9 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
         self.n_items_, self.item_names_ = self._scorer.n_items_, self._scorer.item_names_
         self.embedding_, self.weights_, self._members = self._new_transformer(), {name: 1.0}, {}
         self.embedding_._note_items(batch)
+        self.feature_importances_ = self._by_column(
+            score_importances(self._scorer, features[weights > 0], rng)
+        )
         return self
 
     def _encodes(self, X: Any) -> bool:

@@ -16,11 +16,11 @@ from permlearn._utils.typing import Array, Floats
 
 _ALPHAS = np.geomspace(1e-4, 100, 13)
 _GAMMAS = np.geomspace(0.01, 30, 8)
-_LANDMARKS = 1000
+_LANDMARKS = 800
 # Every alpha comes from one decomposition, but each gamma needs its own, so both are tuned on a
 # small model: exact up to this many rows, and beyond them with landmarks on a sample.
-_TUNING_EXACT, _TUNING_LANDMARKS, _TUNING_ROWS = 450, 250, 3000
-_TUNING_SIZE = 400
+_TUNING_EXACT, _TUNING_LANDMARKS, _TUNING_ROWS = 250, 150, 2000
+_TUNING_SIZE = 300
 
 
 class RidgeMember(Part, stored_as="ridge"):

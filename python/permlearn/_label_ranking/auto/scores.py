@@ -1,26 +1,20 @@
 """Plackett–Luce members: a score for each item, so that all pairs share what they know."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from permlearn._core.batch import Rankings, ranks_by_score
 from permlearn._core.lists import Lists, lists_of
-from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.ridge import walk_downhill
 from permlearn._label_ranking.feature_map import FeatureMap
 from permlearn._label_ranking.logit import ROUGH, ROUGH_STEPS, Logit, Tuning
 from permlearn._label_ranking.targets import Targets
 from permlearn._scores.likelihood import Likelihood
 from permlearn._stored.format import Part
+from permlearn._stored.paths import renamed_in
 from permlearn._utils.typing import Floats
-from permlearn.embeddings import PositionEmbedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
 _GAMMAS = np.geomspace(0.05, 12, 6)
-# From estimates that say nothing to ones that are nearly always sure, for leads of spread 1.
-_SHARPNESSES = np.geomspace(0.03, 30, 31)
 _LANDMARKS, _MOST_AXES, _FOLDS = 400, 200, 4
 
 
@@ -92,29 +86,4 @@ def _first_rows(lists: Lists, n_entries: int) -> slice:
     return slice(max(int(np.searchsorted(lists.starts, n_entries, "right")) - 1, 2 * _FOLDS))
 
 
-class ScoreForestMember(Part, stored_as="score_forest"):
-    """A forest of the items' positions, whose estimates serve as scores for the pairs."""
-
-    def __init__(self, forest: Any) -> None:
-        self.positions = ForestMember(forest)
-
-    def fit(self, X: Floats, targets: Targets, n_judged: int) -> Floats:
-        assert isinstance(targets.embedding, PairwiseEmbedding)
-        self.pairs = targets.embedding._pairs(targets.rankings.shape[1])
-        scores = self.positions.fit(X, replace(targets, embedding=PositionEmbedding()), n_judged)
-        values, weights = targets.embed(slice(n_judged))
-        known = np.broadcast_to(weights, values.shape) > 0
-        leads, values, weights = self._leads(scores)[known], values[known], (weights * known)[known]
-        factors = _SHARPNESSES / (leads.std() or 1)
-        errors = [weights @ (np.tanh(factor * leads) - values) ** 2 for factor in factors]
-        self.factor = factors[np.argmin(errors)]
-        return np.asarray(np.tanh(self.factor * self._leads(scores)))
-
-    def predict(self, X: Floats) -> Floats:
-        return np.asarray(np.tanh(self.factor * self._leads(self.positions.predict(X))))
-
-    def relevances(self) -> Floats:
-        return self.positions.relevances()
-
-    def _leads(self, scores: Floats) -> Floats:
-        return np.asarray(scores[:, self.pairs[0]] - scores[:, self.pairs[1]])
+__getattr__ = renamed_in(__name__)

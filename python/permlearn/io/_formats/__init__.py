@@ -130,6 +130,8 @@ def _plain_text(content: bytes | str, encoding: str | None) -> bytes:
         raise ValueError(
             f"The file cannot be decoded ({error}). Give its {option('encoding')}."
         ) from None
-    if not (text := text.removeprefix("\ufeff").rstrip("\n \x1a\0")):
+    if (text := text.removeprefix("\ufeff")).startswith("```"):  # Pasted from Markdown.
+        text = re.sub(r"(?m)^```.*", "", text)
+    if not (text := text.rstrip("\n \x1a\0")):
         raise ValueError("The file is empty.")
     return text.encode(errors="replace") + b"\n"

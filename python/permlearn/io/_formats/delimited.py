@@ -10,12 +10,15 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from permlearn._utils.names import name_key
+from permlearn._utils.typing import Array
 from permlearn.io import _cells
 from permlearn.io._formats.header import TOP_ROWS, find_header
 from permlearn.io._formats.rows import (
     Block,
+    as_block,
     first_records,
     is_filled,
     table_from_blocks,
@@ -27,7 +30,7 @@ from permlearn.io._table import Record, Table
 _SEPARATORS = "\t;,|"
 # A block's rows stay in the processor's cache, and are freed before the garbage collector looks.
 _BLOCK_ROWS = 500
-_TOP_BYTES = 2**20
+_TOP_BYTES, _PIECE_BYTES = 2**20, 2**19
 
 
 def read(text: bytes, options: Options) -> Table:
@@ -39,14 +42,19 @@ def read(text: bytes, options: Options) -> Table:
     headings, header_line = find_header(_records(text, separator), options.header)
     # Lists of differing lengths may simply end their lines early.
     pads = options.layout == "lists" or (not options.header and options.layout == "positions")
-    table = table_from_blocks(headings, _blocks(text, separator, header_line), separator, pads=pads)
+    rest, first_line = _below(text, separator, header_line)
+    blocks = _plain_blocks(rest, separator, first_line, len(headings)) or (
+        as_block(*part, headings, separator, pads)
+        for part in _parsed_rows(text, separator, first_line)
+    )
+    table = table_from_blocks(headings, blocks, separator)
     return without_blanks(table, options.keeps_empty_rows)
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:
     """The strict reader, which notices a quote left open, objects to spaces after a closed one."""
     ends = separator.encode() + b"\n"
-    if b'" ' not in text or not re.search(rb'" +[%b]' % ends, text):
+    if b'"' not in text or not re.search(rb'" +[%b]' % ends, text):
         return text
     return re.sub(rb'(?<![^%b])( *+"[^"]*+(?:""[^"]*+)*+") *' % ends, rb"\1", text)
 
@@ -56,13 +64,47 @@ def _reader(text: bytes, separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _blocks(text: bytes, separator: str, header_line: int) -> Iterator[Block]:
-    """The rows that start below that line."""
-    reader, n_read = _reader(text, separator), 0
+def _below(text: bytes, separator: str, header_line: int) -> tuple[bytes, int]:
+    """The text after the row that starts on that line, and the number of its first line."""
+    reader = _reader(text, separator)
+    while reader.line_num < header_line:
+        next(reader)
+    return text[sum(map(len, islice(io.BytesIO(text), reader.line_num))) :], reader.line_num + 1
+
+
+def _plain_blocks(
+    text: bytes, separator: str, first_line: int, width: int
+) -> Iterator[Block] | None:
+    """With no quote, and a cell for each heading on every line, there is nothing to parse."""
+    marks = text.translate(None, bytes(set(range(256)) - {0, *f'{separator}"\n'.encode()}))
+    if marks != f"{separator * (width - 1)}\n".encode() * (len(marks) // width):
+        return None
+
+    def blocks() -> Iterator[Block]:
+        start, line, to_spaces = 0, first_line, bytes.maketrans(f"{separator}\n".encode(), b"  ")
+        while piece := text[start : text.find(b"\n", start + _PIECE_BYTES) + 1 or None]:
+            chars = np.frombuffer(piece, np.uint8)
+            ends = np.flatnonzero((chars == ord(separator)) | (chars == ord("\n"))) + 1
+            # Each cell keeps its separator as a space, which is trimmed later.
+            buffers = pa.py_buffer(np.append(0, ends)), pa.py_buffer(piece.translate(to_spaces))
+            n_rows = len(ends) // width
+            yield (
+                np.arange(line, line + n_rows, dtype=np.uint32),
+                pa.LargeStringArray.from_buffers(len(ends), *buffers),
+            )
+            start, line = start + len(piece), line + n_rows
+
+    return blocks()
+
+
+def _parsed_rows(
+    text: bytes, separator: str, first_line: int
+) -> Iterator[tuple[Array, list[list[str]]]]:
+    """Some rows at a time, after their lines."""
+    reader, n_read = _reader(text, separator), first_line - 1
     try:
-        while reader.line_num < header_line:
+        while reader.line_num < n_read:
             next(reader)
-        n_read = reader.line_num
         while rows := list(islice(reader, _BLOCK_ROWS)):
             lines = np.arange(n_read + 1, n_read + 1 + len(rows), dtype=np.uint32)
             if reader.line_num > n_read + len(rows):  # Some cells hold line breaks.

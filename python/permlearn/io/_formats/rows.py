@@ -13,7 +13,9 @@ from permlearn._utils.typing import Array
 from permlearn.io import _cells
 from permlearn.io._table import SAMPLE_ROWS, UNNAMED, Heading, Record, Table, make_column
 
-Block: TypeAlias = tuple[Array, list[list[str]]]  # Some rows' lines, and their cells.
+Block: TypeAlias = tuple[
+    Array, Any
+]  # Some rows' lines, and an Arrow array of their cells, row by row.
 
 _ROWS_PER_PART, _BYTES_PER_CELL = 20_000, 16
 _ROWS_FOR_DECIMAL_MARK = 50
@@ -34,34 +36,46 @@ def first_records(records: Iterable[Record], most: int) -> Iterator[Record]:
 
 def table_from_records(headings: list[Heading], records: Iterable[Record]) -> Table:
     listed = list(records)
-    block = np.array([line for line, _ in listed]), [cells for _, cells in listed]
-    return table_from_blocks(headings, [block] * bool(listed))
+    lines, rows = np.array([line for line, _ in listed]), [cells for _, cells in listed]
+    return table_from_blocks(headings, [as_block(lines, rows, headings)] if rows else [])
+
+
+def as_block(
+    lines: Array,
+    rows: list[list[str]],
+    headings: list[Heading],
+    separator: str = ",",
+    pads: bool = False,
+) -> Block:
+    """Unless it `pads` the rows, each needs a cell for every heading."""
+    width = len(headings)
+    if set(map(len, rows)) != {width}:
+        named = [j + 1 for j, one in enumerate(headings) if not one.name.startswith(UNNAMED)]
+        least = 0 if pads else max(named, default=width)
+        rows = [_fitted(*row, least, width, separator) for row in zip(lines, rows, strict=True)]
+    # Arrow splits one long text far faster than it takes many short ones.
+    joined = pa.array(["\0".join(map("\0".join, rows))], pa.large_string())
+    if len(cells := pc.split_pattern(joined, "\0").values) > len(rows) * width:
+        line = next(n for n, row in zip(lines, rows, strict=True) if "\0" in "".join(row))
+        raise ValueError(f"Line {line} holds a NUL. Is the file's {option('encoding')} right?")
+    return lines, cells
 
 
 def table_from_blocks(
-    headings: list[Heading], blocks: Iterable[Block], separator: str = ",", *, pads: bool = False
+    headings: list[Heading], blocks: Iterable[Block], separator: str = ","
 ) -> Table:
-    """Unless it `pads` the rows, each needs a cell for every heading."""
-    width, lines, top = len(headings), [], list[str]()
-    named = [j + 1 for j, heading in enumerate(headings) if not heading.name.startswith(UNNAMED)]
-    least, pending, parts = 0 if pads else max(named, default=width), list[str](), []
-    for own_lines, rows in blocks:
-        if set(map(len, rows)) != {width}:
-            rows = [
-                _fitted(*record, least, width, separator)
-                for record in zip(own_lines, rows, strict=True)
-            ]
-        top = top or [cell.strip() for row in rows[:_ROWS_FOR_DECIMAL_MARK] for cell in row]
+    width, lines, top, pending, parts, n_cells = len(headings), [], list[str](), [], [], 0
+    for own_lines, cells in blocks:
+        top = top or [
+            cell.strip()
+            for cell in cells[: min(_ROWS_FOR_DECIMAL_MARK * width, _MOST_CELLS)].to_pylist()
+        ]
         lines.append(own_lines)
-        pending.append("\0".join(map("\0".join, rows)))
-        if pending[-1].count("\0") >= len(rows) * width:
-            line = next(n for n, row in zip(own_lines, rows, strict=True) if "\0" in "".join(row))
-            raise ValueError(f"Line {line} holds a NUL. Is the file's {option('encoding')} right?")
-        if len(pending) * len(rows) >= _ROWS_PER_PART:
+        pending.append(cells)
+        if sum(map(len, pending)) >= _ROWS_PER_PART * width:
+            n_cells += sum(map(len, pending))
+            require_memory(_BYTES_PER_CELL * n_cells, "The table", "Split it.")
             parts.append(_split(pending, width))
-            require_memory(
-                _BYTES_PER_CELL * len(lines) * len(rows) * width, "The table", "Split it."
-            )
     if not lines:
         names = _cells.show_all([heading.name for heading in headings])
         raise ValueError(f"The file has no rows of data below its header, {names}.")
@@ -84,14 +98,15 @@ def _fitted(line: int, cells: list[str], least: int, width: int, separator: str)
     return (cells + [""] * width)[:width]
 
 
-def _split(pending: list[str], width: int) -> list[Any]:
-    """An array for each column, from cells between NULs. That is far faster than cell by cell."""
-    flat = pc.split_pattern(pa.array(pending, pa.large_string()), "\0").values
+def _split(pending: list[Any], width: int) -> list[Any]:
+    """Empty the list of blocks' cells into an array for each column."""
+    flat = pa.concat_arrays(pending)
     pending.clear()
-    columns = (flat.take(np.arange(j, len(flat), width)) for j in range(width))
+    n_rows = len(flat) // width
+    by_column = flat.take(np.arange(len(flat)).reshape(n_rows, width).T.ravel())
+    columns = (by_column[j * n_rows : (j + 1) * n_rows] for j in range(width))
     return [
-        own.dictionary_encode() if len(own) > SAMPLE_ROWS and _recurs(own) else own
-        for own in columns
+        own.dictionary_encode() if n_rows > SAMPLE_ROWS and _recurs(own) else own for own in columns
     ]
 
 

@@ -28,7 +28,10 @@ def read_json(text: bytes) -> pd.DataFrame:
         inner = (
             one.values() if type(one) is dict else one for one in level if type(one) in (dict, list)
         )
-        level = [value for values in inner for value in values if type(value) in (dict, list)]
+        if not (
+            level := [value for values in inner for value in values if type(value) in (dict, list)]
+        ):
+            break
     if level:
         raise _too_deep()
     rows = documents[0] if len(documents) == 1 else documents

@@ -64,6 +64,7 @@ class Layout(BaseLayout):
 
 
 def _names_among(table: Table) -> Column:
-    """The one column of text, or else the first."""
+    """The first column of text whose cells all differ, or else the first."""
     texts = [column for column in table if not column.holds_ranks]
-    return texts[0] if len(texts) == 1 else without_row_numbers(table)[0]
+    distinct = [column for column in texts if len(set(column.sample)) == len(column.sample)]
+    return (distinct or texts or without_row_numbers(table))[0]

@@ -21,6 +21,8 @@ from permlearn.io._options import Options
 from permlearn.io._place_names import are_places, place_groups
 from permlearn.io._table import UNNAMED, Column, Table, show_names
 
+_TASKS = re.compile(r"(data[ _]?sets?|tasks?|benchmarks?|problems?|instances?)([ _]?name)?")
+
 
 class Layout(BaseLayout):
     meaning = "each column is an item and holds its rank"
@@ -42,19 +44,19 @@ class Layout(BaseLayout):
                 and not are_places(group)
             ):
                 found.append(group)
+        # A benchmark's results, with a row for each data set and a column for each method.
+        if not found and _TASKS.fullmatch(name_key(table[0].name)) and self.might_fit(table):
+            found.append(table[1:])
         return found + [g for g in place_groups(table) if all(column.holds_ranks for column in g)]
 
     def claims(self, columns: list[Column]) -> int:
         return int(len(columns) > 1 and all(column.holds_ranks for column in columns))
 
     def might_fit(self, table: Table) -> bool:
-        return (
-            len(table) > 1
-            and all(column.holds_ranks for column in table[1:])
-            and (table[0].holds_ranks or table[0].name.startswith(UNNAMED))
-        )
+        return len(rest := _without_row_names(table)) > 1 and all(c.holds_ranks for c in rest)
 
     def default_columns(self, table: Table) -> list[Column]:
+        table = _without_row_names(table)
         # An item may be called "n" or "votes". Its numbers then complete the others' ranks.
         rest = [column for column in table if not is_count(column)]
         if len(rest) == len(table) or len(rest) < 2:
@@ -91,6 +93,12 @@ class Layout(BaseLayout):
         return Found(
             _ByItem(items, columns, [sign * column.rank_values for column in columns]), others
         )
+
+
+def _without_row_names(table: Table) -> Table:
+    first = table[0]
+    are_names = not first.holds_ranks and len(set(first.sample)) == len(first.sample)
+    return table[1:] if len(table) > 1 and (are_names or first.name.startswith(UNNAMED)) else table
 
 
 def _most_rank(columns: list[Column], n_all_columns: int, options: Options) -> int:
