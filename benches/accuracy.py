@@ -84,12 +84,11 @@ def table2() -> None:
                 report(f"{name}, {regressor}, {embedding}", figures, met)
 
 
-def contenders() -> dict[str, Any]:
-    return {
-        "auto": AutoLabelRanker(random_state=0),
-        "forest": RandomForestRegressor(random_state=0),
-        "scikit-lr": tuned_scikit_lr(),
-    }
+CONTENDERS = {
+    "auto": lambda: AutoLabelRanker(random_state=0),
+    "forest": lambda: RandomForestRegressor(random_state=0),
+    "scikit-lr": tuned_scikit_lr,
+}
 
 
 def records() -> None:
@@ -109,7 +108,7 @@ def rivals() -> None:
 def score_as_published(name: str, contender: str) -> float:
     X, Y = load(name)
     repeats = 5 if len(X) < 1000 else 1
-    [tau] = cross_validate(contenders()[contender], X, Y, kendall_tau_score, repeats=repeats)
+    [tau] = cross_validate(CONTENDERS[contender](), X, Y, kendall_tau_score, repeats=repeats)
     report(f"{name} (best seen {PUBLISHED.best_seen[name]}), {contender}", f"{tau:.4f}")
     return float(tau)
 
@@ -121,7 +120,7 @@ def incomplete() -> None:
             peers = [tuned_scikit_lr(model=model) for model in ("mallows", "plackett_luce")]
             auto, ridge, *peer_taus = (
                 cross_validate(model, *load(name), kendall_tau_score, deleted=deleted)[0]
-                for model in (contenders()["auto"], KernelRidgeLabelRankerCV(), *peers)
+                for model in (CONTENDERS["auto"](), KernelRidgeLabelRankerCV(), *peers)
             )
             peer = max(peer_taus)
             leads.append(auto - peer)

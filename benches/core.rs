@@ -7,6 +7,7 @@ use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_m
 use fastrand::Rng;
 use permlearn::decode::{Engine, Layout, Settings, solve_assignments, solve_orderings};
 use permlearn::embed::{Embedding, decode_lehmer};
+use permlearn::forest::{Forest, Grown, Sampling, Training, grow};
 use permlearn::inversions::{Counter, Method};
 use permlearn::kernel::Strategy::{Auto, Merge, Sweep, Table};
 use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
@@ -202,6 +203,37 @@ fn likelihood(c: &mut Criterion) {
     }
 }
 
+fn forest(c: &mut Criterion) {
+    let mut group = c.benchmark_group("forest");
+    let (runner, lanes): (_, Vec<u32>) = (Runner::new(1), (0..16).collect());
+    for n in [500, 20_000] {
+        let features: Vec<f32> = uniform(n * 16).iter().map(|&value| value as f32).collect();
+        let kinds: Vec<u32> = features.chunks(16).map(|x| (3.5 * (x[0] + x[1])) as u32).collect();
+        let guide = |&kind: &u32| (0..8).map(move |g| f32::from(g <= kind));
+        let guides: Vec<f32> = kinds.iter().flat_map(guide).collect();
+        let training = Training {
+            features: &features,
+            lanes: &lanes,
+            guides: &guides,
+            kinds: &kinds,
+            sampling: Sampling { seed: 0, in_bag: 0.5, kept: 1.0 },
+            leaf: 1,
+            backend: Backend::current().unwrap(),
+        };
+        let Grown { nodes, spans, starts, kinds, weights, gains } =
+            &grow(&training, 20, &runner).unwrap();
+        assert!(gains[0] + gains[1] > 0.8 * gains.iter().sum::<f64>());
+        let forest = Forest { nodes, spans, starts, kinds, weights, n_features: 16, n_kinds: 8 };
+        let mix = || forest.mix(&features, 1, None, &runner).unwrap();
+        assert!((mix().shares.iter().sum::<f64>() / n as f64 - 20.0).abs() < 1e-6);
+        group.throughput(Throughput::Elements(20 * n as u64));
+        group.bench_function(BenchmarkId::new("grow", n), |b| {
+            b.iter(|| grow(&training, 20, &runner))
+        });
+        group.bench_function(BenchmarkId::new("mix", n), |b| b.iter(mix));
+    }
+}
+
 fn brief() -> Criterion {
     let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(100));
     criterion.measurement_time(Duration::from_millis(400)).nresamples(2000)
@@ -210,6 +242,6 @@ fn brief() -> Criterion {
 criterion_group! {
     name = benches;
     config = brief();
-    targets = inversions, gram_kendall, gram_weighted, lehmer, hungarian, kemeny, likelihood
+    targets = inversions, gram_kendall, gram_weighted, lehmer, hungarian, kemeny, likelihood, forest
 }
 criterion_main!(benches);

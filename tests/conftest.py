@@ -53,6 +53,7 @@ def kernel(request):
 
 _RANKERS = [
     permlearn.AutoLabelRanker(random_state=0),
+    permlearn.ForestLabelRanker(random_state=0),
     permlearn.LabelRanker(),
     permlearn.KNeighborsLabelRanker(),
     permlearn.KNeighborsLabelRankerCV(),

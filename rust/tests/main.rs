@@ -2,6 +2,7 @@
 
 mod counting;
 mod decoding;
+mod forest;
 mod running;
 
 use proptest::test_runner::{Config, RngSeed};

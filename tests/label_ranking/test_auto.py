@@ -4,7 +4,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 
 from permlearn import AutoLabelRanker, PlackettLuceRanker
@@ -12,6 +11,7 @@ from permlearn._label_ranking.auto import logistic
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
 from permlearn._label_ranking.targets import Targets
+from permlearn._label_ranking.trees import Trees
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
 
@@ -68,7 +68,7 @@ def test_the_blend_follows_the_data(rng):
     [
         RidgeMember(1),
         logistic.LogisticMember(2),
-        ForestMember(RandomForestRegressor(50, random_state=0)),
+        ForestMember(Trees(100, 1, 0, None)),
     ],
 )
 def test_out_of_sample_estimates_cannot_fit_noise(rng, member, n_rows):
@@ -83,7 +83,8 @@ def test_the_batched_logistic_fit_equals_scikit_learn_s(rng):
     X, weights = rng.normal(size=(200, 3)), rng.random((1, 200))
     y, slopes = (X[:, 0] + rng.normal(size=200) > 0.5) * 1.0, np.zeros((1, 4))
     for _ in range(3):
-        logistic._refit(np.column_stack([np.ones(200), X]), y[np.newaxis], weights, 1.0, slopes)
+        design = np.column_stack([np.ones(200), X])
+        logistic._minimize(design, y[np.newaxis], weights, np.array([0, 1, 1, 1]), slopes)
     peer = LogisticRegression(tol=1e-10).fit(X, y, sample_weight=weights[0])
     assert_allclose(slopes[0], [*peer.intercept_, *peer.coef_[0]], atol=2e-3)
 

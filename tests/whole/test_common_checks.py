@@ -15,6 +15,7 @@ NOT_A_TYPE_ERROR = {"check_dtype_object": "A cell that is no number raises Value
 RANKERS = [
     permlearn.AutoLabelRanker(),
     permlearn.ConformalLabelRanker(permlearn.KernelRidgeLabelRanker(), confidence=0.5),
+    permlearn.ForestLabelRanker(20),
     permlearn.LabelRanker(),
     permlearn.KNeighborsLabelRanker(),
     permlearn.KNeighborsLabelRankerCV(),
@@ -40,8 +41,8 @@ def ranker_failures(ranker):
         reason = (
             "A weight scales a neighbour's vote; a repeated row also displaces other neighbours."
         )
-    elif isinstance(ranker, permlearn.AutoLabelRanker):
-        reason = "Bootstrap samples and inner folds draw rows, not units of weight."
+    elif isinstance(ranker, permlearn.AutoLabelRanker | permlearn.ForestLabelRanker):
+        reason = "The trees' samples and inner folds draw rows, not units of weight."
     elif isinstance(ranker, permlearn.ConformalLabelRanker):
         reason = "The calibration set draws rows, not units of weight."
     elif getattr(ranker, "alpha", None) == "auto":

@@ -148,6 +148,7 @@ SUMMARIES = {
         for name, function in PUBLIC.items()
         if name in metrics.__all__ and "y_true" in inspect.signature(function).parameters
     },
+    "regret": lambda Y, w: against_names(metrics.regret, Y, w) / np.ptp(Y.iloc[0].dropna()),
     "pairwise_preferences": shares_preferring,
     "plot_positions": partial(picture, plot.plot_positions),
     "plot_preferences": partial(picture, plot.plot_preferences),

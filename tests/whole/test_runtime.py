@@ -69,6 +69,8 @@ def test_ctrl_c_stops_every_native_call_within_half_a_second():
             stop("kemeny", solvers.solve_kemeny, hard, max_work=None, n_jobs=jobs)
             stop("hungarian", solvers.solve_assignment, [products] * 2, n_jobs=jobs)
             stop("weak", weak_order.inverse_transform, tall[:, : 22 * 21] - 0.5)
+            forest = permlearn.ForestLabelRanker(3000, n_jobs=jobs)
+            stop("forest", forest.fit, tall[:, :50], tall[:, :4])
             stop("lehmer", lehmer.transform, huge)
             stop("unlehmer", lehmer.inverse_transform, huge * 1e6)
         stop("any_order", models.PlackettLuce(n_jobs=2).fit, (wide * 3).round())

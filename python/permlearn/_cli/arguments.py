@@ -9,7 +9,7 @@ from typing import NoReturn
 from permlearn._cli.messages import printable
 
 # Repeated from the library, which is too slow to import for --help. A test keeps them equal.
-EMBEDDINGS = ("kemeny", "hamming", "lehmer", "position", "weak_order")
+EMBEDDINGS = ("kemeny", "hamming", "lehmer", "position", "weak_order", "cost")
 METHODS = (
     "auto",
     "kemeny",
@@ -111,6 +111,11 @@ def _fitting_options() -> ArgumentParser:
     parser = ArgumentParser(add_help=False)
     parser.add_argument("--seed", type=int, default=0, help="random seed (default: 0)")
     parser.add_argument("--jobs", type=int, default=-1, help="threads (default: -1, all cores)")
+    parser.add_argument(
+        "--costs",
+        action="store_true",
+        help="the numbers are costs, such as run times: learn from their size as well",
+    )
     return parser
 
 

@@ -53,6 +53,10 @@ def run(options: Namespace) -> None:
             )
     if options.bom and (options.output is None or suffix == ".json"):
         raise ValueError("--bom is for CSV output: pass -o with a name that does not end in .json.")
+    if options.costs and options.embedding not in ("kemeny", "cost"):
+        raise ValueError("--costs has an embedding of its own. Leave --embedding out.")
+    if options.costs or options.embedding == "cost":
+        options.costs, options.embedding = True, "cost"
     data = read_training_data(options.train, options)
     # Identifiers are no features, so the new rows need not have them.
     is_identifier = find_identifiers(data.features, data.weights)

@@ -35,8 +35,8 @@ class LabelRanker(EmbeddingRanker):
         It receives `X` untouched. One with a single output is fitted once for each column. A
         classifier gives its mean under ``predict_proba``.
     embedding : str or transformer, default="kemeny"
-        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
-        or any object with ``transform`` and ``inverse_transform``.
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "cost" (if `y` holds
+        costs), "hamming", "lehmer", or any object with ``transform`` and ``inverse_transform``.
     n_jobs : int, optional
         Threads for embedding, decoding, and fitting one regressor for each column.
 

@@ -180,8 +180,8 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
         How many observations vote. Copies of a row are one, with their total weight. Where equal
         features recur by chance, all the rows that have them share the places that are left.
     embedding : str or transformer, default="kemeny"
-        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
-        or any object with ``transform`` and ``inverse_transform``.
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "cost" (if `y` holds
+        costs), "hamming", "lehmer", or any object with ``transform`` and ``inverse_transform``.
     weights : {"uniform", "distance"} or callable, default="uniform"
         As in ``KNeighborsRegressor``. Sample weights multiply these, and a row of weight 0 is
         never a neighbour.

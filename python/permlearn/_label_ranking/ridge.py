@@ -108,8 +108,8 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     alpha : float, default=1.0
         The strength of the regularisation.
     embedding : str or transformer, default="kemeny"
-        "kemeny", "position" (for many items), "weak_order" (to predict ties), "hamming", "lehmer",
-        or any object with ``transform`` and ``inverse_transform``.
+        "kemeny", "position" (for many items), "weak_order" (to predict ties), "cost" (if `y` holds
+        costs), "hamming", "lehmer", or any object with ``transform`` and ``inverse_transform``.
     kernel : str or kernel, default="rbf"
         A name from ``sklearn.metrics.pairwise_kernels``, "precomputed", or a kernel object, such as
         those of `permlearn.kernels` when `X` holds rankings too.

@@ -4,6 +4,7 @@ The trees only partition the rows, guided by the embedding's leading components,
 cost do not depend on the number of pairs. A leaf estimates each column from the rows that know it.
 """
 
+from permlearn.embeddings._cost import CostEmbedding
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +21,14 @@ from permlearn.embeddings._custom import CustomEmbedding, as_embedding
 
 # Clean data want 1, and noisy data more.
 LEAF_SIZES = (1, 3, 8, 20, 50)
-# This share of a tree's rows choose its splits, about as many as in a bootstrap sample. The others
-# fill its leaves too, and judge it.
-_IN_BAG = 0.65
+# This share of a tree's rows choose its splits: half-samples vary as much as bootstrap samples do.
+# The others fill its leaves too, and judge it.
+_IN_BAG = 0.5
+# With costs a few failures decide the loss, so most trees should see each of them.
+_IN_BAG_FOR_COSTS = 0.8
 # Beyond this many rows each tree takes a sample, so that 100 trees stay within about 600 MB.
 _ROWS_PER_TREE, _BYTES_PER_TREE_ROW = 150_000, 2 * 44
-# Thresholds are uniform on a feature's quantiles, of which this many are kept.
+# This many quantiles of each feature are kept, from this many rows.
 _N_KNOTS, _KNOT_ROWS = 65, 4000
 # The overall mean counts as this share of the trees, which settles pairs that few leaves rank.
 _PRIOR = 0.003
@@ -48,8 +51,11 @@ class Trees(Part, stored_as="trees"):
     def fit(self, X: Floats, targets: Targets, n_judged: int) -> "OutOfBag":
         """The rows are in random order, and their weights are positive with mean 1."""
         (n_rows, self.n_features), width = X.shape, _native.FOREST_LANES
-        # Spare lanes repeat the features, which gives those a second threshold.
-        lanes = np.arange(-(-self.n_features // width) * width, dtype=np.uint32) % self.n_features
+        # A lane tries one threshold. Few features are repeated, so that each gets several tries.
+        lanes = (
+            np.arange(-(-max(self.n_features, 2 * width) // width) * width, dtype=np.uint32)
+            % self.n_features
+        )
         n_kept = min(n_rows, _ROWS_PER_TREE)
         require_memory(
             self.n_trees * (_BYTES_PER_TREE_ROW * n_kept + 8 * len(lanes) + 400)
@@ -63,7 +69,8 @@ class Trees(Part, stored_as="trees"):
         features, (kinds, firsts) = self._on_quantiles(X), number_rows([targets.ranking_codes()])
         self._keep(targets.take(firsts), targets.mean)
         kinds, guides = kinds.astype(np.uint32), _guides(targets)
-        drawn = self.seed, _IN_BAG * n_kept / n_rows, n_kept / n_rows
+        in_bag = _IN_BAG_FOR_COSTS if isinstance(targets.embedding, CostEmbedding) else _IN_BAG
+        drawn = self.seed, in_bag * n_kept / n_rows, n_kept / n_rows
         rows = features.take(lanes, axis=1), guides, kinds
         arrays, gains = _native.grow_forest(
             rows, lanes, drawn, self.n_trees, self.leaf, n_threads(self.n_jobs)
@@ -128,13 +135,20 @@ class Trees(Part, stored_as="trees"):
         return (np.where(is_gap, 0, rows), ~is_gap) if is_gap.any() else (rows, None)
 
     def _on_quantiles(self, X: Floats) -> Array:
+        """Thresholds are uniform on this scale, which is half quantile and half value.
+
+        The quantiles keep a long tail from taking every threshold, and the values let them fall
+        into the gaps between clusters.
+        """
         if self.knots is None:
             return np.ascontiguousarray(X, np.float32)
         features = np.empty(X.shape[::-1], np.float32)
         for column, knots, out in zip(X.T, self.knots, features, strict=True):
             # A value that fills several quantiles stands at their middle.
             middles = knots.searchsorted(knots, "left") + knots.searchsorted(knots, "right")
-            out[:] = np.interp(column, knots, middles)
+            values = knots / (abs(knots).max() or 1)
+            places = middles + 2 * len(knots) * (values - values[0]) / (np.ptp(values) or 1)
+            out[:] = np.interp(column, knots, places)
         return np.ascontiguousarray(features.T)
 
     def _restore(self, state: dict[str, Any]) -> None:

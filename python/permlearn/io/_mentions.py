@@ -10,7 +10,7 @@ from permlearn._core.batch import dense_ranks
 from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._utils.names import name_key, natural_key, tidy
 from permlearn._utils.spelling import option
-from permlearn._utils.typing import Array, Mask
+from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.io._cells import show, show_all
 from permlearn.io._table import Column
 
@@ -80,7 +80,16 @@ class Mentions:
             )
         return replace(self, items=items, names=list(declared.values()))
 
+    def numbers(self, duplicates: str) -> Floats:
+        return self._repeated(self._table(duplicates))
+
     def dense(self, duplicates: str) -> Array:
+        return self._repeated(dense_ranks(self._table(duplicates)))
+
+    def _repeated(self, table: Array) -> Array:
+        return table if self.repeats is None else table[self.repeats]
+
+    def _table(self, duplicates: str) -> Floats:
         places, n_items = np.full(self.n_rows * len(self.names), np.nan), len(self.names)
         for start in range(0, len(self.rows), _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -88,8 +97,7 @@ class Mentions:
             np.fmin.at(places, cells, self.places[block].astype(float))
         if duplicates == "raise" and (places == places).sum() < (self.places == self.places).sum():
             self._firsts(duplicates)
-        ranks = dense_ranks(places.reshape(self.n_rows, n_items))
-        return ranks if self.repeats is None else ranks[self.repeats]
+        return places.reshape(self.n_rows, n_items)
 
     def lists(self, duplicates: str) -> Lists:
         kept = self._firsts(duplicates)

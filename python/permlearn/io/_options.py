@@ -22,5 +22,7 @@ class Options:
     """`None` leaves it to the size of the table."""
     by: str | None = None
     """A column that is known to be no part of the rankings."""
+    costs: bool = False
+    """Whether the rankings keep the file's numbers, negated if higher is better."""
     keeps_empty_rows: bool = False
     """Whether an empty row between others keeps its place."""

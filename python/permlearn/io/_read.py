@@ -56,6 +56,14 @@ class MatchTable(NamedTuple):
 def read(source: Source, options: Options) -> RankingData:
     if options.unranked is not None:
         check_option(options.unranked, "unranked", ("unknown", "last"))
+    if options.costs:
+        if options.unranked == "last" or options.sparse:
+            raise ValueError(
+                "A gap among costs is an unknown cost, and they are stored in full. Leave "
+                f"{option('unranked')} and {option('sparse')} out."
+            )
+        is_gain = bool(options.higher_is_better)
+        options = replace(options, higher_is_better=is_gain, unranked="unknown", sparse=False)
     found, features, weights, layout, picks_from_all = _read(source, options)
     rankings = _rankings(found, features.index, options)
     is_dense = isinstance(rankings, pd.DataFrame)
@@ -93,6 +101,8 @@ def _read(source: Source, options: Options, reserved: Sequence[str] = ()) -> _Re
         raise ValueError(
             f"The layout {layout.name} holds no scores. Leave {option('higher_is_better')} out."
         )
+    if options.costs and (layout.name == "pairs" or not layout.takes_scores):
+        raise ValueError(f"The layout {layout.name} holds no costs. Leave {option('costs')} out.")
     chosen, is_declared = set(columns), columns[0].heading.items is not None
     others = [column.written or column for column in table if column not in chosen]
     found = layout.read(columns, others + counts, options)
@@ -194,7 +204,8 @@ def _rankings(found: Found, index: pd.Index, options: Options) -> Any:
     else:
         what = f"A table of {n_rows:,} rankings of {n_items:,} items"
         require_memory(_BYTES_PER_RANK * n_rows * n_items, what, f"Pass {option('sparse', True)}.")
-        rankings = pd.DataFrame(found.places.dense(options.duplicates), index, names, copy=False)
+        table = found.places.numbers if options.costs else found.places.dense
+        rankings = pd.DataFrame(table(options.duplicates), index, names, copy=False)
     return rankings
 
 

@@ -9,7 +9,8 @@ use super::{FEATURE, LEFT, N_ROWS, Node, Role, Sampling, THRESHOLD};
 use crate::checks::ensure_shape;
 use crate::error::ensure;
 use crate::memory::{filled, refill, reserve};
-use crate::simd::Backend;
+use crate::parallel::spans;
+use crate::simd::{Backend, Cpu, Floats, Task};
 use crate::{Error, Result, Runner};
 
 /// Splits of fewer rows mostly fit noise, and would make every feature look important.
@@ -52,15 +53,7 @@ pub fn grow(training: &Training, n_trees: usize, runner: &Runner) -> Result<Grow
     trees.resize_with(n_trees, Grown::default);
     let tasks = trees.iter_mut().enumerate();
     runner.for_each(tasks, 20 * n_rows * n_lanes, |grower: &mut Grower, (number, tree)| {
-        training.backend.vectorize(
-            #[inline(always)]
-            || match n_guides {
-                4 => grower.grow::<4>(training, number, runner),
-                8 => grower.grow::<8>(training, number, runner),
-                12 => grower.grow::<12>(training, number, runner),
-                _ => Err(Error::Invalid("a guide must have 4, 8 or 12 values".into())),
-            },
-        )?;
+        training.backend.run(Growth { grower, training, number, runner })?;
         tree.append(&grower.tree)
     })?;
 
@@ -95,13 +88,35 @@ impl Grown {
     }
 }
 
+/// The growing of one tree.
+struct Growth<'a> {
+    grower: &'a mut Grower,
+    training: &'a Training<'a>,
+    number: usize,
+    runner: &'a Runner<'a>,
+}
+
+impl Task for Growth<'_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) -> Result<()> {
+        let Self { grower, training, number, runner } = self;
+        match training.guides.len() / training.kinds.len() {
+            4 => grower.grow::<4>(cpu.floats(), training, number, runner),
+            8 => grower.grow::<8>(cpu.floats(), training, number, runner),
+            12 => grower.grow::<12>(cpu.floats(), training, number, runner),
+            _ => Err(Error::Invalid("a guide must have 4, 8 or 12 values".into())),
+        }
+    }
+}
+
 /// One thread's scratch space.
 #[derive(Default)]
 struct Grower {
     tree: Grown,
     /// The rows that choose the splits, and those that only fill the leaves.
     rows: [Vec<u32>; 2],
-    spare: Vec<u32>,
     /// For each kind, where it last became a member.
     member_of: Vec<u32>,
 }
@@ -110,14 +125,19 @@ impl Grower {
     #[inline(always)]
     fn grow<const G: usize>(
         &mut self,
+        zero: impl Floats,
         data: &Training,
         number: usize,
         runner: &Runner,
     ) -> Result<()> {
         self.start(data, number)?;
         let (n_lanes, guides) = (data.lanes.len(), data.guides.as_chunks::<G>().0);
-        let splitter =
-            Splitter { features: data.features.as_chunks().0, n_blocks: n_lanes / LANES, guides };
+        let splitter = Splitter {
+            zero,
+            features: data.features.as_chunks().0,
+            n_blocks: n_lanes / LANES,
+            guides,
+        };
         let mut rng = Rng::with_seed(data.sampling.hash(number, u32::MAX as usize));
         // Left children come off the stack first, so the members end up in the order of the leaves.
         let mut stack = vec![(0, [0..self.rows[0].len(), 0..self.rows[1].len()])];
@@ -140,10 +160,10 @@ impl Grower {
             }
             let goes_left =
                 |row: u32| data.features[row as usize * n_lanes + split.lane] <= split.threshold;
-            let middles: [usize; 2] = std::array::from_fn(|part| {
-                let rows = &mut self.rows[part][ranges[part].clone()];
-                ranges[part].start + partition(rows, &mut self.spare, goes_left)
-            });
+            let mut middles = [0; 2];
+            for ((rows, range), middle) in self.rows.iter_mut().zip(&ranges).zip(&mut middles) {
+                *middle = range.start + partition(&mut rows[range.clone()], goes_left);
+            }
             let is_parted = ranges[0].start < middles[0] && middles[0] < ranges[0].end;
             ensure!(is_parted, "a feature is not finite, or another thread changed it");
             let left = self.tree.nodes.len();
@@ -178,7 +198,6 @@ impl Grower {
             rows.truncate(n_drawn);
         }
         let n_kept = self.rows[0].len() + self.rows[1].len();
-        refill(&mut self.spare, n_kept, 0)?;
         if self.member_of.is_empty() {
             self.member_of =
                 filled(data.kinds.iter().max().map_or(0, |&most| most as usize + 1), 0)?;
@@ -222,16 +241,19 @@ impl Grower {
     }
 }
 
-/// Moves the rows that go left to the front, in order and with no branch. Returns their number.
+/// Moves the rows that go left to the front, with no branch. Returns their number.
 #[inline(always)]
-fn partition(rows: &mut [u32], spare: &mut [u32], goes_left: impl Fn(u32) -> bool) -> usize {
+fn partition(rows: &mut [u32], goes_left: impl Fn(u32) -> bool) -> usize {
     let mut n_left = 0;
-    for at in 0..rows.len() {
-        let row = rows[at];
-        (rows[n_left], spare[at - n_left]) = (row, row);
-        n_left += usize::from(goes_left(row));
+    for part in spans(0..rows.len(), 64) {
+        // All the tests come first, so that their loads need not wait for the moves.
+        let tests = rows[part.clone()].iter().rev();
+        let mut bits = tests.fold(0, |bits, &row| 2 * bits + u64::from(goes_left(row)));
+        for at in part {
+            rows.swap(at, n_left);
+            n_left += bits as usize & 1;
+            bits >>= 1;
+        }
     }
-    let right = &mut rows[n_left..];
-    right.copy_from_slice(&spare[..right.len()]);
     n_left
 }

@@ -9,10 +9,10 @@ use crate::memory::{collected, refill, reserve};
 use crate::parallel::spans;
 use crate::{Error, Result, Runner};
 
-/// Up to this many rows walk one tree after another, while it is in the cache. With large leaves
-/// they are fewer, since all their votes are held at once.
-const MOST_ROWS: usize = 4096;
-const LEAST_ROWS: usize = 128;
+/// A block of rows walks one tree after another, while it is in the cache. It has about this many
+/// votes, unless that leaves threads idle.
+const BLOCK_VOTES: usize = 400_000;
+const LEAST_ROWS: usize = 32;
 
 /// A sparse table of rows × kinds, in compressed rows. Each tree that votes gives a row 1 in all.
 #[derive(Default)]
@@ -39,15 +39,23 @@ struct Walker {
     least: u32,
 }
 
+/// The members of the node at which a row stops in one tree.
+#[derive(Clone, Copy, Default)]
+struct Vote {
+    tree: u32,
+    span: [u32; 2],
+    holds_row: bool,
+}
+
 #[derive(Default)]
 struct Scratch {
     walkers: Vec<Walker>,
     roles: Vec<Role>,
     /// The node at which each row stops.
     stops: Vec<u32>,
-    /// Kinds and their shares, by tree and then by row, and where those of each start.
-    votes: Vec<(u32, f64)>,
-    starts: Vec<usize>,
+    /// For each row, room for a vote from each tree, and how many it has.
+    votes: Vec<Vote>,
+    n_votes: Vec<usize>,
     /// One row's total for each kind, and the kinds for which it is not 0.
     shares: Vec<f64>,
     seen: Vec<u32>,
@@ -70,9 +78,8 @@ impl Forest<'_> {
             ensure_shape(own.weights, n_rows, 1)?;
             ensure!(own.kinds.iter().all(|&kind| (kind as usize) < self.n_kinds), "{DAMAGED}");
         }
-        let block = (MOST_ROWS / leaf.max(1) as usize)
-            .min(n_rows.div_ceil(runner.threads()))
-            .max(LEAST_ROWS);
+        let block =
+            (BLOCK_VOTES / trees.len()).min(n_rows.div_ceil(runner.threads())).max(LEAST_ROWS);
         let blocks: Vec<_> = spans(0..n_rows, block).collect();
         let mut parts = collected(blocks.iter().map(|_| Mixture::default()))?;
         let tasks = blocks.into_iter().zip(&mut parts);
@@ -81,21 +88,28 @@ impl Forest<'_> {
             50 * block * trees.len(),
             |scratch: &mut Scratch, (rows, part)| {
                 let features = &features[rows.start * self.n_features..rows.end * self.n_features];
-                scratch.votes.clear();
-                refill(&mut scratch.starts, 1, 0)?;
+                let len = rows.len() * trees.len();
+                if scratch.votes.len() < len {
+                    refill(&mut scratch.votes, len, Vote::default())?;
+                }
+                refill(&mut scratch.n_votes, rows.len(), 0)?;
                 for (number, tree) in trees.iter().enumerate() {
                     runner.check_row(number, 16 * rows.len())?;
                     let role = |row| own.map_or(Role::Absent, |own| own.sampling.role(number, row));
                     scratch.roles.clear();
                     scratch.roles.extend(rows.clone().map(role));
                     scratch.walk(tree, features, self.n_features, leaf).ok_or_else(damaged)?;
-                    scratch.vote(tree, |at| {
-                        own.map_or((0, 0.0), |own| {
-                            (own.kinds[rows.start + at], own.weights[rows.start + at])
-                        })
-                    })?;
+                    scratch.vote(tree, number, trees.len());
                 }
-                scratch.add_up(rows.len(), self.n_kinds, part, runner)
+                refill(&mut scratch.shares, self.n_kinds, 0.0)?;
+                refill(&mut scratch.seen, self.n_kinds, 0)?;
+                for (at, row) in rows.enumerate() {
+                    runner.check_row(at, trees.len().saturating_mul(leaf as usize).min(1 << 15))?;
+                    let own = own.map_or((0, 0.0), |own| (own.kinds[row], own.weights[row]));
+                    let n_seen = scratch.add_up(&trees, at, own).ok_or_else(damaged)?;
+                    scratch.emit(n_seen, part)?;
+                }
+                Ok(())
             },
         )?;
         let mut whole = Mixture::default();
@@ -130,78 +144,69 @@ impl Scratch {
             n_walking += usize::from(role != Role::InBag);
         }
         while n_walking > 0 {
-            for at in 0..std::mem::take(&mut n_walking) {
-                let walker = walkers[at];
-                let (row, node) = (walker.row as usize, tree.nodes.get(walker.node as usize)?);
-                let enters = node[N_ROWS] >= walker.least;
-                stops[row] = select_unpredictable(enters, walker.node, stops[row]);
-                let value = *features.get(row * width + node[FEATURE] as usize)?;
-                let side = u32::from(value > f32::from_bits(node[THRESHOLD]));
-                walkers[n_walking] = Walker { node: node[LEFT].saturating_add(side), ..walker };
-                n_walking += usize::from(enters & (node[LEFT] > walker.node));
+            for part in spans(0..std::mem::take(&mut n_walking), 64) {
+                // The steps come first, so that their loads need not wait for the moves.
+                let mut goes_on = 0;
+                for walker in walkers[part.clone()].iter_mut().rev() {
+                    let (row, node) = (walker.row as usize, tree.nodes.get(walker.node as usize)?);
+                    let enters = node[N_ROWS] >= walker.least;
+                    stops[row] = select_unpredictable(enters, walker.node, stops[row]);
+                    goes_on = 2 * goes_on + u64::from(enters & (node[LEFT] > walker.node));
+                    let value = *features.get(row * width + node[FEATURE] as usize)?;
+                    let side = u32::from(value > f32::from_bits(node[THRESHOLD]));
+                    walker.node = node[LEFT].saturating_add(side);
+                }
+                for at in part {
+                    walkers[n_walking] = walkers[at];
+                    n_walking += goes_on as usize & 1;
+                    goes_on >>= 1;
+                }
             }
         }
         Some(())
     }
 
-    /// Lists the members at each row's stop. `own` gives a row's own kind and weight.
-    fn vote(&mut self, tree: &Tree, own: impl Fn(usize) -> (u32, f64)) -> Result<()> {
-        reserve(&mut self.starts, self.stops.len())?;
-        for (row, (&stop, &role)) in self.stops.iter().zip(&self.roles).enumerate() {
-            if role != Role::InBag {
-                let [start, end] = tree.spans[stop as usize].map(|end| end as usize);
-                let (kinds, weights) = tree
-                    .kinds
-                    .get(start..end)
-                    .zip(tree.weights.get(start..end))
-                    .ok_or_else(damaged)?;
-                let (own_kind, left_out) = if role == Role::Kept { own(row) } else { (0, 0.0) };
-                let total = weights.iter().sum::<f64>() - left_out;
-                let scale = if total > 0.0 { 1.0 / total } else { 0.0 };
-                reserve(&mut self.votes, kinds.len())?;
-                self.votes.extend(kinds.iter().zip(weights).map(|(&kind, &weight)| {
-                    (
-                        kind,
-                        (weight - if kind == own_kind { left_out } else { 0.0 }).max(0.0) * scale,
-                    )
-                }));
-            }
-            self.starts.push(self.votes.len());
+    fn vote(&mut self, tree: &Tree, number: usize, n_trees: usize) {
+        let rows = self.votes.chunks_mut(n_trees).zip(&mut self.n_votes);
+        for ((votes, n_votes), (&stop, &role)) in rows.zip(self.stops.iter().zip(&self.roles)) {
+            let span = tree.spans[stop as usize];
+            votes[*n_votes] = Vote { tree: number as u32, span, holds_row: role == Role::Kept };
+            *n_votes += usize::from(role != Role::InBag);
         }
-        Ok(())
     }
 
-    /// Adds each row's votes over the trees.
-    fn add_up(
-        &mut self,
-        n_rows: usize,
-        n_kinds: usize,
-        out: &mut Mixture,
-        runner: &Runner,
-    ) -> Result<()> {
-        if self.seen.is_empty() {
-            refill(&mut self.shares, n_kinds, 0.0)?;
-            refill(&mut self.seen, n_kinds + 1, 0)?;
-        }
-        for row in 0..n_rows {
-            runner.check_row(row, self.votes.len() / n_rows)?;
-            let mut n_seen = 0;
-            for ends in self.starts[row..].windows(2).step_by(n_rows) {
-                for &(kind, added) in &self.votes[ends[0]..ends[1]] {
-                    let share = self.shares.get_mut(kind as usize).ok_or_else(damaged)?;
-                    self.seen[n_seen] = kind;
-                    n_seen += usize::from((*share == 0.0) & (added > 0.0));
-                    *share += added;
+    /// Adds one row's votes to `shares`, given its own kind and weight. Returns the number of kinds
+    /// in `seen`, or `None` if a tree is damaged.
+    fn add_up(&mut self, trees: &[Tree], row: usize, own: (u32, f64)) -> Option<usize> {
+        let (shares, seen, mut n_seen) = (&mut self.shares[..], &mut self.seen[..], 0);
+        for vote in &self.votes[row * trees.len()..][..self.n_votes[row]] {
+            let (tree, span) =
+                (&trees[vote.tree as usize], vote.span[0] as usize..vote.span[1] as usize);
+            let (kinds, weights) = (tree.kinds.get(span.clone())?, tree.weights.get(span)?);
+            let left_out = if vote.holds_row { own.1 } else { 0.0 };
+            let total = weights.iter().fold(-left_out, |sum, weight| sum + weight);
+            let scale = if total > 0.0 { 1.0 / total } else { 0.0 };
+            for (&kind, &weight) in kinds.iter().zip(weights) {
+                let added = (weight - left_out * f64::from(kind == own.0)) * scale;
+                let share = shares.get_mut(kind as usize)?;
+                if *share == 0.0 && added > 0.0 {
+                    seen[n_seen] = kind;
+                    n_seen += 1;
                 }
+                *share += added.max(0.0);
             }
-            reserve(&mut out.kinds, n_seen)?;
-            reserve(&mut out.shares, n_seen)?;
-            let seen = &self.seen[..n_seen];
-            out.lengths.push(n_seen as u32);
-            out.kinds.extend(seen);
-            out.shares
-                .extend(seen.iter().map(|&kind| std::mem::take(&mut self.shares[kind as usize])));
         }
+        Some(n_seen)
+    }
+
+    /// Moves the row that was added up to `out`.
+    fn emit(&mut self, n_seen: usize, out: &mut Mixture) -> Result<()> {
+        reserve(&mut out.kinds, n_seen)?;
+        reserve(&mut out.shares, n_seen)?;
+        let seen = &self.seen[..n_seen];
+        out.lengths.push(n_seen as u32);
+        out.kinds.extend(seen);
+        out.shares.extend(seen.iter().map(|&kind| std::mem::take(&mut self.shares[kind as usize])));
         Ok(())
     }
 }

@@ -8,8 +8,9 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use super::floats::x86::Avx;
 use super::vector::x86_vector;
-use super::{Bits, Cpu, PANEL, Task, Vector, Words};
+use super::{Bits, Cpu, Floats, PANEL, Task, Vector, Words};
 use crate::parallel::spans;
 
 /// Rows that share each load of the other side. With two panels, which share each load of a table,
@@ -134,6 +135,11 @@ impl Cpu for Avx2 {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide::ZERO
+    }
+
+    #[inline(always)]
+    fn floats(self) -> impl Floats {
+        Avx::ZERO
     }
 }
 

@@ -9,9 +9,10 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+use super::floats::x86::Avx;
 use super::portable::Portable;
 use super::vector::x86_vector;
-use super::{Bits, Cpu, PANEL, Task, Vector, Words};
+use super::{Bits, Cpu, Floats, PANEL, Task, Vector, Words};
 
 /// Rows that share each load of the other side. Their sums take half of the 32 registers.
 const ROWS: usize = 4;
@@ -114,6 +115,11 @@ impl Cpu for Avx512 {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide::ZERO
+    }
+
+    #[inline(always)]
+    fn floats(self) -> impl Floats {
+        Avx::ZERO
     }
 }
 

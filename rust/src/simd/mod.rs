@@ -4,6 +4,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod floats;
 mod portable;
 mod trial;
 mod vector;
@@ -11,6 +12,7 @@ mod vector;
 use std::sync::{Mutex, OnceLock};
 
 use crate::{Error, Result};
+pub(crate) use floats::Floats;
 pub(crate) use vector::Vector;
 
 /// How many rankings lie side by side in packed form.
@@ -46,6 +48,8 @@ pub(crate) trait Cpu: Copy {
     fn narrow(self) -> impl Vector;
     /// Zeros in 32-bit lanes.
     fn wide(self) -> impl Vector;
+    /// Eight zeros.
+    fn floats(self) -> impl Floats;
 }
 
 /// Work that is generic over the backend. Mark `run` and all that it calls `#[inline(always)]`, so

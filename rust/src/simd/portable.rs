@@ -2,9 +2,9 @@
 
 use std::array::from_fn;
 
-use wide::{i16x8, i32x4};
+use wide::{f32x8, i16x8, i32x4};
 
-use super::{Bits, Cpu, PANEL, Vector, Words};
+use super::{Bits, Cpu, Floats, PANEL, Vector, Words};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
@@ -63,6 +63,11 @@ impl Cpu for Portable {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide(i32x4::ZERO)
+    }
+
+    #[inline(always)]
+    fn floats(self) -> impl Floats {
+        f32x8::ZERO
     }
 }
 

@@ -153,6 +153,11 @@ class _ByItem:
     def shape(self) -> tuple[int, int]:
         return len(self.columns[0].codes), len(self.names)
 
+    def numbers(self, duplicates: str) -> Floats:
+        return np.column_stack(
+            [own[c.codes] for own, c in zip(self.values, self.columns, strict=True)]
+        )
+
     def dense(self, duplicates: str) -> Array:
         is_ready = self._are_dense()
         is_whole = is_ready and not any(np.isnan(ranks).any() for ranks in self.values)
