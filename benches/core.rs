@@ -9,7 +9,7 @@ use permlearn::decode::{Engine, Layout, Settings, solve_assignments, solve_order
 use permlearn::embed::{Embedding, decode_lehmer};
 use permlearn::forest::{Forest, Grown, Sampling, Training, grow};
 use permlearn::inversions::{Counter, Method};
-use permlearn::kernel::Strategy::{Auto, Merge, Sweep, Table};
+use permlearn::kernel::Strategy::{Auto, Merge, Planes, Sweep, Table};
 use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
 use permlearn::likelihood::{Likelihood, Output, Ties};
 use permlearn::simd::Backend;
@@ -96,6 +96,18 @@ fn gram_kendall(c: &mut Criterion) {
                 (&values, k),
                 &strategies,
             );
+        }
+    }
+}
+
+fn gram_levels(c: &mut Criterion) {
+    let tau_b = Kernel::Kendall(Statistic::TauB);
+    for (n, k) in [(256, 100), (128, 400), (64, 5000)] {
+        for levels in [2, 5, 10, 16] {
+            let values: Vec<f64> =
+                uniform(n * k).iter().map(|v| (v * f64::from(levels)).floor()).collect();
+            let name = format!("gram_levels/{levels}");
+            compare_strategies(c, &name, &tau_b, (&values, k), &[Planes, Table]);
         }
     }
 }
@@ -242,6 +254,6 @@ fn brief() -> Criterion {
 criterion_group! {
     name = benches;
     config = brief();
-    targets = inversions, gram_kendall, gram_weighted, lehmer, hungarian, kemeny, likelihood, forest
+    targets = inversions, gram_kendall, gram_levels, gram_weighted, lehmer, hungarian, kemeny, likelihood, forest
 }
 criterion_main!(benches);

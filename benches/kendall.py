@@ -3,15 +3,29 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import simsimd
-from harness import permutations, report, report_ratio, run_sections, typical_times
+from harness import (
+    permutations,
+    report,
+    report_ratio,
+    run_sections,
+    timed,
+    typical_time,
+    typical_times,
+)
 from numpy.testing import assert_allclose
-from scipy.stats import kendalltau
+from scipy.stats import kendalltau, weightedtau
 from threadpoolctl import threadpool_limits
 
 from permlearn import _native
 from permlearn.kernels import KendallKernel
-from permlearn.metrics import kendall_tau_score, pairwise_kendall_tau_b
+from permlearn.metrics import (
+    correlation,
+    kendall_tau_score,
+    pairwise_kendall_tau_b,
+    pairwise_weighted_tau,
+)
 
 # SciPy takes one pair at a time, so it is timed on this many, and scaled to the triangle.
 SCIPY_PAIRS = 40
@@ -38,10 +52,71 @@ def gram() -> None:
         assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
         times = typical_times(partial(kernel, X), partial(simsimd_gram, X))
         report_ratio(f"Gram {n} × {k}, against SimSIMD", *times, target)
-    X = permutations(5000, 10)
-    assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
-    times = typical_times(lambda: kernel(X), lambda: np.ones((5000, 5000)))
-    report_ratio("Gram 5000 × 10, against numpy.ones", *times, None)
+    for k, target in [(10, 0.8), (30, 0.55 if _native.simd_backend() == "avx512" else None)]:
+        X = permutations(5000, k)
+        assert_allclose(kernel(X), simsimd_gram(X), atol=1e-12)
+        times = typical_times(partial(kernel, X), lambda: np.ones((5000, 5000)))
+        report_ratio(f"Gram 5000 × {k}, against numpy.ones", *times, target)
+
+
+def one_hot_tau_b(X: np.ndarray, n_levels: int) -> np.ndarray:
+    """One product of the indicators of "above the level" gives every contingency table."""
+    n, k = X.shape
+    above = (
+        (X.astype(np.int8)[:, None] > np.arange(n_levels - 1)[:, None].astype(np.int8))
+        .reshape(-1, k)
+        .astype(np.float32)
+    )
+    sums = np.zeros((n, n_levels + 1, n, n_levels + 1))
+    sums[:, 1:-1, :, 1:-1] = (above @ above.T).reshape(n, n_levels - 1, n, n_levels - 1)
+    sizes = np.einsum("iaia->ia", sums)[:, 1:-1]
+    sums[:, 0, :, 0], sums[:, 0, :, 1:-1], sums[:, 1:-1, :, 0] = k, sizes, sizes[..., None]
+    cells = np.diff(np.diff(sums, axis=1), axis=3)
+    leads = sums[:, 1:, :, 1:] + sums[:, 1:, :, :-1] - sums[:, 1:, :, :1]
+    products = (cells * leads).sum(axis=(1, 3))
+    return products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+
+
+def few_levels() -> None:
+    for n_levels in (2, 5):
+        X = np.random.default_rng(0).integers(n_levels, size=(100, 50_000)).astype(float)
+        ours, peer = partial(pairwise_kendall_tau_b, X), partial(one_hot_tau_b, X, n_levels)
+        assert_allclose(ours(), peer(), atol=1e-12)
+        report_ratio(
+            f"τ_b 100 × 50000, {n_levels} levels, against NumPy", *typical_times(ours, peer), 4
+        )
+
+
+def scipy_weighted(X: np.ndarray) -> list[float]:
+    return [weightedtau(-X[i], -X[i + 1]).statistic for i in range(SCIPY_PAIRS)]
+
+
+def weighted() -> None:
+    for n, k, target in [(1000, 20, 500), (100, 1000, 50)]:
+        scores = np.random.default_rng(0).lognormal(size=(n, k))
+        for X, kind in [(scores, ""), (scores.round(1), " with ties")]:
+            assert_allclose(
+                pairwise_weighted_tau(X).diagonal(1)[:SCIPY_PAIRS], scipy_weighted(X), atol=1e-12
+            )
+            ours, peer = typical_times(
+                partial(pairwise_weighted_tau, X), partial(scipy_weighted, X)
+            )
+            peer *= n * (n - 1) / 2 / SCIPY_PAIRS
+            report_ratio(f"Weighted τ {n} × {k}{kind}, against SciPy", ours, peer, target)
+
+
+def columns() -> None:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1000, 300)))
+    for X, kind in [(table, ""), (table.mask(rng.random(table.shape) < 0.1), " with gaps")]:
+        expected, seconds = timed(partial(X.corr, "kendall"))
+        assert_allclose(correlation(X), expected, atol=1e-12)
+        report_ratio(
+            f"correlation 1000 × 300{kind}, against pandas",
+            typical_time(partial(correlation, X)),
+            seconds,
+            20,
+        )
 
 
 def long_rankings() -> None:
@@ -85,4 +160,4 @@ if __name__ == "__main__":
         for capability in ["skylake", "ice", "genoa", "sapphire", "turin"]:
             simsimd.disable_capability(capability)
     with threadpool_limits(1):
-        run_sections(gram, long_rankings, gaps, one_pair)
+        run_sections(gram, few_levels, weighted, columns, long_rankings, gaps, one_pair)

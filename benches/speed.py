@@ -55,15 +55,19 @@ def kemeny() -> None:
 
 
 def hungarian() -> None:
-    peers = [lambda m: linear_sum_assignment(m)[1], lambda m: lap.lapjv(m, return_cost=False)[0]]
-    for n, k, target in [(10_000, 10, 2), (500, 50, 1), (5, 1000, 1)]:
+    """The peer is the fastest of SciPy and lapx's batch calls in double precision."""
+    alone = {"return_cost": False, "n_threads": 1}
+    peers = [
+        lambda costs: [linear_sum_assignment(one)[1] for one in costs],
+        lambda costs: lap.lapjvx_batch(costs, **alone)[1],
+        lambda costs: lap.lapjvh_batch(costs, **alone)[1],
+        lambda costs: lap.lapjvr_batch(costs, **alone)[1],
+    ]
+    for n, k, target in [(10_000, 10, 4), (500, 50, 3), (5, 1000, 1)]:
         costs = np.random.default_rng(0).random((n, k, k))
-        peer_times = []
-        for peer in peers:
-            assert (solve_assignment(costs) == list(map(peer, costs))).all()
-            peer_times.append(typical_time(lambda peer=peer, costs=costs: list(map(peer, costs))))
-        ours = typical_time(partial(solve_assignment, costs))
-        report_ratio(f"Hungarian {n} × K={k}, against SciPy and lap", ours, min(peer_times), target)
+        assert all((solve_assignment(costs) == peer(costs)).all() for peer in peers)
+        ours, *theirs = typical_times(*(partial(one, costs) for one in [solve_assignment, *peers]))
+        report_ratio(f"Hungarian {n} × K={k}, against lapx and SciPy", ours, min(theirs), target)
 
 
 def tuning() -> None:

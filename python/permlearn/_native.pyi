@@ -7,6 +7,7 @@ __all__ = [
     "MAX_ITEMS",
     "MAX_ORDERING_ITEMS",
     "Kernel",
+    "any_reaches",
     "check_forest",
     "count_pairs",
     "decode_lehmer",
@@ -26,6 +27,7 @@ __all__ = [
     "simd_backend",
     "solve_assignments",
     "solve_orderings",
+    "weighted_tau_by_row",
 ]
 
 FOREST_LANES: int
@@ -54,6 +56,8 @@ class Kernel:
     def tensor(weights: Floats) -> Kernel: ...
     @staticmethod
     def subsets(order: int) -> Kernel: ...
+    @staticmethod
+    def weighted_tau(discount: Floats, additive: bool) -> Kernel: ...
     def gram(
         self, x: Array, y: Array | None, divisor: float, out: Floats, threads: int
     ) -> None: ...
@@ -107,3 +111,7 @@ def mix_forest(
     own: tuple[tuple[int, float, float], Array, Floats] | None,
     threads: int,
 ) -> tuple[Array, Array, Floats]: ...
+def weighted_tau_by_row(
+    x: Array, y: Array, discount: Floats, additive: bool, symmetric: bool, out: Floats
+) -> None: ...
+def any_reaches(values: Floats, bound: float) -> bool: ...

@@ -21,6 +21,7 @@ mod ranking;
 pub mod simd;
 mod sort;
 
+pub use checks::any_reaches;
 pub use error::{Error, Result};
 pub use lists::{Lists, list_rows};
 pub use parallel::Runner;

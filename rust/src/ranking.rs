@@ -55,12 +55,19 @@ impl<'a> Batch<'a> {
         Ok(ranking)
     }
 
-    /// Sorts one row into `ranking`, reusing its memory.
-    pub(crate) fn load(&self, row: usize, ranking: &mut Ranking, runner: &Runner) -> Result<()> {
+    pub(crate) fn row(&self, row: usize) -> Values<'a> {
         let span = row * self.n_items..(row + 1) * self.n_items;
         match self.values {
-            Values::Real(values) => find_places(&values[span], &mut ranking.places, runner)?,
-            Values::Whole(values) => find_places(&values[span], &mut ranking.places, runner)?,
+            Values::Real(values) => Values::Real(&values[span]),
+            Values::Whole(values) => Values::Whole(&values[span]),
+        }
+    }
+
+    /// Sorts one row into `ranking`, reusing its memory.
+    pub(crate) fn load(&self, row: usize, ranking: &mut Ranking, runner: &Runner) -> Result<()> {
+        match self.row(row) {
+            Values::Real(values) => find_places(values, &mut ranking.places, runner)?,
+            Values::Whole(values) => find_places(values, &mut ranking.places, runner)?,
         }
         ranking.order_by_place(runner)
     }

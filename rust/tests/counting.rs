@@ -5,12 +5,13 @@ use permlearn::simd::Backend;
 use permlearn::{Batch, Runner, Values};
 use proptest::prelude::*;
 
-/// `kind` 0 gives full rankings, 1 adds ties, 2 adds unranked items too, 3 has only those, and 4 has
-/// them with huge ties.
+/// `kind` 0 gives full rankings, 1 adds ties, 2 adds unranked items too, 3 has only those, 4 has
+/// them with huge ties, and 5 with three levels.
 fn rankings(rng: &mut Rng, n: usize, k: usize, kind: u8) -> Vec<f64> {
     let value = |_| match kind {
         2.. if rng.u8(0..4) == 0 => f64::NAN,
         0 | 3 => rng.f64(),
+        5 => rng.usize(0..3) as f64 / 3.0,
         4 => (1.0 / rng.f64()).floor(),
         _ => rng.usize(0..1 + k / 2) as f64,
     };
@@ -54,7 +55,7 @@ fn evaluate(
 
 fn every_path() -> Vec<Options> {
     let with = |backend| {
-        [Strategy::Sweep, Strategy::Embedding, Strategy::Merge, Strategy::Table]
+        [Strategy::Sweep, Strategy::Embedding, Strategy::Merge, Strategy::Table, Strategy::Planes]
             .map(|strategy| Options { divisor: 1.0, strategy, backend })
     };
     Backend::available().into_iter().flat_map(with).collect()
@@ -93,6 +94,24 @@ fn assert_paths_agree(seed: u64, k: usize, kinds: [u8; 2], paths: Vec<Options>) 
 }
 
 #[test]
+fn tau_is_the_rounded_quotient_on_wide_tiles_and_any_threads() {
+    for (k, kind) in [(2, 0), (10, 0), (10, 1), (42, 0), (43, 0), (200, 0)] {
+        let (n, kernel) = (if k < 50 { 601 } else { 90 }, Kernel::Kendall(Statistic::TauB));
+        let values = rankings(&mut Rng::with_seed(0), n, k, kind);
+        let pairs = Pairs::Within(Batch::new(Values::Real(&values), k).unwrap());
+        let bits = |options, threads| {
+            let found = evaluate(&kernel, pairs, n * n, options, threads);
+            found.iter().map(|v| (!v.is_nan()).then(|| v.to_bits())).collect::<Vec<_>>()
+        };
+        let expected = bits(every_path()[0], 1);
+        for (backend, threads) in Backend::available().into_iter().zip([3, 1, 2]) {
+            let options = Options { divisor: 1.0, strategy: Strategy::Auto, backend };
+            assert!(bits(options, threads) == expected);
+        }
+    }
+}
+
+#[test]
 fn lanes_do_not_overflow_at_the_ends_of_their_range() {
     let mut merges = every_path();
     merges.retain(|options| options.strategy == Strategy::Merge);
@@ -121,7 +140,7 @@ proptest! {
 
     #[test]
     fn every_backend_gives_the_kendall_statistics(
-        seed: u64, k in 2usize..100, n_x in 1usize..40, n_y in 1usize..75, kind in 0u8..5,
+        seed: u64, k in 2usize..100, n_x in 1usize..40, n_y in 1usize..75, kind in 0u8..6,
     ) {
         let mut rng = Rng::with_seed(seed);
         let (xs, ys) = (rankings(&mut rng, n_x, k, kind), rankings(&mut rng, n_y, k, kind));
@@ -145,7 +164,7 @@ proptest! {
 
     /// The sweep is held against the literal sums above.
     #[test]
-    fn long_rankings_agree_with_the_sweep(seed: u64, k in 100usize..600, kinds in [0u8..5, 0u8..5]) {
+    fn long_rankings_agree_with_the_sweep(seed: u64, k in 100usize..600, kinds in [0u8..6, 0u8..6]) {
         assert_paths_agree(seed, k, kinds, every_path());
     }
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from permlearn import _native
 from permlearn._core.batch import Rankings, as_names, first_place, show
 from permlearn._utils.tables import as_pandas, is_foreign_table, row_labels, without_masks
 from permlearn._utils.typing import Array, Mask
@@ -109,12 +110,10 @@ def to_numbers(unread: Rankings, source: Any) -> Array:
     values = np.ascontiguousarray(array, dtype)  # np.require would slow small calls.
     if not values.flags.aligned:
         values = values.copy()
-    if dtype is np.int64:
+    if dtype is np.int64 or not _native.any_reaches(values.reshape(-1), _INEXACT):
         return values
-    largest = max(-np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None))
-    if np.isinf(largest):
-        _refuse_any(np.isinf(values), unread)
-    if largest >= _INEXACT and not (type(source) is np.ndarray and source.dtype.kind == "f"):
+    _refuse_any(np.isinf(values), unread)
+    if not (type(source) is np.ndarray and source.dtype.kind == "f"):
         return _with_exact_ranks(values, source)
     return values
 

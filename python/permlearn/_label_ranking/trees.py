@@ -4,7 +4,6 @@ The trees only partition the rows, guided by the embedding's leading components,
 cost do not depend on the number of pairs. A leaf estimates each column from the rows that know it.
 """
 
-from permlearn.embeddings._cost import CostEmbedding
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from permlearn._stored.format import Part
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import n_threads
 from permlearn._utils.typing import Array, Floats
+from permlearn.embeddings._cost import CostEmbedding
 from permlearn.embeddings._custom import CustomEmbedding, as_embedding
 
 # Clean data want 1, and noisy data more.

@@ -16,6 +16,7 @@ from permlearn.metrics._rows import (
     tau_x_score,
 )
 from permlearn.metrics._top_weighted import ap_correlation_score, rank_biased_overlap
+from permlearn.metrics._weighted_tau import weighted_tau_score
 
 _SCORERS = {
     "kendall_tau": partial(make_scorer, kendall_tau_score),
@@ -23,6 +24,7 @@ _SCORERS = {
     "spearman_rho": partial(make_scorer, spearman_rho_score),
     "ap_correlation": partial(make_scorer, ap_correlation_score),
     "rank_biased_overlap": partial(make_scorer, rank_biased_overlap),
+    "weighted_tau": partial(make_scorer, weighted_tau_score),
     "neg_kendall_distance": partial(make_scorer, kendall_distance, greater_is_better=False),
     "neg_hamming_distance": partial(make_scorer, hamming_distance, greater_is_better=False),
     "neg_regret": partial(make_scorer, regret, greater_is_better=False),
@@ -38,7 +40,8 @@ def get_scorer(name: str) -> Any:
     ----------
     name : str
         "kendall_tau", "tau_x", "spearman_rho", "ap_correlation", "rank_biased_overlap",
-        "neg_kendall_distance", "neg_hamming_distance", "neg_regret" or "closed_gap".
+        "weighted_tau", "neg_kendall_distance", "neg_hamming_distance", "neg_regret" or
+        "closed_gap".
 
     Returns
     -------

@@ -70,3 +70,9 @@ pub fn count_pairs(
     let (x, y, out) = (x.batch()?, y.batch()?, write(&mut out)?);
     run(py, 1, |runner| count_pairs_by_row(&x, &y, out, runner))
 }
+
+#[pyfunction]
+pub fn any_reaches(py: Python, values: PyReadonlyArray1<f64>, bound: f64) -> PyResult<bool> {
+    let values = read(&values)?;
+    run(py, 1, |runner| permlearn::any_reaches(values, bound, runner))
+}

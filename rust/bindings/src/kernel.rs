@@ -1,7 +1,7 @@
 //! A kernel with its parameters, made for one call and never stored.
 
 use numpy::{PyReadonlyArrayDyn, PyReadwriteArrayDyn, PyUntypedArrayMethods};
-use permlearn::kernel::{Kernel as Core, Options, Pairs, Statistic};
+use permlearn::kernel::{Kernel as Core, Options, Pairs, Statistic, WeightedTau};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
@@ -80,6 +80,11 @@ impl Kernel {
         Self(Core::Subsets(order))
     }
 
+    #[staticmethod]
+    fn weighted_tau(discount: Weights, additive: bool) -> PyResult<Self> {
+        Ok(Self(Core::WeightedTau(WeightedTau { discount: copied(&discount)?, additive })))
+    }
+
     fn gram(
         &self,
         x: Rankings,
@@ -98,4 +103,19 @@ impl Kernel {
     fn diagonal(&self, x: Rankings, divisor: f64, out: Out, threads: usize) -> PyResult<()> {
         self.evaluate(Pairs::Diagonal(x.batch()?), divisor, out, threads)
     }
+}
+
+#[pyfunction]
+pub fn weighted_tau_by_row(
+    x: Rankings,
+    y: Rankings,
+    discount: Weights,
+    additive: bool,
+    symmetric: bool,
+    mut out: Out,
+) -> PyResult<()> {
+    let (tau, sides) =
+        (WeightedTau { discount: copied(&discount)?, additive }, [x.batch()?, y.batch()?]);
+    let (py, out) = (out.py(), write(&mut out)?);
+    run(py, 1, |runner| tau.by_row(sides, symmetric, out, runner))
 }

@@ -19,13 +19,13 @@ mod _native {
     use crate::decode::{decode_lehmer, solve_assignments, solve_orderings};
     #[pymodule_export]
     use crate::embed::{
-        count_pairs, embed_hamming, embed_kemeny, embed_lehmer, embed_weak_order,
+        any_reaches, count_pairs, embed_hamming, embed_kemeny, embed_lehmer, embed_weak_order,
         pairwise_preferences, positions,
     };
     #[pymodule_export]
     use crate::forest::{check_forest, grow_forest, mix_forest};
     #[pymodule_export]
-    use crate::kernel::Kernel;
+    use crate::kernel::{Kernel, weighted_tau_by_row};
     #[pymodule_export]
     use crate::lists::{list_distinct, list_groups, list_preferences, list_rows, plackett_luce};
 

@@ -1,18 +1,21 @@
 //! The linear assignment problem by shortest augmenting paths (Jonker and Volgenant 1987).
 //!
 //! `prices` are the paper's column duals v. Row duals are implied: an assigned row always holds
-//! a column of least `cost − price`. Every scan covers a whole row without branches, so that it
-//! vectorises.
+//! a column of least `cost − price`. Every scan covers a whole row, four columns at a time and
+//! without branches. The columns that pad a row have the price −∞, and so are never reached.
+
+use std::hint::select_unpredictable;
 
 use super::overflow_guard;
 use crate::checks::{all_finite, ensure_shape};
 use crate::error::ensure;
 use crate::memory::{collected, refill};
-use crate::simd::{Backend, lesser};
-use crate::{Result, Runner};
+use crate::simd::{Backend, Cpu, Doubles, Task};
+use crate::{Error, Result, Runner};
 
 const FREE: usize = usize::MAX;
-const LANES: usize = 8;
+const INFINITY: f64 = f64::INFINITY;
+type Block = [f64; 4];
 
 /// For each `k` × `k` matrix, each row's column at the least total cost, or greatest if `maximize`.
 pub fn solve_assignments(
@@ -28,21 +31,7 @@ pub fn solve_assignments(
     let backend = Backend::current()?;
     runner.for_rows(columns, k, 10 * k * k, |solver: &mut Solver, index, out| {
         let costs = &costs[index * k * k..][..k * k];
-        backend.vectorize(
-            #[inline(always)]
-            || {
-                // Checked here, in parallel, because easy problems take little longer than reading them.
-                ensure!(all_finite(costs), "problem {index} holds NaN or infinity");
-                let factor = overflow_guard(costs) * if maximize { -1.0 } else { 1.0 };
-                let scaled;
-                let mut costs = costs;
-                if factor != 1.0 {
-                    scaled = collected(costs.iter().map(|cost| cost * factor))?;
-                    costs = &scaled;
-                }
-                solver.solve(costs, k, runner)
-            },
-        )?;
+        backend.run(Problem { solver, costs, k, maximize, index, runner })?;
         for (slot, &column) in out.iter_mut().zip(&solver.column_of) {
             *slot = column as i64;
         }
@@ -50,144 +39,241 @@ pub fn solve_assignments(
     })
 }
 
-#[derive(Default)]
-struct Solver {
-    prices: Vec<f64>,
-    column_of: Vec<usize>,
-    row_of: Vec<usize>,
-    free_columns: Vec<usize>,
-    /// The prices, with −∞ for the columns that the present search has settled.
-    open_prices: Vec<f64>,
-    distances: Vec<f64>,
-    steps: Vec<Step>,
+struct Problem<'a> {
+    solver: &'a mut Solver,
+    costs: &'a [f64],
+    k: usize,
+    maximize: bool,
+    index: usize,
+    runner: &'a Runner<'a>,
 }
 
-/// The search reached `row` at `base`, and then settled `column` at `distance`.
-#[derive(Clone, Copy)]
+impl Task for Problem<'_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) -> Result<()> {
+        let Self { solver, costs, k, maximize, index, runner } = self;
+        let mut factor = if maximize { -1.0 } else { 1.0 };
+        // Checked here, in parallel, because easy problems take little longer than reading them.
+        if !costs.iter().fold(true, |all, cost| all & (cost.abs() < 1e200)) {
+            ensure!(all_finite(costs), "problem {index} holds NaN or infinity");
+            factor *= overflow_guard(costs);
+        }
+        let scaled = (factor != 1.0)
+            .then(|| collected(costs.iter().map(|cost| cost * factor)))
+            .transpose()?;
+        let costs = scaled.as_deref().unwrap_or(costs);
+        // With the number of blocks known, the loops over short rows unroll.
+        match k.div_ceil(4) {
+            1 => solver.solve(cpu.doubles(), costs, k, 1, runner),
+            2 => solver.solve(cpu.doubles(), costs, k, 2, runner),
+            3 => solver.solve(cpu.doubles(), costs, k, 3, runner),
+            4 => solver.solve(cpu.doubles(), costs, k, 4, runner),
+            n_blocks => solver.solve(cpu.doubles(), costs, k, n_blocks, runner),
+        }
+    }
+}
+
+/// The costs, with rows that can be read in whole blocks.
+struct Matrix<'a> {
+    costs: &'a [f64],
+    /// A copy, as there is nothing after it to pad it with.
+    last_row: &'a [Block],
+    k: usize,
+}
+
+impl Matrix<'_> {
+    #[inline(always)]
+    fn row(&self, row: usize) -> &[Block] {
+        let blocks = self.costs[row * self.k..].as_chunks().0;
+        &select_unpredictable(row + 1 < self.k, blocks, self.last_row)[..self.last_row.len()]
+    }
+}
+
+#[derive(Default)]
+struct Solver {
+    prices: Vec<Block>,
+    column_of: Vec<usize>,
+    row_of: Vec<usize>,
+    /// A bit for each column that no row holds.
+    free_columns: Vec<u64>,
+    /// The prices, with −∞ for the columns that the present search has settled.
+    open_prices: Vec<Block>,
+    distances: Vec<Block>,
+    /// For each column, the row or the step that offers it cheapest. It only rises, so `max`
+    /// updates it, where a masked store would be slow.
+    sources: Vec<Block>,
+    steps: Vec<Step>,
+    last_row: Vec<Block>,
+}
+
+/// From `row`, the search went on to settle `column` at `distance`.
+#[derive(Clone, Copy, Default)]
 struct Step {
     row: usize,
-    base: f64,
     column: usize,
     distance: f64,
 }
 
 impl Solver {
     #[inline(always)]
-    fn solve(&mut self, costs: &[f64], k: usize, runner: &Runner) -> Result<()> {
-        self.reduce_columns(costs, k)?;
-        for row in 0..k {
-            if self.column_of[row] == FREE {
+    fn solve(
+        &mut self,
+        zero: impl Doubles,
+        costs: &[f64],
+        k: usize,
+        n_blocks: usize,
+        runner: &Runner,
+    ) -> Result<()> {
+        if self.steps.len() != k {
+            for blocks in [
+                &mut self.prices,
+                &mut self.open_prices,
+                &mut self.distances,
+                &mut self.sources,
+                &mut self.last_row,
+            ] {
+                refill(blocks, n_blocks, [0.0; 4])?;
+            }
+            refill(&mut self.row_of, k, FREE)?;
+            refill(&mut self.column_of, k, FREE)?;
+            refill(&mut self.free_columns, k.div_ceil(64), 0)?;
+            refill(&mut self.steps, k, Step::default())?;
+        }
+        let mut last_row = std::mem::take(&mut self.last_row);
+        last_row.as_flattened_mut()[..k].copy_from_slice(&costs[k * (k - 1)..]);
+        let matrix = Matrix { costs, last_row: &last_row[..n_blocks], k };
+        self.reduce_columns(zero, &matrix);
+        for first in (0..k).step_by(64) {
+            let rows = self.column_of[first..k.min(first + 64)].iter().rev();
+            let mut free_rows = rows.fold(0, |bits, &column| 2 * bits + u64::from(column == FREE));
+            while free_rows != 0 {
                 if k > 100 {
                     runner.check()?;
                 }
-                self.search(costs, k, row)?;
-                self.augment(costs, k);
+                let n_steps =
+                    self.search(zero, &matrix, first + free_rows.trailing_zeros() as usize)?;
+                self.augment(n_steps);
+                free_rows &= free_rows - 1;
             }
         }
+        self.last_row = last_row;
         Ok(())
     }
 
     /// Prices each column at its least cost, and gives it to that row if the row is free.
     #[inline(always)]
-    fn reduce_columns(&mut self, costs: &[f64], k: usize) -> Result<()> {
-        refill(&mut self.prices, k, f64::INFINITY)?;
-        refill(&mut self.row_of, k, 0)?;
-        refill(&mut self.column_of, k, FREE)?;
-        for (row, line) in costs.chunks_exact(k).enumerate() {
-            for ((price, owner), &cost) in self.prices.iter_mut().zip(&mut self.row_of).zip(line) {
-                let cheaper = usize::from(cost < *price).wrapping_neg();
-                *owner = *owner & !cheaper | row & cheaper;
-                *price = lesser(cost, *price);
+    fn reduce_columns(&mut self, zero: impl Doubles, matrix: &Matrix) {
+        let (k, n_blocks) = (matrix.k, matrix.last_row.len());
+        let (prices, sources) = (&mut self.prices[..n_blocks], &mut self.sources[..n_blocks]);
+        prices.fill([INFINITY; 4]);
+        sources.fill([0.0; 4]);
+        for row in 0..k {
+            let number = zero.splat(f64::from(row as i32));
+            for ((price, source), costs) in
+                prices.iter_mut().zip(&mut *sources).zip(matrix.row(row))
+            {
+                let (cost, least) = (zero.load(costs), zero.load(price));
+                *source = cost.if_less(least, number).max(zero.load(source)).values();
+                *price = cost.min(least).values();
             }
         }
-        self.free_columns.clear();
-        for (column, owner) in self.row_of.iter_mut().enumerate() {
-            if self.column_of[*owner] == FREE {
-                self.column_of[*owner] = column;
-            } else {
-                *owner = FREE;
-                self.free_columns.push(column);
-            }
+        prices.as_flattened_mut()[k..].fill(-INFINITY);
+        self.column_of.fill(FREE);
+        // Backwards, so that a row ends up with the first of its columns.
+        for (column, &source) in sources.as_flattened()[..k].iter().enumerate().rev() {
+            self.row_of[column] = source as i32 as usize;
+            self.column_of[source as i32 as usize] = column;
         }
-        Ok(())
+        for (word, rows) in self.row_of.chunks(64).enumerate() {
+            let is_free = |(bit, &row): (usize, &usize)| {
+                u64::from(self.column_of[row] != 64 * word + bit) << bit
+            };
+            self.free_columns[word] = rows.iter().enumerate().map(is_free).sum();
+        }
     }
 
-    /// Dijkstra's search from a free row to the nearest free column.
+    /// Dijkstra's search from a free row to the nearest free column. Returns its number of steps.
     #[inline(always)]
-    fn search(&mut self, costs: &[f64], k: usize, mut row: usize) -> Result<()> {
-        self.open_prices.clone_from(&self.prices);
-        refill(&mut self.distances, k, f64::INFINITY)?;
-        self.steps.clear();
+    fn search(&mut self, zero: impl Doubles, matrix: &Matrix, mut row: usize) -> Result<usize> {
+        static ONE_LANE: [Block; 4] = {
+            let (on, off) = (INFINITY, -INFINITY);
+            [[on, off, off, off], [off, on, off, off], [off, off, on, off], [off, off, off, on]]
+        };
+        let n_blocks = matrix.last_row.len();
+        let (prices, open_prices) = (&self.prices[..n_blocks], &mut self.open_prices[..n_blocks]);
+        let (distances, sources) = (&mut self.distances[..n_blocks], &mut self.sources[..n_blocks]);
+        open_prices.copy_from_slice(prices);
+        distances.fill([INFINITY; 4]);
+        sources.fill([0.0; 4]);
         let mut base = 0.0;
-        loop {
-            let line = &costs[row * k..][..k];
-            let distance = relax(&mut self.distances, line, &self.open_prices, base);
-            ensure!(distance.is_finite(), "another thread changed the costs during the call");
-            // Among equally near columns a free one ends the search, which matters with many ties.
-            let is_nearest = |&column: &usize| self.distances[column] == distance;
-            let free = self.free_columns.iter().position(is_nearest);
-            let column = match free {
-                Some(at) => self.free_columns.remove(at),
-                None => position_of(&self.distances, distance),
-            };
-            self.steps.push(Step { row, base, column, distance });
-            if free.is_some() {
-                return Ok(());
+        for (number, step) in self.steps.iter_mut().enumerate() {
+            let (costs, start) = (matrix.row(row), zero.splat(base));
+            let (source, mut least) = (zero.splat(f64::from(number as i32)), zero.splat(INFINITY));
+            for block in 0..n_blocks {
+                let known = zero.load(&distances[block]);
+                let offered =
+                    start.add(zero.load(&costs[block]).sub(zero.load(&open_prices[block])));
+                sources[block] =
+                    offered.if_less(known, source).max(zero.load(&sources[block])).values();
+                let nearer = offered.min(known);
+                (distances[block], least) = (nearer.values(), least.min(nearer));
             }
-            self.distances[column] = f64::INFINITY;
-            self.open_prices[column] = f64::NEG_INFINITY;
-            row = self.row_of[column];
-            base = distance - (costs[row * k + column] - self.prices[column]);
-        }
-    }
-
-    /// Shifts the rows along the path, and updates the prices. The search keeps no predecessors:
-    /// the few that are needed are found again as the step that gave a column its distance.
-    #[inline(always)]
-    fn augment(&mut self, costs: &[f64], k: usize) {
-        let last = self.steps.len() - 1;
-        let mut end = last;
-        loop {
-            let Step { column, distance, .. } = self.steps[end];
-            let via = |s: &Step| s.base + (costs[s.row * k + column] - self.prices[column]);
-            let earlier = self.steps[..end].iter().position(|s| via(s) == distance);
-            let from = earlier.unwrap_or(end);
-            self.row_of[column] = self.steps[from].row;
-            self.column_of[self.steps[from].row] = column;
-            let Some(before) = from.checked_sub(1) else {
+            let distance = least.least();
+            let (column, is_free) = nearest(zero.splat(distance), distances, &self.free_columns);
+            if !distance.is_finite() || column >= matrix.k {
                 break;
-            };
-            end = before;
+            }
+            *step = Step { row, column, distance };
+            if is_free {
+                return Ok(number + 1);
+            }
+            // Whole blocks are stored, since a block cannot be loaded soon after a part of it is.
+            let (block, lane) = (column / 4, zero.load(&ONE_LANE[column % 4]));
+            distances[block] = zero.load(&distances[block]).max(lane).values();
+            open_prices[block] = zero.load(&open_prices[block]).min(zero.sub(lane)).values();
+            row = self.row_of[column];
+            base =
+                distance - (matrix.costs[row * matrix.k + column] - prices.as_flattened()[column]);
         }
-        for step in &self.steps {
-            self.prices[step.column] += step.distance - self.steps[last].distance;
+        Err(Error::Invalid("another thread changed the costs during the call".into()))
+    }
+
+    /// Shifts the rows along the path, and updates the prices.
+    #[inline(always)]
+    fn augment(&mut self, n_steps: usize) {
+        let last = self.steps[n_steps - 1];
+        self.free_columns[last.column / 64] &= !(1 << (last.column % 64));
+        let mut end = n_steps;
+        while end > 0 {
+            let column = self.steps[end - 1].column;
+            end = (self.sources.as_flattened()[column] as i32 as usize).min(end - 1);
+            self.row_of[column] = self.steps[end].row;
+            self.column_of[self.steps[end].row] = column;
+        }
+        for step in &self.steps[..n_steps] {
+            self.prices.as_flattened_mut()[step.column] += step.distance - last.distance;
         }
     }
 }
 
-/// Lowers the distances by way of one row, and returns the least.
+/// The first free column at the `least` distance, or else the first column, and whether it is free.
+/// Preferring a free one ends the search, which matters with many ties.
 #[inline(always)]
-fn relax(distances: &mut [f64], costs: &[f64], prices: &[f64], base: f64) -> f64 {
-    let (distances, last_distances) = distances.as_chunks_mut::<LANES>();
-    let (costs, last_costs) = costs.as_chunks::<LANES>();
-    let (prices, last_prices) = prices.as_chunks::<LANES>();
-    let mut least = [f64::INFINITY; LANES];
-    for ((distances, costs), prices) in distances.iter_mut().zip(costs).zip(prices) {
-        *distances = std::array::from_fn(|l| lesser(base + (costs[l] - prices[l]), distances[l]));
-        least = std::array::from_fn(|l| lesser(distances[l], least[l]));
+fn nearest(least: impl Doubles, distances: &[Block], free_columns: &[u64]) -> (usize, bool) {
+    let mut first = usize::MAX;
+    for (word, blocks) in distances.chunks(16).enumerate() {
+        let mut bits = 0;
+        for (block, distances) in blocks.iter().enumerate() {
+            bits |= least.load(distances).equal_bits(least) << (4 * block);
+        }
+        if let free @ 1.. = bits & free_columns[word] {
+            return (64 * word + free.trailing_zeros() as usize, true);
+        }
+        let found =
+            select_unpredictable(bits == 0, usize::MAX, 64 * word + bits.trailing_zeros() as usize);
+        first = first.min(found);
     }
-    let [a, b, c, d] = std::array::from_fn(|l| lesser(least[l], least[l + 4]));
-    let mut least = lesser(lesser(a, c), lesser(b, d));
-    for ((distance, cost), price) in last_distances.iter_mut().zip(last_costs).zip(last_prices) {
-        *distance = lesser(base + (cost - price), *distance);
-        least = lesser(*distance, least);
-    }
-    least
-}
-
-#[inline(always)]
-fn position_of(values: &[f64], wanted: f64) -> usize {
-    let lacks = |chunk: &&[f64; 16]| !chunk.iter().fold(false, |has, &x| has | (x == wanted));
-    let start = 16 * values.as_chunks().0.iter().take_while(lacks).count();
-    start + values[start..].iter().take_while(|&&x| x != wanted).count()
+    (first, false)
 }

@@ -2,14 +2,15 @@
 //!
 //! One pair of rankings reduces to the inversions of a sequence (Knight 1966), which [`Counter`]
 //! counts in O(K log K). Many rankings are compared faster side by side: short ones as `packed`
-//! bits, long ones by a merge sort across the `lanes` of a vector, and those with heavy ties by
-//! their contingency `table`.
+//! bits, long ones by a merge sort across the `lanes` of a vector, those with heavy ties by
+//! their contingency `table`, and those with a few levels by bit `planes`.
 
 pub(crate) mod fenwick;
 pub(crate) mod lanes;
 mod merge;
 pub(crate) mod packed;
 mod pairs;
+pub(crate) mod planes;
 pub(crate) mod table;
 pub(crate) mod wide_fenwick;
 

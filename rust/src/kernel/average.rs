@@ -8,7 +8,7 @@ use super::cells::{Bucketed, Cell, CellSweep};
 use super::gram::{Tile, TileKernel};
 use crate::inversions::wide_fenwick::WideFenwick;
 use crate::memory::gather;
-use crate::{Ranking, Result, Runner};
+use crate::{Batch, Result, Runner};
 
 pub(super) struct Average {
     pub k: usize,
@@ -102,7 +102,8 @@ impl TileKernel for Average {
         10.0 * self.k as f64
     }
 
-    fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Bucketed> {
+    fn prepare(&self, batch: &Batch, row: usize, runner: &Runner) -> Result<Bucketed> {
+        let ranking = batch.ranking(row, runner)?;
         Bucketed::new(ranking, runner)
     }
 

@@ -5,7 +5,7 @@
 
 use super::gram::{Tile, TileKernel};
 use crate::memory::{filled, reserve};
-use crate::{Ranking, Result, Runner};
+use crate::{Batch, Ranking, Result, Runner};
 
 /// Rankings in a panel: eight vector registers of sums.
 const LANES: usize = 32;
@@ -154,7 +154,8 @@ impl<F: Features> TileKernel for Explicit<F> {
         1.0 + 0.05 * self.0.len() as f64
     }
 
-    fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<SparseRow> {
+    fn prepare(&self, batch: &Batch, row: usize, runner: &Runner) -> Result<SparseRow> {
+        let ranking = batch.ranking(row, runner)?;
         let mut row = SparseRow::default();
         reserve(&mut row.offsets, self.0.len())?;
         reserve(&mut row.values, self.0.len())?;

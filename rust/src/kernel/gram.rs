@@ -11,15 +11,16 @@ use crate::checks::ensure_shape;
 use crate::memory::collected;
 use crate::parallel::spans;
 use crate::simd::Backend;
-use crate::{Batch, Ranking, Result, Runner};
+use crate::{Batch, Result, Runner};
 
 /// Memory for the prepared rankings of one block. Two blocks are alive at once.
 const BLOCK_BYTES: usize = 72 << 20;
 /// Short rankings stop here, as each row also takes a slice of the output and small allocations.
 const BLOCK_ROWS: usize = 1 << 15;
 /// A tile's 32-bit counts then fit the second-level cache, and packing is a tenth of its work.
-const TILE_SIDE: usize = 512;
-/// Below this many nanoseconds a value, computing the lower triangle beats mirroring the upper.
+pub(super) const TILE_SIDE: usize = 512;
+/// Up to this many nanoseconds a value, writing the output is most of the work. Both triangles are
+/// then computed, in tiles as wide as the block, so that the output is written once and in order.
 const MIRROR_NANOS: f64 = 1.0;
 /// Values this slow gain nothing from large tiles, and small ones keep the threads level.
 const SLOW_NANOS: f64 = 25_000.0;
@@ -35,7 +36,7 @@ pub(super) trait TileKernel: Sync {
     fn least_side(&self, _: Backend) -> usize {
         1
     }
-    fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Self::Row>;
+    fn prepare(&self, batch: &Batch, row: usize, runner: &Runner) -> Result<Self::Row>;
     /// Sets each of the tile's values, divided by `options.divisor`.
     fn fill(&self, tile: Tile<Self::Row>) -> Result<()>;
 }
@@ -52,7 +53,30 @@ pub(super) struct Tile<'a, Row> {
     value_nanos: f64,
 }
 
-impl<Row> Tile<'_, Row> {
+impl<'a, Row> Tile<'a, Row> {
+    /// Cuts it into tiles of this height and width, with `None` for each that need not be filled.
+    pub(super) fn pieces(
+        mut self,
+        [height, width]: [usize; 2],
+    ) -> impl ExactSizeIterator<Item = Option<Self>> {
+        let across = self.y.len().div_ceil(width);
+        // Each piece takes the next stretch of its rows, which is what lets threads write safely.
+        (0..self.x.len().div_ceil(height) * across).map(move |piece| {
+            let (i, j) = (piece / across * height, piece % across * width);
+            let x = &self.x[i..self.x.len().min(i + height)];
+            let y = &self.y[j..self.y.len().min(j + width)];
+            let rows = self.values[i..i + x.len()].iter_mut();
+            let values = rows.filter_map(|row| row.split_off_mut(..y.len())).collect();
+            (!self.upper || i <= j).then_some(Tile {
+                x,
+                y,
+                upper: self.upper && i == j,
+                values,
+                ..self
+            })
+        })
+    }
+
     /// Fills the tile one pair at a time.
     #[inline(always)]
     pub(super) fn fill_pairs(self, mut value: impl FnMut(&Row, &Row) -> Result<f64>) -> Result<()> {
@@ -83,8 +107,9 @@ impl Job<'_> {
     pub(super) fn run<K: TileKernel>(&self, kernel: &K, out: &mut [f64]) -> Result<()> {
         let [x, y] = self.pairs.sides();
         if let Pairs::Diagonal(_) = self.pairs {
-            return x.map_rows(out, 1, self.runner, |(), ranking, out| {
-                let row = [kernel.prepare(ranking.clone(), self.runner)?];
+            ensure_shape(out, x.n_rows(), 1)?;
+            return self.runner.for_rows(out, 1, x.row_nanos(), |(), row, out| {
+                let row = [kernel.prepare(&x, row, self.runner)?];
                 self.fill_blocks(kernel, &row, &row, true, vec![out])
             });
         }
@@ -118,8 +143,7 @@ impl Job<'_> {
         let mut rows = collected(span.clone().map(|_| K::Row::default()))?;
         let row_nanos = batch.row_nanos() + kernel.row_bytes() / 2;
         self.runner.for_rows(&mut rows, 1, row_nanos, |(), index, row| {
-            row[0] =
-                kernel.prepare(batch.ranking(span.start + index, self.runner)?, self.runner)?;
+            row[0] = kernel.prepare(batch, span.start + index, self.runner)?;
             Ok(())
         })?;
         Ok(rows)
@@ -132,31 +156,25 @@ impl Job<'_> {
         xs: &[K::Row],
         ys: &[K::Row],
         upper: bool,
-        mut values: Vec<&mut [f64]>,
+        values: Vec<&mut [f64]>,
     ) -> Result<()> {
+        let (options, runner, value_nanos) = (self.options, self.runner, kernel.value_nanos());
+        let is_quick = value_nanos <= MIRROR_NANOS;
         // The largest tiles that still leave every thread several.
-        let per_thread = if kernel.value_nanos() > SLOW_NANOS { 128 } else { 8 };
-        let wanted = per_thread * (self.runner.threads() - 1);
-        let mut side = if kernel.value_nanos() > MIRROR_NANOS { TILE_SIDE } else { TILE_SIDE / 2 };
-        let n_tiles = |side: usize| xs.len().div_ceil(side) * ys.len().div_ceil(side);
-        let least = kernel.least_side(self.options.backend).min(xs.len().max(ys.len()) - 1).max(1);
-        while side > least && n_tiles(side) < wanted {
+        let wanted = if value_nanos > SLOW_NANOS { 128 } else { 8 } * (runner.threads() - 1);
+        let shape = |side: usize| if is_quick { [4 * side, ys.len().max(1)] } else { [side; 2] };
+        let n_tiles =
+            |[height, width]: [usize; 2]| xs.len().div_ceil(height) * ys.len().div_ceil(width);
+        let least = kernel.least_side(options.backend).min(xs.len().max(ys.len()) - 1).max(1);
+        let mut side = TILE_SIDE;
+        while side > least && n_tiles(shape(side)) < wanted {
             side /= 2;
         }
-        let (down, across) = (xs.len().div_ceil(side), ys.len().div_ceil(side));
-        let (options, runner, value_nanos) = (self.options, self.runner, kernel.value_nanos());
-        let tile_nanos = (xs.len().min(side) * ys.len().min(side)) as f64 * (1.0 + value_nanos);
-        // Each tile takes the next stretch of its rows, which is what lets threads write safely.
-        let tiles = (0..down * across).map(|tile| {
-            let (i, j) = (tile / across * side, tile % across * side);
-            let (x, y) = (&xs[i..xs.len().min(i + side)], &ys[j..ys.len().min(j + side)]);
-            let rows = values[i..i + x.len()].iter_mut();
-            let values = rows.filter_map(|row| row.split_off_mut(..y.len())).collect();
-            let tile = Tile { x, y, upper: upper && i == j, values, options, runner, value_nanos };
-            (!upper || i <= j).then_some(tile)
-        });
-        runner.for_each(tiles, tile_nanos as usize, |(), tile| {
-            tile.map_or(Ok(()), |t| kernel.fill(t))
+        let [height, width] = shape(side);
+        let tile_nanos = (xs.len().min(height) * ys.len().min(width)) as f64 * (1.0 + value_nanos);
+        let whole = Tile { x: xs, y: ys, upper, values, options, runner, value_nanos };
+        runner.for_each(whole.pieces([height, width]), tile_nanos as usize, |(), tile| {
+            tile.map_or(Ok(()), |tile| kernel.fill(tile))
         })
     }
 }

@@ -9,8 +9,10 @@ mod kendall;
 mod mirror;
 mod subsets;
 mod weighted;
+mod weighted_tau;
 
 pub use kendall::Statistic;
+pub use weighted_tau::WeightedTau;
 
 use crate::error::ensure;
 use crate::simd::Backend;
@@ -47,6 +49,8 @@ pub enum Kernel {
     },
     /// The number of subsets of this size that both rankings order alike.
     Subsets(u32),
+    /// The symmetric weighted τ.
+    WeightedTau(WeightedTau),
 }
 
 /// Which values of a kernel to compute.
@@ -72,6 +76,8 @@ pub enum Strategy {
     Merge,
     /// For the Kendall statistics, contingency tables, if the ties allow. For the others, the sweep.
     Table,
+    /// For the Kendall statistics, bit planes, if every ranking has few levels. Otherwise the sweep.
+    Planes,
 }
 
 #[derive(Clone, Copy)]
@@ -137,7 +143,7 @@ impl Kernel {
             job.run(&Explicit(MatrixFeatures::new(k, entry)?), out)
         };
         match self {
-            Kernel::Kendall(statistic) => job.run(&kendall::Kendall::new(*statistic, k), out),
+            Kernel::Kendall(statistic) => kendall::evaluate(job, *statistic, out),
             Kernel::Average if embeds(EXPLICIT_ITEMS / 2) && pairs.are_full(runner)? => {
                 job.run(&Explicit(AverageFeatures::new(k)?), out)
             }
@@ -150,6 +156,7 @@ impl Kernel {
             Kernel::Multiplicative(u) => job.run(&Weights::multiplicative(u), out),
             Kernel::Matrix(weights) => by_matrix(&|a, b| weights[a * k + b], out),
             Kernel::Tensor { weights, .. } => job.run(&Explicit(TensorFeatures(weights)), out),
+            Kernel::WeightedTau(tau) => job.run(tau, out),
             Kernel::Subsets(order) => match k.checked_pow(*order) {
                 Some(len @ ..=EXPLICIT_TUPLES) if embeds(EXPLICIT_ITEMS) => {
                     job.run(&Explicit(TensorFeatures(&increasing_tuples(k, *order, len)?)), out)
@@ -165,6 +172,7 @@ impl Kernel {
             Kernel::Kendall(_) | Kernel::Average => return Ok(()),
             Kernel::Subsets(order) => return subsets::ensure_countable(k, *order as usize),
             Kernel::Additive(weights) | Kernel::Multiplicative(weights) => (weights, 1),
+            Kernel::WeightedTau(tau) => (&tau.discount, 1),
             Kernel::Matrix(weights) => (weights, 2),
             Kernel::Tensor { weights, order } => (weights, *order),
         };

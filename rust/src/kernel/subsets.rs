@@ -5,7 +5,7 @@ use super::gram::{Tile, TileKernel};
 use crate::error::ensure;
 use crate::inversions::fenwick::Fenwick;
 use crate::memory::tabulate;
-use crate::{Ranking, Result, Runner};
+use crate::{Batch, Ranking, Result, Runner};
 
 pub(super) struct Subsets {
     pub k: usize,
@@ -38,7 +38,8 @@ impl TileKernel for Subsets {
         10.0 * self.k as f64 * f64::from(self.order)
     }
 
-    fn prepare(&self, ranking: Ranking, _: &Runner) -> Result<Ranking> {
+    fn prepare(&self, batch: &Batch, row: usize, runner: &Runner) -> Result<Ranking> {
+        let ranking = batch.ranking(row, runner)?;
         ranking.ensure_full()?;
         Ok(ranking)
     }

@@ -8,7 +8,7 @@ use super::gram::{Tile, TileKernel};
 use crate::inversions::fenwick::Fenwick;
 use crate::inversions::wide_fenwick::WideFenwick;
 use crate::memory::{gather, tabulated};
-use crate::{Ranking, Result, Runner};
+use crate::{Batch, Result, Runner};
 
 pub(super) struct Weights<'a> {
     discount: &'a [f64],
@@ -140,8 +140,8 @@ impl TileKernel for Weights<'_> {
         15.0 * self.discount.len() as f64
     }
 
-    fn prepare(&self, ranking: Ranking, runner: &Runner) -> Result<Row> {
-        let ranking = Bucketed::new(ranking, runner)?;
+    fn prepare(&self, batch: &Batch, row: usize, runner: &Runner) -> Result<Row> {
+        let ranking = Bucketed::new(batch.ranking(row, runner)?, runner)?;
         let weight = |bucket| self.bucket_weight(&self.discount[ranking.positions(bucket)]);
         let buckets = tabulated(ranking.n_buckets(), weight, runner)?;
         Ok(Row { ranking, buckets })

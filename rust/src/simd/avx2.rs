@@ -7,10 +7,12 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
+use std::ops::Range;
 
-use super::floats::x86::Avx;
+use super::doubles::x86::AvxDoubles;
+use super::floats::x86::AvxFloats;
 use super::vector::x86_vector;
-use super::{Bits, Cpu, Floats, PANEL, Task, Vector, Words};
+use super::{Bits, Cpu, Doubles, Floats, PANEL, Task, Vector, Words};
 use crate::parallel::spans;
 
 /// Rows that share each load of the other side. With two panels, which share each load of a table,
@@ -104,10 +106,10 @@ impl Cpu for Avx2 {
         self,
         xs: &[Self::Left],
         panels: [&[Self::Right]; N],
-        first_row: usize,
+        rows: Range<usize>,
         mut emit: impl FnMut(usize, usize, Words),
     ) {
-        for group in first_row / ROWS..PANEL / ROWS {
+        for group in rows.start / ROWS..rows.end.div_ceil(ROWS) {
             let mut totals = [[[Narrow::ZERO; 4]; ROWS / 2]; N];
             for nibbles in spans(0..8 * xs.len(), NIBBLES_PER_BYTE_SUM) {
                 let ys = panels.map(|ys| &ys.as_flattened()[nibbles.clone()]);
@@ -138,8 +140,13 @@ impl Cpu for Avx2 {
     }
 
     #[inline(always)]
+    fn doubles(self) -> impl Doubles {
+        AvxDoubles::ZERO
+    }
+
+    #[inline(always)]
     fn floats(self) -> impl Floats {
-        Avx::ZERO
+        AvxFloats::ZERO
     }
 }
 

@@ -8,11 +8,13 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
+use std::ops::Range;
 
-use super::floats::x86::Avx;
+use super::doubles::x86::AvxDoubles;
+use super::floats::x86::AvxFloats;
 use super::portable::Portable;
 use super::vector::x86_vector;
-use super::{Bits, Cpu, Floats, PANEL, Task, Vector, Words};
+use super::{Bits, Cpu, Doubles, Floats, Task, Vector, Words};
 
 /// Rows that share each load of the other side. Their sums take half of the 32 registers.
 const ROWS: usize = 4;
@@ -72,10 +74,10 @@ impl Cpu for Avx512 {
         self,
         xs: &[Words],
         panels: [&[Self::Right]; N],
-        first_row: usize,
+        rows: Range<usize>,
         mut emit: impl FnMut(usize, usize, Words),
     ) {
-        for step in first_row / ROWS * N..PANEL / ROWS * N {
+        for step in rows.start / ROWS * N..rows.end.div_ceil(ROWS) * N {
             let (group, panel) = (step / N, step % N);
             let (mut ones, mut twos) = ([[Wide::ZERO.0; 2]; ROWS], [[Wide::ZERO.0; 2]; ROWS]);
             for ([x0, x1], [y0, y1]) in xs.as_chunks().0.iter().zip(panels[panel].as_chunks().0) {
@@ -118,8 +120,13 @@ impl Cpu for Avx512 {
     }
 
     #[inline(always)]
+    fn doubles(self) -> impl Doubles {
+        AvxDoubles::ZERO
+    }
+
+    #[inline(always)]
     fn floats(self) -> impl Floats {
-        Avx::ZERO
+        AvxFloats::ZERO
     }
 }
 

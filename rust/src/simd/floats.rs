@@ -54,16 +54,16 @@ pub(super) mod x86 {
     use std::mem::transmute;
 
     #[derive(Clone, Copy)]
-    pub(in crate::simd) struct Avx(__m256);
+    pub(in crate::simd) struct AvxFloats(__m256);
 
     // SAFETY, throughout: only the backends that have AVX hand out a value, and both sides of each
     // transmute are eight plain numbers.
-    impl Avx {
+    impl AvxFloats {
         pub(in crate::simd) const ZERO: Self =
             Self(unsafe { transmute::<[f32; 8], __m256>([0.0; 8]) });
     }
 
-    impl super::Floats for Avx {
+    impl super::Floats for AvxFloats {
         #[inline(always)]
         fn load(self, values: &[f32; 8]) -> Self {
             Self(unsafe { transmute::<[f32; 8], __m256>(*values) })

@@ -4,14 +4,17 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod doubles;
 mod floats;
 mod portable;
 mod trial;
 mod vector;
 
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
 use crate::{Error, Result};
+pub(crate) use doubles::Doubles;
 pub(crate) use floats::Floats;
 pub(crate) use vector::Vector;
 
@@ -34,13 +37,13 @@ pub(crate) trait Cpu: Copy {
 
     fn left(self, bits: &Bits) -> Self::Left;
     fn right(self, bits: &Bits) -> Self::Right;
-    /// For each ranking of `xs` from `first_row` on, and perhaps a few before, emits the number of
-    /// bits in which it differs from each ranking of one or two panels, after the row and the panel.
+    /// For these `rows` of `xs`, and perhaps the others of their groups of four, calls `emit` with the
+    /// row, the panel, and the number of bits in which the row differs from each of its rankings.
     fn differences<const N: usize>(
         self,
         xs: &[Self::Left],
         panels: [&[Self::Right]; N],
-        first_row: usize,
+        rows: Range<usize>,
         emit: impl FnMut(usize, usize, Words),
     );
 
@@ -50,6 +53,8 @@ pub(crate) trait Cpu: Copy {
     fn wide(self) -> impl Vector;
     /// Eight zeros.
     fn floats(self) -> impl Floats;
+    /// Four zeros.
+    fn doubles(self) -> impl Doubles;
 }
 
 /// Work that is generic over the backend. Mark `run` and all that it calls `#[inline(always)]`, so

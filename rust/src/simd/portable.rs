@@ -1,10 +1,11 @@
 //! The 128-bit vectors that every CPU of an architecture has: SSE2 on x86-64, and NEON on ARM.
 
 use std::array::from_fn;
+use std::ops::Range;
 
-use wide::{f32x8, i16x8, i32x4};
+use wide::{f32x8, f64x4, i16x8, i32x4};
 
-use super::{Bits, Cpu, Floats, PANEL, Vector, Words};
+use super::{Bits, Cpu, Doubles, Floats, PANEL, Vector, Words};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
@@ -32,11 +33,11 @@ impl Cpu for Portable {
         self,
         xs: &[Words],
         panels: [&[Words]; N],
-        first_row: usize,
+        rows: Range<usize>,
         mut emit: impl FnMut(usize, usize, Words),
     ) {
         for (panel, ys) in panels.into_iter().enumerate() {
-            for row in first_row..PANEL {
+            for row in rows.clone() {
                 let mut sums = [0u8; 4 * PANEL];
                 for (x, y) in xs.iter().zip(ys) {
                     let differing: Words = from_fn(|lane| y[lane] ^ x[row]);
@@ -63,6 +64,11 @@ impl Cpu for Portable {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide(i32x4::ZERO)
+    }
+
+    #[inline(always)]
+    fn doubles(self) -> impl Doubles {
+        f64x4::ZERO
     }
 
     #[inline(always)]

@@ -26,8 +26,8 @@ impl Task for Trial {
                 let sums = &mut results[(2 * row + panel) * PANEL..];
                 sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
             };
-            cpu.differences(xs, [ys], 0, &mut add);
-            cpu.differences(xs, [ys, ys], 0, &mut add);
+            cpu.differences(xs, [ys], 0..PANEL, &mut add);
+            cpu.differences(xs, [ys, ys], 0..PANEL, &mut add);
         }
         let mut operands: Vec<[u32; 2]> = (0..PANEL).map(|_| [rng.u32(..), rng.u32(..)]).collect();
         operands.iter_mut().step_by(3).for_each(|pair| pair[0] = pair[1]);

@@ -14,6 +14,9 @@
 
 mod bits;
 mod product;
+mod stream;
+
+pub(crate) use stream::{MAX_SHORT_ITEMS, stream_discordant};
 
 use crate::ranking::n_pairs;
 use crate::simd::Backend;
@@ -48,6 +51,17 @@ pub(crate) fn discordant_in_full(
     runner: &Runner,
 ) -> Result<Differences> {
     Panels::new(x, y)?.differences(&[[AheadInFull; 2]], backend, runner)
+}
+
+/// A bit for each pair of items of a full ranking, which must have 64 pairs at most.
+pub(crate) fn as_word(ranking: &Ranking) -> u64 {
+    let mut word = 0;
+    for (item, place) in ranking.places.iter().enumerate() {
+        for earlier in &ranking.places[..item] {
+            word = 2 * word + u64::from(earlier < place);
+        }
+    }
+    word
 }
 
 /// One ranking's counts against many: the fields of [`super::PairCounts`], each as an array.

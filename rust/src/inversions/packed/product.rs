@@ -67,11 +67,11 @@ impl Panels {
 }
 
 /// The empty lanes. They come first, where a triangle has the fewest rows.
-fn padding(rankings: &[Ranking]) -> usize {
+pub(super) fn padding(rankings: &[Ranking]) -> usize {
     rankings.len().next_multiple_of(PANEL) - rankings.len()
 }
 
-fn to_panels(rankings: &[Ranking]) -> Result<Vec<Places>> {
+pub(super) fn to_panels(rankings: &[Ranking]) -> Result<Vec<Places>> {
     let n_items = rankings[0].n_items();
     let mut panels = filled(rankings.len().div_ceil(PANEL) * n_items, [0; PANEL])?;
     for (panel, rankings) in panels.rchunks_mut(n_items).zip(rankings.rchunks(PANEL)) {
@@ -155,7 +155,7 @@ impl Task for Pass<'_> {
 
 /// Replaces `bits` with `depth` words for each panel.
 #[inline(always)]
-fn pack_all(
+pub(super) fn pack_all(
     relation: Relation,
     panels: &[Places],
     n_items: usize,
@@ -183,7 +183,7 @@ fn add_differences<C: Cpu, const N: usize>(
     cpu.differences(
         xs,
         panels,
-        first_row,
+        first_row..PANEL,
         #[inline(always)]
         |row, panel, counts| {
             for (sum, count) in block[row * stride + panel].iter_mut().zip(counts) {

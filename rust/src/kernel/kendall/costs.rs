@@ -1,9 +1,10 @@
-//! Which method is fastest for a tile. The constants are from `cargo bench gram_kendall`.
+//! Which method is fastest for a tile. The constants are from `cargo bench gram_`.
 
 use crate::inversions::lanes::{MAX_MERGED_ITEMS, lane_bytes};
 use crate::inversions::packed::{MAX_PACKED_ITEMS, Wanted};
+use crate::inversions::planes::MAX_LEVELS;
 use crate::inversions::table::{MAX_BUCKETS, MAX_TABLE_ITEMS, TABLE_LANES};
-use crate::kernel::{Options, Strategy};
+use crate::kernel::{Options, Pairs, Strategy};
 use crate::ranking::n_pairs;
 use crate::simd::PANEL;
 
@@ -20,6 +21,38 @@ const MERGE_TIES_COST: f64 = 1.4;
 const MERGE_GAPS_COST: f64 = 1.15;
 /// Adding one item to its cell of a table.
 const TABLE_ITEM_NANOS: f64 = 0.7;
+
+/// Sorting one item, which bit planes do without.
+const SORTING_NANOS: f64 = 8.0;
+/// Bit planes take this much for one item at one level, for a pair of planes beyond their
+/// popcount, and for each bit of that.
+const LEVEL_NANOS: f64 = 0.25;
+const PLANE_NANOS: f64 = 5.0;
+const PLANE_BIT_NANOS: f64 = 0.004;
+
+/// The most levels at which bit planes beat the other methods, or 0.
+pub(super) fn most_levels(pairs: Pairs, wanted: Wanted, options: Options) -> usize {
+    let ([x, y], upper) = (pairs.sides(), matches!(pairs, Pairs::Within(_)));
+    let (n_x, n_y, n_items) = (x.n_rows(), y.n_rows(), x.n_items());
+    let are_faster = |&levels: &usize| {
+        let n_buckets = [levels; 2];
+        let work =
+            Work { n_x, n_y, upper, n_items, n_buckets, has_ties: true, has_gaps: false, wanted };
+        let (n_rows, n_values) = if upper { (n_x, n_x * n_x / 2) } else { (n_x + n_y, n_x * n_y) };
+        let (k, levels, n_entries) = (n_items as f64, levels as f64, (n_rows * n_items) as f64);
+        let value =
+            (levels + 1.0).powi(2) * PLANE_NANOS + (levels - 1.0).powi(2) * k * PLANE_BIT_NANOS;
+        let planes = n_entries * levels * LEVEL_NANOS + n_values as f64 * value;
+        work.nanos(options).iter().all(|(_, nanos)| planes < nanos + n_entries * SORTING_NANOS)
+    };
+    match (options.strategy, pairs) {
+        (Strategy::Planes, _) => MAX_LEVELS,
+        (Strategy::Auto, Pairs::Within(_) | Pairs::Between(..)) => {
+            (2..=MAX_LEVELS).take_while(are_faster).last().unwrap_or(0)
+        }
+        _ => 0,
+    }
+}
 
 /// The shape of a tile.
 #[derive(Clone, Copy)]

@@ -1,25 +1,38 @@
 //! Everything that follows from the numbers of concordant and discordant pairs.
 
 mod costs;
+mod few_levels;
 mod interleaving;
+mod of_discordant;
 mod statistic;
 
 pub use statistic::Statistic;
 
 use super::Strategy;
-use super::gram::{Tile, TileKernel};
+use super::gram::{Job, TILE_SIDE, Tile, TileKernel};
 use crate::inversions::lanes::{MAX_MERGED_ITEMS, count_by_merging, lane_bytes};
-use crate::inversions::packed::{PackedCounts, RowCounts, discordant_in_full};
+use crate::inversions::packed::{
+    MAX_SHORT_ITEMS, PackedCounts, RowCounts, as_word, discordant_in_full, stream_discordant,
+};
 use crate::inversions::table::count_by_table;
-use crate::inversions::{Emit, PairCounter, PairCounts};
+use crate::inversions::{Emit, PairCounter};
 use crate::memory::collected;
 use crate::ranking::n_pairs;
 use crate::simd::Backend;
-use crate::{Ranking, Result, Runner};
+use crate::{Batch, Ranking, Result, Runner};
 use interleaving::interleaving;
+use of_discordant::OfDiscordant;
 use statistic::Sums;
 
-pub(super) struct Kendall {
+pub(super) fn evaluate(job: Job, statistic: Statistic, out: &mut [f64]) -> Result<()> {
+    let levels = costs::most_levels(job.pairs, statistic.wanted(), job.options);
+    if levels > 1 && few_levels::try_planes(job, statistic, levels, out)? {
+        return Ok(());
+    }
+    job.run(&Kendall { statistic, k: job.pairs.sides()[0].n_items() }, out)
+}
+
+struct Kendall {
     statistic: Statistic,
     k: usize,
 }
@@ -41,8 +54,8 @@ impl TileKernel for Kendall {
         if self.k <= MAX_MERGED_ITEMS { n_lanes } else { 1 }
     }
 
-    fn prepare(&self, ranking: Ranking, _: &Runner) -> Result<Ranking> {
-        Ok(ranking)
+    fn prepare(&self, batch: &Batch, row: usize, runner: &Runner) -> Result<Ranking> {
+        batch.ranking(row, runner)
     }
 
     fn fill(&self, tile: Tile<Ranking>) -> Result<()> {
@@ -58,9 +71,16 @@ impl TileKernel for Kendall {
             has_gaps: !rankings().all(Ranking::is_complete),
             wanted: self.statistic.wanted(),
         };
+        let is_full = !work.has_ties && !work.has_gaps;
         match work.method(tile.options) {
-            Strategy::Embedding if work.has_ties || work.has_gaps => self.fill_packed(tile),
-            Strategy::Embedding => self.fill_packed_full(tile),
+            Strategy::Embedding if is_full && n_pairs(self.k) <= 64 => self.fill_words(tile),
+            Strategy::Embedding if is_full && self.k <= MAX_SHORT_ITEMS => self.fill_short(tile),
+            // The counts of a wide tile would not stay in the cache.
+            _ if work.n_x.max(work.n_y) > TILE_SIDE => {
+                tile.pieces([TILE_SIDE / 2; 2]).flatten().try_for_each(|piece| self.fill(piece))
+            }
+            Strategy::Embedding if is_full => self.fill_packed_full(tile),
+            Strategy::Embedding => self.fill_packed(tile),
             Strategy::Merge => self.fill_by(count_by_merging, tile),
             Strategy::Table => self.fill_by(count_by_table, tile),
             _ => self.fill_swept(tile),
@@ -69,10 +89,6 @@ impl TileKernel for Kendall {
 }
 
 impl Kendall {
-    pub(super) fn new(statistic: Statistic, k: usize) -> Self {
-        Self { statistic, k }
-    }
-
     fn all_pairs(&self) -> f64 {
         n_pairs(self.k) as f64
     }
@@ -118,39 +134,50 @@ impl Kendall {
         })
     }
 
+    /// Full rankings whose pairs fit one word.
+    fn fill_words(&self, tile: Tile<Ranking>) -> Result<()> {
+        let convert = OfDiscordant::new(self.statistic, self.k, &tile)?;
+        let words = collected(tile.y.iter().map(as_word))?;
+        tile.options.backend.vectorize(
+            #[inline(always)]
+            || {
+                for (x, row) in tile.x.iter().map(as_word).zip(tile.values) {
+                    tile.runner.check_over(&(0..64 * row.len()))?;
+                    convert.write(words.iter().map(|y| (x ^ y).count_ones()), row);
+                }
+                Ok(())
+            },
+        )
+    }
+
+    fn fill_short(&self, tile: Tile<Ranking>) -> Result<()> {
+        let convert = OfDiscordant::new(self.statistic, self.k, &tile)?;
+        let Tile { x, y, mut values, options, runner, .. } = tile;
+        stream_discordant(
+            x,
+            y,
+            options.backend,
+            runner,
+            #[inline(always)]
+            |i, j, counts| {
+                convert.write(counts.iter().copied(), &mut values[i][j..j + counts.len()])
+            },
+        )
+    }
+
     fn fill_packed_full(&self, tile: Tile<Ranking>) -> Result<()> {
+        let convert = OfDiscordant::new(self.statistic, self.k, &tile)?;
         let Tile { x, y, upper, values, options, runner, .. } = tile;
         let discordant = discordant_in_full(x, (!upper).then_some(y), options.backend, runner)?;
-        let pairs = n_pairs(self.k);
-        let value = |count: u32| {
-            let sums = Sums::new(PairCounts::of_full(pairs, count.into()), 2 * pairs);
-            self.statistic.value(sums, self.all_pairs()) / options.divisor
-        };
-        let cells = values.into_iter().enumerate().map(|(i, row)| {
-            let first = if upper { i } else { 0 };
-            row[first..].iter_mut().zip(&discordant.row(i)[first..])
-        });
-        let is_tau =
-            matches!(self.statistic, Statistic::Kernel { normalize: true, .. } | Statistic::TauB);
-        if is_tau && options.divisor == 1.0 {
-            // With few items this loop is most of the work, and written out it vectorises.
-            let pairs = pairs as i32;
-            options.backend.vectorize(
-                #[inline(always)]
-                || {
-                    for row in cells {
-                        for (slot, &count) in row {
-                            *slot = f64::from(pairs - 2 * count as i32) / f64::from(pairs);
-                        }
-                    }
-                },
-            );
-        } else if (pairs as usize) < x.len() * y.len() / 2 {
-            let table = collected((0..pairs as u32 + 1).map(value))?;
-            cells.for_each(|row| row.for_each(|(slot, &count)| *slot = table[count as usize]));
-        } else {
-            cells.for_each(|row| row.for_each(|(slot, &count)| *slot = value(count)));
-        }
+        options.backend.vectorize(
+            #[inline(always)]
+            || {
+                for (i, row) in values.into_iter().enumerate() {
+                    let first = if upper { i } else { 0 };
+                    convert.write(discordant.row(i)[first..].iter().copied(), &mut row[first..]);
+                }
+            },
+        );
         Ok(())
     }
 
