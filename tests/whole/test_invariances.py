@@ -170,11 +170,13 @@ ROW_BY_ROW = {
     "to_orderings": lambda Y: rankings.from_orderings(rankings.to_orderings(Y), list("abcd")),
     "pairwise_kendall_distances": metrics.pairwise_kendall_distances,
     "pairwise_kendall_tau_b": metrics.pairwise_kendall_tau_b,
+    "pairwise_weighted_tau": metrics.pairwise_weighted_tau,
 }
 # These take no rankings, or draw at random.
 NOT_SUMMARIES = {
     *(
         "break_ties",
+        "correlation",
         "from_comparisons",
         "from_orderings",
         "get_scorer",

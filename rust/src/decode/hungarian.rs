@@ -16,6 +16,8 @@ use crate::{Error, Result, Runner};
 const FREE: usize = usize::MAX;
 const INFINITY: f64 = f64::INFINITY;
 type Block = [f64; 4];
+/// The blocks whose columns make one 64-bit word of a bit set.
+const WORD_BLOCKS: usize = 16;
 
 /// For each `k` × `k` matrix, each row's column at the least total cost, or greatest if `maximize`.
 pub fn solve_assignments(
@@ -101,6 +103,8 @@ struct Solver {
     /// The prices, with −∞ for the columns that the present search has settled.
     open_prices: Vec<Block>,
     distances: Vec<Block>,
+    /// The least `distances` of each word's blocks, so that [`nearest`] can skip most words.
+    word_minima: Vec<Block>,
     /// For each column, the row or the step that offers it cheapest. It only rises, so `max`
     /// updates it, where a masked store would be slow.
     sources: Vec<Block>,
@@ -136,6 +140,7 @@ impl Solver {
             ] {
                 refill(blocks, n_blocks, [0.0; 4])?;
             }
+            refill(&mut self.word_minima, k.div_ceil(64), [0.0; 4])?;
             refill(&mut self.row_of, k, FREE)?;
             refill(&mut self.column_of, k, FREE)?;
             refill(&mut self.free_columns, k.div_ceil(64), 0)?;
@@ -204,6 +209,7 @@ impl Solver {
         let n_blocks = matrix.last_row.len();
         let (prices, open_prices) = (&self.prices[..n_blocks], &mut self.open_prices[..n_blocks]);
         let (distances, sources) = (&mut self.distances[..n_blocks], &mut self.sources[..n_blocks]);
+        let word_minima = &mut self.word_minima[..n_blocks.div_ceil(WORD_BLOCKS)];
         open_prices.copy_from_slice(prices);
         distances.fill([INFINITY; 4]);
         sources.fill([0.0; 4]);
@@ -211,17 +217,22 @@ impl Solver {
         for (number, step) in self.steps.iter_mut().enumerate() {
             let (costs, start) = (matrix.row(row), zero.splat(base));
             let (source, mut least) = (zero.splat(f64::from(number as i32)), zero.splat(INFINITY));
-            for block in 0..n_blocks {
-                let known = zero.load(&distances[block]);
-                let offered =
-                    start.add(zero.load(&costs[block]).sub(zero.load(&open_prices[block])));
-                sources[block] =
-                    offered.if_less(known, source).max(zero.load(&sources[block])).values();
-                let nearer = offered.min(known);
-                (distances[block], least) = (nearer.values(), least.min(nearer));
+            for (word, slot) in word_minima.iter_mut().enumerate() {
+                let mut minima = zero.splat(INFINITY);
+                for block in WORD_BLOCKS * word..n_blocks.min(WORD_BLOCKS * (word + 1)) {
+                    let known = zero.load(&distances[block]);
+                    let offered =
+                        start.add(zero.load(&costs[block]).sub(zero.load(&open_prices[block])));
+                    sources[block] =
+                        offered.if_less(known, source).max(zero.load(&sources[block])).values();
+                    let nearer = offered.min(known);
+                    (distances[block], minima) = (nearer.values(), minima.min(nearer));
+                }
+                (*slot, least) = (minima.values(), least.min(minima));
             }
             let distance = least.least();
-            let (column, is_free) = nearest(zero.splat(distance), distances, &self.free_columns);
+            let (column, is_free) =
+                nearest(zero.splat(distance), distances, word_minima, &self.free_columns);
             if !distance.is_finite() || column >= matrix.k {
                 break;
             }
@@ -261,9 +272,17 @@ impl Solver {
 /// The first free column at the `least` distance, or else the first column, and whether it is free.
 /// Preferring a free one ends the search, which matters with many ties.
 #[inline(always)]
-fn nearest(least: impl Doubles, distances: &[Block], free_columns: &[u64]) -> (usize, bool) {
+fn nearest(
+    least: impl Doubles,
+    distances: &[Block],
+    word_minima: &[Block],
+    free_columns: &[u64],
+) -> (usize, bool) {
     let mut first = usize::MAX;
-    for (word, blocks) in distances.chunks(16).enumerate() {
+    for (word, blocks) in distances.chunks(WORD_BLOCKS).enumerate() {
+        if word_minima.len() > 1 && least.load(&word_minima[word]).equal_bits(least) == 0 {
+            continue;
+        }
         let mut bits = 0;
         for (block, distances) in blocks.iter().enumerate() {
             bits |= least.load(distances).equal_bits(least) << (4 * block);
