@@ -22,5 +22,7 @@ from ._label_ranking.ridge import KernelRidgeLabelRanker as KernelRidgeLabelRank
 from ._label_ranking.ridge import KernelRidgeLabelRankerCV as KernelRidgeLabelRankerCV
 from ._learned.estimators import LearnedWeightsClassifier as LearnedWeightsClassifier
 from ._learned.estimators import LearnedWeightsRegressor as LearnedWeightsRegressor
+from ._report.report import Report as Report
+from ._report.summarize import summarize as summarize
 
 __version__: str

@@ -15,6 +15,8 @@ from permlearn._core.checks import check_rankings
 from permlearn._utils.names import short_labels
 from permlearn._utils.typing import Array, Floats
 from permlearn.embeddings import HammingEmbedding
+from permlearn.stats._items import clique_bars
+from permlearn.stats._results import ItemComparison
 
 try:
     import matplotlib.pyplot as plt
@@ -24,7 +26,14 @@ try:
 except ImportError as error:
     raise ImportError("permlearn.plot needs matplotlib: install permlearn's plot extra.") from error
 
-__all__ = ["plot_history", "plot_intervals", "plot_positions", "plot_preferences", "plot_weights"]
+__all__ = [
+    "plot_critical_difference",
+    "plot_history",
+    "plot_intervals",
+    "plot_positions",
+    "plot_preferences",
+    "plot_weights",
+]
 
 _LONGEST_LABEL = 36
 _MOST_LABELS = 60
@@ -164,6 +173,60 @@ def plot_intervals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.grid(color="0.92")
     ax.set_axisbelow(True)
     ax.set_title("Ranks and their intervals")
+    return ax
+
+
+def plot_critical_difference(result: ItemComparison, ax: Axes | None = None) -> Axes:
+    """Place the items by mean rank, and join with a bar those that no test tells apart.
+
+    Parameters
+    ----------
+    result : ItemComparison
+        From `permlearn.stats.compare_items`.
+    ax : Axes, optional
+        Where to draw; by default a new figure, as tall as the items need.
+
+    Returns
+    -------
+    Axes
+
+    See Also
+    --------
+    plot_intervals : An interval for each item's rank.
+
+    Examples
+    --------
+    >>> from permlearn.stats import compare_items
+    >>> plot_critical_difference(compare_items([[1, 2, 3], [1, 3, 2]])).get_xlabel()
+    'mean rank (1 is best)'
+    """
+    if not isinstance(result, ItemComparison):
+        raise ValueError(f"result must come from stats.compare_items; got {type(result).__name__}.")
+    means, bars = result.mean_ranks.dropna(), clique_bars(result)
+    k, n_left = len(means), (len(means) + 1) // 2
+    # Heights are in lines of text, of which a bar takes half.
+    first_label = 1.5 + max((line for *_, line in bars), default=0) / 2
+    if ax is None:
+        height = min(0.9 + 0.2 * (first_label + n_left), 0.2 * _MOST_ROWS)
+        ax = plt.subplots(figsize=(10, height), layout="constrained")[1]
+    size = 9 * min(1, 0.9 * _MOST_ROWS / (first_label + n_left))
+    for at, (name, mean) in enumerate(
+        zip(short_labels(means.index, _LONGEST_LABEL), means, strict=True)
+    ):
+        is_left = at < n_left
+        edge, y = (0.8, first_label + at) if is_left else (k + 0.2, first_label + k - 1 - at)
+        ax.plot([mean, mean, edge], [0, y, y], color="0.55", linewidth=0.8)
+        label = f"{name}  {mean:.2f} " if is_left else f" {mean:.2f}  {name}"
+        side = "right" if is_left else "left"
+        ax.text(edge, y, label, ha=side, va="center", size=size, parse_math=False, usetex=False)
+    for start, end, line in bars:
+        y = 0.6 + line / 2
+        ax.plot([start, end], [y, y], color="C0", linewidth=3.5, solid_capstyle="round", marker=".")
+    _number_positions(ax.xaxis, "mean rank (1 is best)", k)
+    ax.set(xlim=(0.8, k + 0.2), ylim=(first_label + n_left - 0.5, 0), yticks=[])
+    ax.xaxis.tick_top()
+    ax.xaxis.set_label_position("top")
+    ax.spines[["left", "right", "bottom"]].set_visible(False)
     return ax
 
 

@@ -4,9 +4,9 @@ import pkgutil
 from argparse import ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from permlearn._cli.messages import printable
+from permlearn._utils.text import printable
 
 # Repeated from the library, which is too slow to import for --help. A test keeps them equal.
 EMBEDDINGS = ("kemeny", "hamming", "lehmer", "position", "weak_order", "cost")
@@ -119,17 +119,49 @@ def _fitting_options() -> ArgumentParser:
     return parser
 
 
+def _cluster_options() -> ArgumentParser:
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument(
+        "--cluster",
+        metavar="COLUMN",
+        help="rows that share this column's value are not independent (default: a repeated "
+        "column with a name such as prompt, worker or respondent)",
+    )
+    parser.add_argument(
+        "--no-cluster",
+        dest="cluster",
+        action="store_const",
+        const=False,
+        help="all rows are independent",
+    )
+    return parser
+
+
+def _report_options() -> ArgumentParser:
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument(
+        "--by", metavar="COLUMN", help="also report on each group, and test their difference"
+    )
+    parser.add_argument("--html", metavar="OUT", help="save the report as one self-contained page")
+    parser.add_argument("--title", help="the page's title (default: from the file's name)")
+    return parser
+
+
 def build_parser() -> ArgumentParser:
     parser: ArgumentParser = _Parser(prog="permlearn", description="Machine learning on rankings.")
     parser.add_argument("--version", action="version", version=f"permlearn {version('permlearn')}")
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND", required=True
     )
-    shared, fitting = _shared_options(), _fitting_options()
+    for add_command in (_add_consensus, _add_rate, _add_evaluate, _add_predict):
+        add_command(commands)
+    return parser
 
+
+def _add_evaluate(commands: Any) -> None:
     command = commands.add_parser(
         "evaluate",
-        parents=[shared, fitting],
+        parents=[_shared_options(), _fitting_options(), _cluster_options()],
         help="cross-validate the label rankers on a file",
         description="Cross-validate the label rankers beside a constant consensus. The columns "
         "that do not hold the ranking are features, and may have text and gaps.",
@@ -138,9 +170,11 @@ def build_parser() -> ArgumentParser:
     command.add_argument("file", nargs="?", metavar="FILE", help="default: a built-in example")
     command.add_argument("--folds", type=int, default=5, help="shuffled folds (default: 5)")
 
+
+def _add_predict(commands: Any) -> None:
     command = commands.add_parser(
         "predict",
-        parents=[shared, fitting],
+        parents=[_shared_options(), _fitting_options()],
         help="learn from one file, and rank the rows of another",
         description="Fit AutoLabelRanker on TRAIN, and predict a ranking for each row of NEW.",
         epilog="example: permlearn predict survey.csv customers.csv -o ranks.csv",
@@ -172,9 +206,11 @@ def build_parser() -> ArgumentParser:
         help="weak_order can predict ties, and position suits many items (default: kemeny)",
     )
 
+
+def _add_consensus(commands: Any) -> None:
     command = commands.add_parser(
         "consensus",
-        parents=[shared],
+        parents=[_shared_options(), _report_options(), _cluster_options()],
         help="find the ranking that best sums up a file",
         description="Print the consensus order, and how far the data support each item's place.",
         epilog="example: permlearn consensus ballots.soi --unranked last",
@@ -188,11 +224,6 @@ def build_parser() -> ArgumentParser:
         "otherwise kemeny; weak_order allows ties",
     )
     command.add_argument(
-        "--by",
-        metavar="COLUMN",
-        help="also give an order for each group, and test their difference",
-    )
-    command.add_argument(
         "--plot", metavar="OUT", help="save a picture of the intervals, as .png, .svg or .pdf"
     )
     command.add_argument(
@@ -203,4 +234,39 @@ def build_parser() -> ArgumentParser:
         type=float,
         help="a repeatable budget, in which 1 is about 10 s (default: 1, without --time-limit)",
     )
-    return parser
+
+
+def _add_rate(commands: Any) -> None:
+    command = commands.add_parser(
+        "rate",
+        parents=[_shared_options(), _report_options(), _cluster_options()],
+        help="rate players, teams or models from a file of matches",
+        description="Fit a Bradley–Terry model, with draws and the first side's advantage.",
+        epilog="example: permlearn rate results.csv --time date --elo --html ratings.html",
+    )
+    command.add_argument("file", metavar="FILE", help="a row for each match")
+    command.add_argument(
+        "--covariates",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="numbers, or true and false, that bear on the first side's chances",
+    )
+    command.add_argument(
+        "--time", metavar="COLUMN", help="dates or numbers, over which strengths change"
+    )
+    command.add_argument("--elo", action="store_true", help="use the Elo scale, centred on 1,000")
+    command.add_argument(
+        "--anchor", metavar="NAME", help="the item at the centre of the scale (default: the mean)"
+    )
+    command.add_argument(
+        "--min-games",
+        type=int,
+        default=0,
+        metavar="N",
+        help="rank only the items with this many matches; all results still count",
+    )
+    command.add_argument(
+        "--predict", metavar="FIXTURES", help="a file of matches to come, to give the chances of"
+    )

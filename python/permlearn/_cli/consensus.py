@@ -1,89 +1,74 @@
 """`permlearn consensus`."""
 
 import io
-import math
 import warnings
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from permlearn._cli import groups
-from permlearn._cli.evidence import CONFIDENCE, gather
-from permlearn._cli.files import check_output, read, write_whole
-from permlearn._cli.messages import counted, printable
-from permlearn._cli.remarks import remarks
-from permlearn._cli.terminal import (
-    print_json,
-    print_paragraph,
-    print_table,
-    progress_bar,
-    show_place,
-    show_span,
-)
-from permlearn._consensus.core import Consensus, Limits, find_consensus
-from permlearn._consensus.result import ConsensusResult
+from permlearn._cli.files import check_output, read, write_output
+from permlearn._cli.labels import with_labels
+from permlearn._cli.reporting import publish, settings_for
+from permlearn._cli.terminal import showing_steps
+from permlearn._consensus.core import Limits, find_consensus
 from permlearn._core.checks import check_lists
 from permlearn._core.lists import Lists
+from permlearn._report.inputs import Sample
+from permlearn._report.report import Report
+from permlearn._report.summarize import report_consensus, with_item_comparison
 from permlearn._utils.params import check_sample_weight
+from permlearn._utils.text import printable, show_place
 from permlearn._utils.typing import Floats
 from permlearn.io import RankingData
 
 _PICTURES = (".png", ".svg", ".pdf")
-_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "interval": ("interval", str),
-    "score": ("score", "{:z.2f}".format),
-    "standard_error": ("std. error", "{:.2f}".format),
-    "chance_first": ("wins", "{:.0%}".format),
-    "mean_rank": ("mean rank", "{:.2f}".format),
-    "first_share": ("put first", "{:.1%}".format),
-    "n_ranked": ("ranked by", lambda n: f"{n:,.0f}" if n >= 1000 else f"{n:.4g}"),
-}
 
 
 def run(options: Namespace) -> None:
+    for path in filter(None, [options.html, options.plot]):
+        check_output(path, [options.file])
     if options.plot is not None:
-        check_output(options.plot, [options.file])
         if Path(options.plot).suffix.lower() not in _PICTURES:
             raise ValueError(f"Cannot write {options.plot}: end it in {', '.join(_PICTURES)}.")
         import_module("permlearn.plot")  # If the extra is missing, say so before any work.
-    with progress_bar() as progress:
-        task = progress.add_task("Reading", total=None)
+    with showing_steps() as announce:
         data = read(options.file, options)
-        lists, weights = (
-            check_lists(data.rankings),
-            check_sample_weight(data.weights, len(data.weights)),
-        )
-        if options.by is not None:
-            is_answer = lists.compares_items() & (weights > 0)
-            labels = groups.label_rows(data.features, options.by, is_answer, options.missing or ())
-        progress.update(task, description="Ordering")
+        lists = check_lists(data.rankings)
+        weights = check_sample_weight(data.weights, len(lists))
+        sample = with_labels(Sample(lists, weights), data.features, options)
         _require_meaning_of_gaps(options, data, lists, weights)
-        found = _find(options, lists, weights)
-        result, evidence = found.result, gather(found, lists, weights)
-        notes = list(remarks(result, evidence, lists, weights))
-        progress.update(task, total=1, completed=1)
-        by = None
-        if options.by is not None:
-            by = groups.analyse(labels, lists, weights, partial(_find, options), progress)
-
-    if options.json:
-        report = {"table": _records(evidence.table), "n_resamples": evidence.n_resamples}
-        print_json(
-            _as_json(result) | report | {"notes": notes} | (_groups_as_json(by) if by else {})
+        settings = replace(
+            settings_for(announce), max_work=options.max_work, time_limit=options.time_limit
         )
-    else:
-        print(f"{counted(weights.sum(), 'ranking')} of {lists.n_items:,} items\n")
-        _print_report(result, evidence.table, notes, str(result.method))
-        if by:
-            _print_groups(by, options.by, evidence.table.index)
+        report = report_consensus(sample, options.method, settings)
+        # The tests of pairs take the rows to be independent.
+        if _is_leaderboard(data, options) and not sample.clusterings:
+            announce("Comparing the items")
+            report = with_item_comparison(report, sample)
+
+    report, hints = replace(report, notes=[*_on_reading(data, options), *report.notes]), []
+    if (lists.n_ranked() == 1).any():
+        hints.append("If a single item means a first choice, pass --unranked last.")
+    publish(report, sample, options, hints)
     if options.plot is not None:
-        _save_picture(evidence.table, options.plot)
+        _save_picture(report, options.plot)
+
+
+def _is_leaderboard(data: RankingData, options: Namespace) -> bool:
+    """Whether the file has a row for each item, or holds measured values and not ranks."""
+    return data.layout == "items" or (data.layout != "pairs" and options.higher_is_better is not None)
+
+
+def _on_reading(data: RankingData, options: Namespace) -> list[str]:
+    notes = []
+    if options.higher_is_better is not None:
+        notes.append(f"{'Higher' if options.higher_is_better else 'Lower'} values are better.")
+    if data.unranked == "last":
+        notes.append("Items that a ranking leaves out count as tied for its last place.")
+    elif data.layout != "pairs":
+        notes.append("A ranking says nothing about any item that it leaves out.")
+    return notes
 
 
 def _require_meaning_of_gaps(
@@ -111,105 +96,16 @@ def _require_meaning_of_gaps(
         )
 
 
-def _find(options: Namespace, lists: Lists, weights: Floats, n_sharing: int = 1) -> Consensus:
-    work, seconds = options.max_work, options.time_limit
-    work = 1.0 if work is None and seconds is None else work
-    limits = Limits.checked(work and work / n_sharing, seconds and seconds / n_sharing)
-    return find_consensus(lists, weights, options.method, limits)
-
-
-def _as_json(result: ConsensusResult) -> dict[str, Any]:
-    agreement = None if math.isnan(result.agreement) else result.agreement
-    return vars(result) | {
-        "ranks": result.ranks.tolist(),
-        "agreement": agreement,
-        "unique": result.unique,
-    }
-
-
-def _without_nan(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype(object).where(table.notna(), None)
-
-
-def _records(table: pd.DataFrame) -> list[Any]:
-    return list(_without_nan(table).reset_index().to_dict("records"))
-
-
-def _groups_as_json(by: groups.Groups) -> dict[str, Any]:
-    orders = [
-        {"group": name, "size": by.sizes[name]} | _as_json(by.orders[name]) for name in by.orders
-    ]
-    test = None
-    if by.comparison:
-        table = _without_nan(by.comparison.items)
-        items = [
-            {
-                "item": item,
-                "mean_ranks": dict(zip(table.columns, means, strict=False)),
-                "pvalue": pvalue,
-            }
-            for item, *means, pvalue in table.itertuples()
-        ]
-        test = vars(by.comparison) | {"items": items}
-    return {"groups": orders, "comparison": test, "group_notes": by.remarks}
-
-
-def _print_report(
-    result: ConsensusResult, table: pd.DataFrame, notes: list[str], method: str
-) -> None:
-    if "best" in table:
-        table = table.assign(interval=list(map(show_span, table["best"], table["worst"])))
-    cells = {"place": map(str, table["rank"]), "item": map(printable, table.index)}
-    for name, (heading, write) in _COLUMNS.items():
-        if name in table:
-            cells[heading] = table[name].map(write, na_action="ignore").fillna("")
-    print_table(list(cells), zip(*cells.values(), strict=True))
-    if result.optimal is None:
-        status = f"{method} proves nothing about it"
-    elif result.optimal:
-        status = "proved optimal"
-    else:
-        status = f"not proved optimal; the lower bound is {result.lower_bound:.15g}"
-    print(f"\ncost {result.cost:.15g} ({status})")
-    if not math.isnan(result.agreement):
-        print(f"The order follows {result.agreement:.1%} of the pairwise preferences.")
-    for note in notes:
-        print_paragraph(note)
-
-
-def _print_groups(by: groups.Groups, column: str, items: pd.Index) -> None:
-    print(f"\nBy {printable(column)}\n")
-    for name, result in by.orders.items():
-        doubt = ", not proved optimal" * (result.optimal is False)
-        doubt += ", order not unique" * (result.unique is False)
-        order = " > ".join(map(show_place, result.order))
-        print_paragraph(f"{name} ({counted(by.sizes[name], 'ranking')}{doubt}): {order}")
-    print()
-    if by.comparison:
-        pvalue = by.comparison.pvalue
-        verdict = "The groups differ" if pvalue < 0.05 else "No clear difference between the groups"
-        print(f"{verdict} (p = {pvalue:.2g}). Mean ranks:\n")
-        rows = (
-            [printable(item), *("" if math.isnan(m) else f"{m:.2f}" for m in means), f"{p:.2g}"]
-            for item, *means, p in by.comparison.items.loc[items].itertuples()
-        )
-        print_table(["item", *by.orders, "p"], rows, n_left=1)
-        print()
-    for remark in by.remarks:
-        print_paragraph(remark)
-
-
-def _save_picture(table: pd.DataFrame, path: str) -> None:
+def _save_picture(report: Report, path: str) -> None:
     from matplotlib import pyplot
 
     from permlearn.plot import plot_intervals
 
-    if "best" not in table:
+    if "best" not in report.table:
         raise ValueError(f"{path} was not written, as there are no intervals to draw.")
     pyplot.switch_backend("agg")
-    scope = "all items at once" if "score" in table else "each item alone"
-    ax = plot_intervals(table.rename(index=printable))
-    ax.set_title(f"Ranks, with {CONFIDENCE:.0%} intervals for {scope}")
+    ax = plot_intervals(report.table.rename(index=printable))
+    ax.set_title(f"Ranks, with a {report.confidence:.0%} interval for each item")
     pyplot.savefig(picture := io.BytesIO(), format=Path(path).suffix[1:].lower(), dpi=150)
     pyplot.close()
-    write_whole(path, picture.getvalue())
+    write_output(path, picture.getvalue())

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
-from uuid import uuid4
-
-import safer
 
 from permlearn._cli.messages import tell
+from permlearn._utils.files import write_whole
 from permlearn.io import RankingData, _read
 from permlearn.io._options import Options
 
@@ -28,6 +26,11 @@ def naming(path: str) -> Iterator[None]:
 def reading_options(arguments: Namespace) -> Options:
     names = {field.name for field in fields(Options)}
     options = Options(**{name: value for name, value in vars(arguments).items() if name in names})
+    labels = [getattr(arguments, name, None) for name in ("by", "cluster")]
+    features = [*getattr(arguments, "covariates", ()), getattr(arguments, "time", None)]
+    options = replace(
+        options, labels=tuple(filter(None, labels)), features=tuple(filter(None, features))
+    )
     is_prefix = options.columns is not None and len(options.columns) == 1
     return replace(options, columns=options.columns[0]) if is_prefix else options
 
@@ -61,10 +64,6 @@ def check_output(path: str, inputs: list[str]) -> None:
         raise ValueError(f"Will not write over the input file {path}. Choose another output.")
 
 
-def write_whole(path: str, content: bytes) -> None:
-    """Replace the file in one step, so that a failure leaves it as it was."""
-    target = Path(path).resolve()
-    # With a name of our own, the temporary file is made under the umask, and not as 0600.
-    temporary = str(target.with_name(f".permlearn-{uuid4().hex}"))
-    with naming(path), safer.open(target, "wb", temp_file=temporary) as file:
-        file.write(content)
+def write_output(path: str, content: bytes) -> None:
+    with naming(path):
+        write_whole(path, content)

@@ -15,14 +15,14 @@ from permlearn._cli.files import (
     naming,
     read_training_data,
     reading_options,
-    write_whole,
+    write_output,
 )
-from permlearn._cli.messages import printable
-from permlearn._cli.terminal import print_json, show_place, show_span
+from permlearn._cli.terminal import print_json
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.conformal import ConformalLabelRanker
 from permlearn._label_ranking.features import find_identifiers
 from permlearn._utils.spelling import as_flags
+from permlearn._utils.text import printable, show_place, show_span
 from permlearn.io._features import read_features
 from permlearn.rankings import to_orderings
 
@@ -91,7 +91,7 @@ def run(options: Namespace) -> None:
     if options.output is not None:
         table = pd.concat([identifiers.map(_as_text), ranks], axis=1)
         text = json.dumps(result) + "\n" if suffix == ".json" else _as_csv(table)
-        write_whole(options.output, ("\ufeff" * options.bom + text).encode())
+        write_output(options.output, ("\ufeff" * options.bom + text).encode())
     if options.json:
         print_json(result)
     elif options.output is None:

@@ -10,7 +10,7 @@ from permlearn._core.batch import as_names, ranks_by_score, show
 from permlearn._scores.covariance import Uncertainty
 from permlearn._scores.rank_intervals import simultaneous_intervals, single_intervals
 from permlearn._utils.params import check_flag, check_option, check_share
-from permlearn._utils.typing import Array, Floats, Ints
+from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 # Each scale's centre and unit. A lead of 400 Elo points stands for odds of 10 to 1.
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / np.log(10))}
@@ -34,6 +34,18 @@ class Standings:
     n_ranked: Floats
     groups: Array
     uncertainty: Uncertainty
+
+    def among(self, is_kept: Mask) -> "Standings":
+        """Some of the items, with the same scores, ranked among themselves."""
+        at = np.flatnonzero(is_kept)
+        return Standings(
+            self.names[at],
+            self.scores[at],
+            ranks_by_score(-self.ranks[at]),
+            self.n_ranked[at],
+            np.unique(self.groups[at], return_inverse=True)[1],
+            self.uncertainty.map(lambda covariance: covariance.take(at)),
+        )
 
     def summary(
         self, confidence: float, simultaneous: bool, scale: str, anchor: Any

@@ -23,6 +23,20 @@ _LEAST_SHARE_BESIDE_ITEMS = 1e-7
 _SAMPLE = 3000
 
 
+class UndeterminedError(ValueError):
+    """The data cannot determine the coefficient of a covariate."""
+
+    def __init__(self, covariate: str, reason: str, culprit: str = "it") -> None:
+        super().__init__(covariate, reason, culprit)
+        self.covariate, self.reason, self.culprit = covariate, reason, culprit
+
+    def __str__(self) -> str:
+        return (
+            f"The data cannot determine the coefficient of {self.covariate!r}: {self.reason}. "
+            f"Leave {self.culprit} out."
+        )
+
+
 def within_contests(contests: Contests) -> Floats:
     """Only differences within a contest matter. A column that has none becomes exactly 0."""
     values = contests.covariates - contests.by_entry(contests.covariates[contests.starts[:-1]])
@@ -35,7 +49,7 @@ def whitening_basis(
     """`constant` says what is wrong with a column of zeros."""
     sizes = abs(centred).max(axis=0, initial=0)
     if not sizes.all():
-        raise _undetermined(names[int(sizes.argmin())], constant)
+        raise UndeterminedError(names[int(sizes.argmin())], constant)
     scaled = centred / sizes
     gram = (scaled.T * (weights / weights.sum())) @ scaled
     spreads = np.sqrt(gram.diagonal())
@@ -43,7 +57,7 @@ def whitening_basis(
     if (at := _first_dependent(gram, _LEAST_OWN_SHARE)) is not None:
         parts = abs(np.linalg.solve(gram[:at, :at], gram[:at, at])) > 1e-4
         others = ", ".join(repr(names[other]) for other in np.flatnonzero(parts).tolist())
-        raise _undetermined(names[at], f"it follows from {others}")
+        raise UndeterminedError(names[at], f"it follows from {others}")
     return np.asarray((np.linalg.inv(np.linalg.cholesky(gram)) / (sizes * spreads)).T)
 
 
@@ -64,7 +78,7 @@ def require_apart_from_items(
     noise = np.random.default_rng(0).standard_normal((len(whitened), 1))
     noise = within_contests(replace(contests, covariates=noise))
     if not is_penalised or _absorbed(contests, noise, every) is None:
-        raise _undetermined(names[at], "it follows from which items take part")
+        raise UndeterminedError(names[at], "it follows from which items take part")
 
 
 def require_varied_for_items(
@@ -77,7 +91,7 @@ def require_varied_for_items(
     for item, gram in zip(items, grams, strict=True):
         if (at := _first_dependent(gram / gram[0, 0], _LEAST_OWN_SHARE)) is not None:
             reason = f"{names[at - 1]!r} does not vary on its own over the contests of {item!r}"
-            raise _undetermined(f"{names[at - 1]}:{item}", reason, "the column or the item")
+            raise UndeterminedError(f"{names[at - 1]}:{item}", reason, "the column or the item")
 
 
 def _absorbed(contests: Contests, whitened: Floats, rows: Array) -> int | None:
@@ -102,9 +116,3 @@ def _first_dependent(gram: Floats, least: float) -> int | None:
     if (pivots**2 < least).any():
         return int((pivots**2 < least).argmax())
     return int(failed_at - 1) if failed_at else None
-
-
-def _undetermined(name: str, reason: str, culprit: str = "it") -> ValueError:
-    return ValueError(
-        f"The data cannot determine the coefficient of {name!r}: {reason}. Leave {culprit} out."
-    )

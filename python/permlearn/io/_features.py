@@ -1,4 +1,4 @@
-"""Read the features of new rows, to match those that a ranker was trained on."""
+"""Reads the features of new rows, to match those that a model was trained on."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,6 +11,7 @@ from permlearn._utils.names import name_key
 from permlearn.io._formats import Source, load
 from permlearn.io._options import Options
 from permlearn.io._outcomes import as_flags
+from permlearn.io._sides import find_sides
 from permlearn.io._table import Column, Table, find_columns, with_unique_names
 
 
@@ -34,6 +35,33 @@ def read_features(
     }
     cells |= {column.name: column.as_text() for column in columns[like.shape[1] :]}
     return pd.DataFrame(cells, pd.RangeIndex(len(columns[0].codes)))
+
+
+def read_fixtures(
+    path: Source, like: pd.DataFrame, time: str | None, options: Options
+) -> pd.DataFrame:
+    """Matches to come, by line. `like` starts with the two sides, and its `time` is optional."""
+
+    def select(table: Table) -> dict[str, Column]:
+        table, keys = with_unique_names(table), {name_key(column.name) for column in table}
+        names = [name for name in like.columns[2:] if name != time or name_key(name) in keys]
+        others = find_columns(table, names)
+        rest = [column for column in table if column not in others]
+        if {name_key(name) for name in like.columns[:2]} <= keys:
+            sides = find_columns(table, like.columns[:2])
+        elif found := find_sides(rest):
+            sides = list(max(found, key=lambda one: one[0])[1])
+        else:
+            sides = find_columns(table, like.columns[:2])  # It raises, and lists the columns.
+        return dict(zip([*like.columns[:2], *names], sides + others, strict=True))
+
+    columns = load(path, options).select(select)
+    players = pd.concat([like.iloc[:, 0], like.iloc[:, 1]]).dropna()
+    cells = {
+        name: _respelt(column.as_labels(), players) if at < 2 else _like(column, like[name])
+        for at, (name, column) in enumerate(columns.items())
+    }
+    return pd.DataFrame(cells).set_axis(pd.Index(columns[like.columns[0]].lines, name="line"))
 
 
 def _like(column: Column, seen: pd.Series) -> Any:

@@ -153,7 +153,7 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
     0  Ajax    PSV  0.0
     1   PSV     AZ  0.5
     """
-    X, y, weights, _ = read_match_table(path, _checked(**options))
+    X, y, weights, *_ = read_match_table(path, _checked(**options))
     if (weights == 1).all():
         return X, y
     if not are_counts(weights):

@@ -40,6 +40,7 @@ class Matches(NamedTuple):
     """Two rows of items, with −1 for an empty cell."""
     shares: Floats
     """The first side's, or NaN."""
+    lines: Array
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,10 @@ class Options:
     encoding: str | None = None
     sparse: bool | None = False
     """`None` leaves it to the size of the table."""
-    by: str | None = None
-    """A column that is known to be no part of the rankings."""
+    features: tuple[str, ...] = ()
+    """Columns that are known to be no part of the rankings."""
+    labels: tuple[str, ...] = ()
+    """More such columns, whose cells are names even if they look like numbers."""
     costs: bool = False
     """Whether the rankings keep the file's numbers, negated if higher is better."""
     keeps_empty_rows: bool = False

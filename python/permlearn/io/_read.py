@@ -15,7 +15,7 @@ from permlearn._utils.memory import require_memory
 from permlearn._utils.names import name_key
 from permlearn._utils.params import check_option
 from permlearn._utils.spelling import option
-from permlearn._utils.typing import Floats
+from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import show, show_all
 from permlearn.io._choose import Reading, choose_reading
 from permlearn.io._data import RankingData
@@ -51,6 +51,8 @@ class MatchTable(NamedTuple):
     weights: Floats
     headings: tuple[str, str]
     """What the file calls the two sides."""
+    lines: Array
+    """Where each row is in the file."""
 
 
 def read(source: Source, options: Options) -> RankingData:
@@ -85,7 +87,8 @@ def read_match_table(source: Source, options: Options) -> MatchTable:
     X = pd.concat(
         [pd.DataFrame({"first": first, "second": second}, features.index), features], axis=1
     )
-    return MatchTable(X, pd.Series(found.matches.shares, X.index), weights, found.matches.headings)
+    headings, _, shares, lines = found.matches
+    return MatchTable(X, pd.Series(shares, X.index), weights, headings, lines)
 
 
 def _read(source: Source, options: Options, reserved: Sequence[str] = ()) -> _Read:
@@ -140,7 +143,7 @@ def _read(source: Source, options: Options, reserved: Sequence[str] = ()) -> _Re
 
 
 def _feature(column: Column, options: Options, reads_flags: bool) -> Any:
-    if options.by is not None and name_key(column.name) == name_key(options.by):
+    if name_key(column.name) in map(name_key, options.labels):
         return column.as_labels()
     is_truth = reads_flags and {text.casefold() for text in column.sample} <= {"true", "false"}
     if (
@@ -183,7 +186,7 @@ def _choose(options: Options, table: Table) -> tuple[Table, list[Column], Readin
         raise ValueError("The file has no column beside the weights.")
     if options.missing:
         table = [column.without(options.missing) for column in table]
-    aside = [] if options.by is None else find_columns(table, [options.by])
+    aside = find_columns(table, options.features + options.labels)
     return table, counts, choose_reading([c for c in table if c not in aside] or table, options)
 
 

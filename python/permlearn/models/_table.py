@@ -53,6 +53,8 @@ class Table:
     def row(self, at: int) -> str:
         position = int(self.rows[at])
         label = show(self.frame.index[position])
+        if self.frame.index.name == "line":  # The command numbers its rows as the file does.
+            return f"line {label}"
         return f"row {label}" + f" (position {position})" * (label != str(position))
 
     def column(self, name: Hashable) -> pd.Series:

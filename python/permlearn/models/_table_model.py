@@ -85,10 +85,7 @@ class TableModel(Stored, BaseEstimator):
             By item: ``score``, ``standard_error``, ``rank``, the interval from ``best`` to
             ``worst``, and ``n_ranked``, how often it took part.
         """
-        fit = self._fitted_items()
-        uncertainty, games = fit.grown_to_the_end(self._uncertainty()), fit.contests.schedule.games
-        table = self.item_names_, self.scores_, self.ranks_, games, fit.groups, uncertainty
-        return Standings(*table).summary(confidence, simultaneous, scale, anchor)
+        return self._standings().summary(confidence, simultaneous, scale, anchor)
 
     def coefficients(self, confidence: float = 0.95) -> pd.DataFrame:
         """The effect of one unit of each covariate on the score, with how sure it is.
@@ -178,6 +175,10 @@ class TableModel(Stored, BaseEstimator):
         columns = self.cluster if isinstance(self.cluster, list) else [self.cluster]
         return number_clusters(table.keys(columns), f"Column {self.cluster!r}")
 
+    def _set_clusters(self, clusters: Ints) -> None:
+        """Change the fitted contests' clusters, which bear on the errors but not on the scores."""
+        self._fit.contests, self._cache = replace(self._fit.contests, clusters=clusters), {}
+
     def _fit_contests(
         self, contests: Contests, has_draws: bool, last: tuple[ContestFit, ItemCoding] | None
     ) -> None:
@@ -258,6 +259,13 @@ class TableModel(Stored, BaseEstimator):
         if not self._items.names:
             raise ValueError("With item=None there are no items to score. See coefficients().")
         return self._fit
+
+    def _standings(self) -> Standings:
+        fit = self._fitted_items()
+        uncertainty, games = fit.grown_to_the_end(self._uncertainty()), fit.contests.schedule.games
+        return Standings(
+            self.item_names_, self.scores_, self.ranks_, games, fit.groups, uncertainty
+        )
 
     def _uncertainty(self) -> Uncertainty:
         if "scores" not in self._cache:

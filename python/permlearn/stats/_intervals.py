@@ -28,9 +28,13 @@ _MOST_PAIRED = 1000
 _BY_MAJORITY = ("kemeny", "weak_order", "copeland")
 
 
-def check_resamples(n_resamples: int, confidence: float) -> int:
+def least_resamples(confidence: float) -> int:
     """The most extreme of n resamples has 1/(n + 1) of the distribution beyond it."""
-    needed = math.ceil(2 / (1 - confidence) * (1 - 1e-6)) - 1
+    return math.ceil(2 / (1 - confidence) * (1 - 1e-6)) - 1
+
+
+def check_resamples(n_resamples: int, confidence: float) -> int:
+    needed = least_resamples(confidence)
     if check_integer(n_resamples, "n_resamples", 1) < needed:
         raise ValueError(
             f"A confidence of {confidence} needs n_resamples={needed} or more; got {n_resamples}."

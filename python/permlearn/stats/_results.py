@@ -1,6 +1,7 @@
 """What the tests return."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -68,3 +69,39 @@ class GroupComparison:
     statistic: float
     pvalue: float
     items: pd.DataFrame
+
+
+@public("permlearn.stats")
+@dataclass(frozen=True, eq=False)
+class ItemComparison:
+    """What `compare_items` returns.
+
+    Attributes
+    ----------
+    pvalue : float
+        Of the test that any items differ: Friedman's or, with gaps, that of Skillings and Mack.
+    mean_ranks : Series
+        By item, best first. With gaps, it is the expected rank among all the items under a
+        Plackett–Luce model, so that meeting only weak ones is no advantage. An item that no row
+        ranks has NaN.
+    pvalues : DataFrame
+        For each two items, with Holm's correction. Two that never meet have 1.
+    cliques : list of lists
+        The longest runs of two or more items, in the order of `mean_ranks`, that no test tells
+        apart.
+
+    See Also
+    --------
+    compare_items : Returns it.
+
+    Examples
+    --------
+    >>> from permlearn.stats import compare_items
+    >>> compare_items([[1, 2, 3], [1, 3, 2]]).mean_ranks.tolist()
+    [1.0, 2.5, 2.5]
+    """
+
+    pvalue: float
+    mean_ranks: pd.Series
+    pvalues: pd.DataFrame
+    cliques: list[list[Any]]

@@ -97,7 +97,9 @@ class Layout(BaseLayout):
                 f"meets itself. Correct it, or pass {option('duplicates', 'first')} to ignore it.",
             )
         leads = np.where(is_blank | is_alone, np.nan, leads)
-        matches = Matches((sides.first.name, sides.second.name), pairs, (leads + 1) / 2)
+        matches = Matches(
+            (sides.first.name, sides.second.name), pairs, (leads + 1) / 2, sides.first.lines
+        )
         return Found(
             replace(mentions, places=leads[rows] * (2 * sources - 1)), others, None, matches
         )

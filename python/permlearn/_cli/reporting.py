@@ -1,0 +1,36 @@
+"""What `consensus` and `rate` share: their settings, and showing and saving a report."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from permlearn._cli.files import write_output
+from permlearn._cli.terminal import print_json, text_width
+from permlearn._report import text
+from permlearn._report.inputs import Sample, Settings
+from permlearn._report.report import Report
+
+_CONFIDENCE = 0.95
+
+
+def settings_for(announce: Callable[[str], None]) -> Settings:
+    return Settings(_CONFIDENCE, np.random.default_rng(0), -1, announce=announce)
+
+
+def publish(report: Report, sample: Sample, options: Namespace, hints: list[str]) -> None:
+    """`hints` name flags, which would mean nothing to the readers of a page."""
+    report = replace(
+        report, title=options.title or f"{report.title} from {Path(options.file).name}"
+    )
+    if options.html is not None:
+        write_output(options.html, report.to_html().encode())
+    if sample.clusterings and options.cluster is None:
+        hints = [*hints, "To name the clusters, pass --cluster COLUMN; to have none, --no-cluster."]
+    report = replace(report, notes=report.notes + hints)
+    if options.json:
+        print_json(report.to_dict())
+    else:
+        print(text.render(report, text_width()))

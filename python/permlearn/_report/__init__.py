@@ -1,0 +1,1 @@
+"""A result with its evidence, computed once and shown as text, JSON or a page."""

@@ -1,0 +1,150 @@
+"""The coordinates of the page's charts. Unless they are pixels, they are in percent."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from permlearn._utils.names import short_labels
+from permlearn._utils.typing import Floats
+from permlearn.stats import ItemComparison
+from permlearn.stats._items import clique_bars
+
+Ticks = list[tuple[float, str]]
+
+# Beyond this many items, a linear axis would leave no room to see the leaders' intervals.
+_MOST_LINEAR = 100
+_MOST_IN_DIAGRAM, _LONGEST_LABEL = 60, 26
+# The critical-difference diagram, in pixels.
+_WIDTH, _MARGIN, _AXIS_Y, _BAR_STEP, _LINE_HEIGHT = 860, 230, 26, 7, 18
+
+
+class Intervals(NamedTuple):
+    ticks: Ticks
+    rows: list[tuple[float, float, float]]
+    """Each item's best rank, rank and worst rank."""
+
+
+class Trace(NamedTuple):
+    item: str
+    line: str
+    band: str
+
+
+class History(NamedTuple):
+    times: Ticks
+    scores: Ticks
+    traces: list[Trace]
+
+
+class Diagram(NamedTuple):
+    size: tuple[float, float]
+    axis: tuple[float, float, float]
+    """Its two ends, and its height."""
+    ticks: Ticks
+    bars: list[tuple[float, float, float]]
+    labels: list[tuple[float, float, bool, str, str]]
+    """Each item's x and y, whether it is named on the left, its name and its mean rank."""
+    n_left_out: int
+
+
+def intervals(table: pd.DataFrame) -> Intervals:
+    k = max(int(table["worst"].max()), 2)
+
+    def across(ranks: Any) -> Floats:
+        ranks = np.asarray(ranks, float)
+        return np.asarray(
+            4 + 92 * (np.log(ranks) / np.log(k) if k > _MOST_LINEAR else (ranks - 1) / (k - 1))
+        )
+
+    ticks = _rank_ticks(k, 4) if k <= _MOST_LINEAR else [10**power for power in range(len(str(k)))]
+    rows = across(table[["best", "rank", "worst"]]).tolist()
+    return Intervals(list(zip(across(ticks).tolist(), map(str, ticks), strict=True)), rows)
+
+
+def history(table: pd.DataFrame) -> History:
+    """Each score in a band of two standard errors."""
+    times, are_dates = table["time"], table["time"].dtype.kind == "M"
+    x = times.to_numpy("datetime64[s]").astype(float) if are_dates else times.to_numpy(float)
+    scores, margins = table["score"].to_numpy(), 2 * table["standard_error"].to_numpy()
+    low, high = (scores - margins).min(), (scores + margins).max()
+
+    def across(values: Any) -> Floats:
+        return np.asarray(100 * (values - x.min()) / np.ptp(x) if np.ptp(x) else 0 * values + 50)
+
+    def up(values: Any) -> Floats:
+        return np.asarray(100 * (high - values) / ((high - low) or 1))
+
+    def points(rows: Any, values: Floats) -> str:
+        """The first point comes twice, so that a single one still draws a dot."""
+        rows = np.append(rows[0], rows)
+        return " ".join(
+            f"{a:.2f},{b:.2f}" for a, b in zip(across(x[rows]), up(values[rows]), strict=True)
+        )
+
+    traces = []
+    for item, rows in table.groupby("item", sort=False).indices.items():
+        band = f"{points(rows, scores + margins)} {points(rows[::-1], scores - margins)}"
+        traces.append(Trace(str(item), points(rows, scores), band))
+    ticks = (
+        _date_ticks(times.min(), times.max()) if are_dates else _round_ticks(x.min(), x.max(), 4)
+    )
+    return History(
+        [(float(across(at)), label) for at, label in ticks],
+        [(float(up(at)), label) for at, label in _round_ticks(low, high, 6)],
+        traces,
+    )
+
+
+def critical_difference(result: ItemComparison) -> Diagram:
+    every = result.mean_ranks.dropna()
+    means = every.iloc[:_MOST_IN_DIAGRAM]
+    k, n_left = len(means), (len(means) + 1) // 2
+    last = len(every) if len(every) == k else int(np.ceil(means.max()))
+
+    def across(rank: float) -> float:
+        return _MARGIN + (_WIDTH - 2 * _MARGIN) * (min(rank, last) - 1) / max(last - 1, 1)
+
+    bars = [
+        (across(start), across(end), _AXIS_Y + 12.0 + _BAR_STEP * line)
+        for start, end, line in clique_bars(result)
+        if start <= means.max()
+    ]
+    top = max((y for *_, y in bars), default=_AXIS_Y) + _LINE_HEIGHT
+    labels = [
+        (
+            across(mean),
+            top + _LINE_HEIGHT * (at if at < n_left else k - 1 - at),
+            at < n_left,
+            name,
+            f"{mean:.2f}",
+        )
+        for at, (name, mean) in enumerate(
+            zip(short_labels(means.index, _LONGEST_LABEL), means, strict=True)
+        )
+    ]
+    ticks = [(across(tick), str(tick)) for tick in _rank_ticks(last, 8)]
+    size, axis = (_WIDTH, top + _LINE_HEIGHT * n_left), (across(1), across(last), _AXIS_Y)
+    return Diagram(size, axis, ticks, bars, labels, len(every) - k)
+
+
+def _rank_ticks(k: int, most: int) -> list[int]:
+    return sorted({1} | {int(at) for at, _ in _round_ticks(1, k, most) if at % 1 == 0})
+
+
+def _round_ticks(low: float, high: float, most: int) -> Ticks:
+    """Multiples of 1, 2 or 5 times a power of ten, with `most` steps at most."""
+    rough = (high - low) / most or 1
+    steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= rough][0]
+    multiples = step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
+    return [(at, f"{at:z.10g}") for at in multiples.tolist()]
+
+
+def _date_ticks(start: pd.Timestamp, end: pd.Timestamp) -> Ticks:
+    """Round years if the dates span several, and otherwise three days."""
+    if end.year - start.year >= 3:
+        years = [int(at) for at, _ in _round_ticks(start.year + 1, end.year, 5) if at % 1 == 0]
+        return [(pd.Timestamp(year, 1, 1).timestamp(), str(year)) for year in years]
+    days = [start + (end - start) * share for share in (0.15, 0.5, 0.85)]
+    return [(day.timestamp(), f"{day:%Y-%m-%d}") for day in days]

@@ -1,0 +1,86 @@
+"""A report for each group, and the test of whether they differ."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from permlearn._report.inputs import Sample, Settings
+from permlearn._report.report import Report
+from permlearn._utils.memory import has_room
+from permlearn._utils.params import are_counts
+from permlearn._utils.text import counted
+from permlearn._utils.typing import Ints
+from permlearn.kernels import KendallKernel
+from permlearn.stats import GroupComparison, compare_groups
+from permlearn.stats._groups import number_groups
+
+MOST_GROUPS = 100
+# Multiplications for the test: about five seconds. A random draw costs as much as 500, and
+# shuffling a row within its cluster as much as 1,000.
+_MOST_WORK, _WORK_PER_DRAW, _WORK_PER_CLUSTERED_ROW = 5e10, 500, 1000
+# The test makes the rankings dense, and pools them.
+_BYTES_PER_CELL = 48
+
+
+def with_groups(
+    report: Report,
+    sample: Sample,
+    settings: Settings,
+    report_on: Callable[[Sample, Ints, Settings], Report],
+) -> Report:
+    """`report_on` gets a group's sample, and which rows of the whole it has."""
+    if sample.groups is None:
+        return report
+    is_grouped = sample.is_answer & sample.groups.notna().to_numpy()
+    labels, members = number_groups(sample.groups, sample.lists, is_grouped)
+    if len(labels) > MOST_GROUPS:
+        raise ValueError(f"A report takes {MOST_GROUPS} groups at most; got {len(labels):,}.")
+    rows, reports = np.flatnonzero(is_grouped), {}
+    shared = replace(settings, share=1 / len(labels), announce=lambda step: None)
+    for at, label in enumerate(labels):
+        settings.announce(f"Group {at + 1} of {len(labels)}: {label}")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Its notes have them.
+            own = report_on(sample.group(rows[members == at]), rows[members == at], shared)
+        reports[label] = replace(own, title=str(label))
+    settings.announce("Comparing the groups")
+    comparison, note = _test(sample.group(rows), sample.groups.iloc[rows], len(labels), settings)
+    notes = [note]
+    if n_without := int(sample.is_answer.sum()) - len(rows):
+        notes.append(f"In no group, and so only in the overall order: {counted(n_without, 'row')}.")
+    return replace(report, groups=reports, comparison=comparison, group_notes=notes)
+
+
+def _test(
+    sample: Sample, labels: pd.Series, n_groups: int, settings: Settings
+) -> tuple[GroupComparison | None, str]:
+    """The most thorough test that fits the budget, and a note on it."""
+    lists, [clusters] = replace(sample.lists, index=None), sample.usable_clusterings()
+    if not are_counts(sample.weights):
+        return None, "The groups are not tested, as the weights are not whole counts."
+    n_distinct, n_pairs = len(np.unique(lists.hashes())), lists.n_items**2 / 2
+    fits = has_room(_BYTES_PER_CELL * len(lists) * lists.n_items)
+    for kernel, width in [(None, n_distinct), (KendallKernel(), min(n_pairs, n_distinct))]:
+        work = n_groups * n_distinct * (width + 2 * lists.n_items + _WORK_PER_DRAW)
+        work += _WORK_PER_CLUSTERED_ROW * len(lists) * (clusters is not None)
+        for n_resamples in (9999, 999, 199):
+            if fits and n_resamples * work <= _MOST_WORK:
+                found = compare_groups(
+                    lists.public(),
+                    labels.array,
+                    kernel=kernel,
+                    sample_weight=sample.weights,
+                    clusters=None if clusters is None else clusters.codes,
+                    n_resamples=n_resamples,
+                    random_state=settings.rng,
+                )
+                sees = "differences in pairwise preferences" if kernel else "any difference"
+                return found, (
+                    f"The test dealt the {'rows' if clusters is None else 'clusters'} to the "
+                    f"groups {n_resamples:,} times at random, and looks for {sees}. The items' "
+                    "p-values allow for looking at every item, and can find a narrow difference "
+                    "that the overall test misses."
+                )
+    return None, "The groups are not tested, as that would take too long for so much data."

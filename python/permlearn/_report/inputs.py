@@ -1,0 +1,64 @@
+"""What a report is made from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from permlearn._core.lists import Lists
+from permlearn._utils.typing import Floats, Ints, Mask
+
+
+class Clusters(NamedTuple):
+    codes: Ints
+    """Equal for the rows of one cluster."""
+    name: str | None = None
+    """The column that they come from."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    lists: Lists
+    weights: Floats
+    clusterings: Sequence[Clusters] = ()
+    """Of several, the one that gives the widest intervals is used."""
+    groups: pd.Series | None = None
+
+    @cached_property
+    def is_answer(self) -> Mask:
+        return self.lists.compares_items() & (self.weights > 0)
+
+    def count(self, clusters: Clusters) -> int:
+        return len(np.unique(clusters.codes[self.is_answer]))
+
+    def usable_clusterings(self) -> list[Clusters | None]:
+        """Those that have two clusters or more, the coarsest first; or else just `None`."""
+        usable = [one for one in self.clusterings if self.count(one) > 1]
+        return [*sorted(usable, key=self.count)] or [None]
+
+    def clustered_by(self, clusters: Clusters | None) -> "Sample":
+        return replace(self, clusterings=[] if clusters is None else [clusters])
+
+    def group(self, rows: Ints) -> "Sample":
+        clusterings = [one._replace(codes=one.codes[rows]) for one in self.clusterings]
+        return Sample(self.lists.take(rows), self.weights[rows], clusterings)
+
+
+@dataclass(frozen=True)
+class Settings:
+    confidence: float
+    rng: np.random.Generator
+    n_jobs: int | None
+    max_work: float | None = None
+    time_limit: float | None = None
+    announce: Callable[[str], None] = lambda step: None
+    """Is told of each step as it starts."""
+    share: float = 1.0
+    """This report's part of the budgets, which groups divide among them."""
+
+    def search_limits(self) -> tuple[float | None, float | None]:
+        work = 1.0 if self.max_work is None and self.time_limit is None else self.max_work
+        return work and work * self.share, self.time_limit and self.time_limit * self.share

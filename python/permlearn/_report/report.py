@@ -1,0 +1,109 @@
+"""What `summarize` returns."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from permlearn._consensus.result import ConsensusResult
+from permlearn._report import page, records, text
+from permlearn._stored.format import public
+from permlearn._utils.files import write_whole
+from permlearn.stats import GroupComparison, ItemComparison
+
+
+@public("permlearn")
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """A ranking with its evidence. Print it, show it in a notebook, or save it as a page.
+
+    Attributes
+    ----------
+    table : DataFrame
+        By item, best first: ``rank``, its own interval from ``best`` to ``worst``, and the other
+        columns of `permlearn.stats.describe` or `permlearn.models.PlackettLuce.summary`.
+    headline : str
+        What the data support, in a sentence or two.
+    notes : list of str
+        What was assumed, and what limits the result.
+    method : str
+        The method that gave the order.
+    size : float
+        How many rankings there were, each counting by its weight.
+    confidence : float
+        The level of the intervals.
+    head_to_head : DataFrame
+        For the leading items: of the rankings that prefer one of two, the share for the row's.
+    title : str
+        The heading of the page.
+    consensus : ConsensusResult or None
+        The order, with its cost and whether that is proved the least.
+    n_resamples : int
+        How many resamples the intervals come from, or 0 if they come from a model.
+    groups : dict
+        A report for each group, if there are groups.
+    comparison : GroupComparison or None
+        The test of whether the groups differ.
+    group_notes : list of str
+        How that test was made, or why there is none.
+    item_comparison : ItemComparison or None
+        The test of each pair of items, in the command's report of a leaderboard.
+    coefficients, history, predictions : DataFrame or None
+        In the report of ``permlearn rate``.
+
+    See Also
+    --------
+    summarize : Returns it.
+
+    Examples
+    --------
+    >>> from permlearn import summarize
+    >>> summarize([[1, 2], [2, 1]], sample_weight=[90, 10]).to_dict()["order"]
+    [0, 1]
+    """
+
+    table: pd.DataFrame
+    headline: str
+    notes: list[str]
+    method: str
+    size: float
+    confidence: float
+    head_to_head: pd.DataFrame
+    title: str = "Consensus ranking"
+    consensus: ConsensusResult | None = None
+    n_resamples: int = 0
+    groups: dict[Any, "Report"] = field(default_factory=dict)
+    comparison: GroupComparison | None = None
+    group_notes: list[str] = field(default_factory=list)
+    item_comparison: ItemComparison | None = None
+    coefficients: pd.DataFrame | None = None
+    history: pd.DataFrame | None = None
+    predictions: pd.DataFrame | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain lists and numbers, as the command's ``--json`` prints it."""
+        return records.as_dict(self)
+
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """One self-contained page, which has no script and makes no request.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to save it too, in UTF-8. The file is written whole or not at all.
+
+        Returns
+        -------
+        str
+        """
+        html = page.render(self, "page.html")
+        if path is not None:
+            write_whole(path, html.encode())
+        return html
+
+    def _repr_html_(self) -> str:
+        return page.render(self, "report.html")
+
+    def __repr__(self) -> str:
+        return text.render(self)

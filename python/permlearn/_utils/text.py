@@ -1,0 +1,37 @@
+"""Writes users' text and numbers for people to read."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+# Control codes, line separators, the marks that change the direction of what follows, and the lone
+# surrogates that no encoding can write.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def printable(value: Any) -> str:
+    """With escapes for what could steer a terminal, or reorder the text around it."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def counted(number: float, noun: str) -> str:
+    ending = "" if number == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{number:,.12g} {noun}{ending}"
+
+
+def listed(names: Sequence[Any], most: int = 5) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    most += len(names) == most + 1  # The last name is as short as "1 more".
+    words = list(map(str, names[:most])) + [f"{len(names) - most:,} more"] * (len(names) > most)
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def show_place(entry: Any) -> str:
+    """One entry of an ordering: an item, or a tuple of tied items."""
+    return " = ".join(map(printable, entry if isinstance(entry, tuple) else [entry]))
+
+
+def show_span(best: int, worst: int) -> str:
+    return str(best) if best == worst else f"{best}-{worst}"
