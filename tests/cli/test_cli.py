@@ -23,21 +23,12 @@ def files(tmp_path, monkeypatch):
     Path("new.csv").write_text("note,AGE,town\nx,3,south\ny,,north\n")
 
 
-@pytest.fixture
-def run(capsys):
-    def call(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return call
-
-
 def test_evaluate_reports_every_ranker_beside_the_baseline(run):
     out, err = run("evaluate train.csv --json --folds 2")
     baseline, *others = json.loads(out)["results"]
     keys = ["regressor", "embedding", "tau_mean", "tau_sd", "hamming_distance", "seconds"]
     assert list(baseline) == keys
-    assert [row["regressor"] for row in others] == ["knn"] * 3 + ["ridge"] * 3 + ["auto"]
+    assert [row["regressor"] for row in others] == ["knn"] * 3 + ["ridge"] * 3 + ["forest", "auto"]
     assert baseline["tau_mean"] < 0.5 < min(row["tau_mean"] for row in others)
     assert "Cross-validated" in err
 
@@ -49,7 +40,7 @@ def test_evaluate_runs_on_the_example_as_a_module():
         command, capture_output=True, text=True, check=True, env=environment
     ).stdout
     assert "178 rankings of 3 items" in out
-    assert out.count("kemeny") == 4
+    assert "It beats the constant consensus" in out
 
 
 def test_predict_prints_orderings(run):
@@ -102,7 +93,7 @@ def test_consensus(run):
         ("b", 2, 3),
         ("c", 3, 3),
     ]
-    assert {key: report[key] for key in report.keys() - {"table", "notes"}} == {
+    assert {key: report[key] for key in report.keys() - {"table", "notes", "headline"}} == {
         "items": ["a", "b", "c"],
         "agreement": 7 / 9,
         "unique": True,

@@ -162,6 +162,14 @@ RESAMPLING = {
     "compare_groups": lambda Y, w: (
         stats.compare_groups(Y, Y.index % 3, sample_weight=w, n_resamples=1).statistic
     ),
+    "compare_items": lambda Y, w: (
+        stats.compare_items(Y, sample_weight=w).pvalues.sort_index().sort_index(axis=1)
+    ),
+    "summarize": lambda Y, w: (
+        permlearn.summarize(Y, sample_weight=w)
+        .table[["rank", "mean_rank", "n_ranked"]]
+        .sort_index()
+    ),
     "kendall_w": lambda Y, w: stats.kendall_w(Y, sample_weight=w).pvalue,
 }
 ROW_BY_ROW = {
@@ -185,6 +193,7 @@ NOT_SUMMARIES = {
     ),
     *(
         "make_mallows",
+        "plot_critical_difference",
         "plot_intervals",
         "plot_history",
         "plot_weights",

@@ -57,7 +57,9 @@ def run(options: Namespace) -> None:
 
 def _is_leaderboard(data: RankingData, options: Namespace) -> bool:
     """Whether the file has a row for each item, or holds measured values and not ranks."""
-    return data.layout == "items" or (data.layout != "pairs" and options.higher_is_better is not None)
+    return data.layout == "items" or (
+        data.layout != "pairs" and options.higher_is_better is not None
+    )
 
 
 def _on_reading(data: RankingData, options: Namespace) -> list[str]:

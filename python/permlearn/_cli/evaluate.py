@@ -14,9 +14,9 @@ from permlearn._report import text
 from permlearn._report.evaluation import cross_validate, make_folds, rankers
 from permlearn._report.inputs import Sample
 from permlearn._report.verdict import results_grid, verdict
+from permlearn._utils.text import counted
 from permlearn.datasets import load_example
 from permlearn.io import RankingData
-from permlearn._utils.text import counted
 
 # On fewer rows, threads cost more than they save.
 _ROWS_FOR_THREADS = 500

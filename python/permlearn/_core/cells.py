@@ -110,7 +110,7 @@ def to_numbers(unread: Rankings, source: Any) -> Array:
     values = np.ascontiguousarray(array, dtype)  # np.require would slow small calls.
     if not values.flags.aligned:
         values = values.copy()
-    if dtype is np.int64 or not _native.any_reaches(values.reshape(-1), _INEXACT):
+    if dtype is np.int64 or not _native.any_reaches(values.view(float).ravel(), _INEXACT):
         return values
     _refuse_any(np.isinf(values), unread)
     if not (type(source) is np.ndarray and source.dtype.kind == "f"):

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 
 from permlearn._utils.names import short_labels
 from permlearn._utils.typing import Floats
@@ -14,9 +15,10 @@ Ticks = list[tuple[float, str]]
 
 # Beyond this many items, a linear axis would leave no room to see the leaders' intervals.
 _MOST_LINEAR = 100
-_MOST_IN_DIAGRAM, _LONGEST_LABEL = 60, 26
+_MOST_IN_DIAGRAM, _LONGEST_LABEL = 60, 24
 # The critical-difference diagram, in pixels.
-_WIDTH, _MARGIN, _AXIS_Y, _BAR_STEP, _LINE_HEIGHT = 860, 230, 26, 7, 18
+_WIDTH, _MARGIN, _LETTER_WIDTH = 860, 60, 8
+_AXIS_Y, _BAR_STEP, _LINE_HEIGHT = 26, 8, 18
 
 
 class Intervals(NamedTuple):
@@ -57,9 +59,20 @@ def intervals(table: pd.DataFrame) -> Intervals:
             4 + 92 * (np.log(ranks) / np.log(k) if k > _MOST_LINEAR else (ranks - 1) / (k - 1))
         )
 
-    ticks = _rank_ticks(k, 4) if k <= _MOST_LINEAR else [10**power for power in range(len(str(k)))]
+    ticks = (
+        _rank_ticks(1, k, 4) if k <= _MOST_LINEAR else [10**power for power in range(len(str(k)))]
+    )
     rows = across(table[["best", "rank", "worst"]]).tolist()
     return Intervals(list(zip(across(ticks).tolist(), map(str, ticks), strict=True)), rows)
+
+
+def meetings(wins: pd.DataFrame) -> list[list[list[float]]]:
+    """For each two items, the wins, the decided meetings, and a shade from −½ to ½.
+
+    The shade adds two wins for each side, so that a single meeting does not look decisive.
+    """
+    own = wins.to_numpy()
+    return list(np.dstack([own, own + own.T, (own + 2) / (own + own.T + 4) - 0.5]).tolist())
 
 
 def history(table: pd.DataFrame) -> History:
@@ -97,13 +110,16 @@ def history(table: pd.DataFrame) -> History:
 
 
 def critical_difference(result: ItemComparison) -> Diagram:
+    """The axis spans only the mean ranks that occur, which leaves the bars more room."""
     every = result.mean_ranks.dropna()
     means = every.iloc[:_MOST_IN_DIAGRAM]
     k, n_left = len(means), (len(means) + 1) // 2
-    last = len(every) if len(every) == k else int(np.ceil(means.max()))
+    first, last = int(means.min()), int(np.ceil(means.max()))
+    names = short_labels(means.index, _LONGEST_LABEL)
+    margin = _MARGIN + _LETTER_WIDTH * max(map(cell_len, names))
 
     def across(rank: float) -> float:
-        return _MARGIN + (_WIDTH - 2 * _MARGIN) * (min(rank, last) - 1) / max(last - 1, 1)
+        return margin + (_WIDTH - 2 * margin) * (min(rank, last) - first) / max(last - first, 1)
 
     bars = [
         (across(start), across(end), _AXIS_Y + 12.0 + _BAR_STEP * line)
@@ -119,17 +135,16 @@ def critical_difference(result: ItemComparison) -> Diagram:
             name,
             f"{mean:.2f}",
         )
-        for at, (name, mean) in enumerate(
-            zip(short_labels(means.index, _LONGEST_LABEL), means, strict=True)
-        )
+        for at, (name, mean) in enumerate(zip(names, means, strict=True))
     ]
-    ticks = [(across(tick), str(tick)) for tick in _rank_ticks(last, 8)]
-    size, axis = (_WIDTH, top + _LINE_HEIGHT * n_left), (across(1), across(last), _AXIS_Y)
+    ticks = [(across(tick), str(tick)) for tick in _rank_ticks(first, last, 10)]
+    size, axis = (_WIDTH, top + _LINE_HEIGHT * n_left), (margin, _WIDTH - margin, _AXIS_Y)
     return Diagram(size, axis, ticks, bars, labels, len(every) - k)
 
 
-def _rank_ticks(k: int, most: int) -> list[int]:
-    return sorted({1} | {int(at) for at, _ in _round_ticks(1, k, most) if at % 1 == 0})
+def _rank_ticks(first: int, last: int, most: int) -> list[int]:
+    ticks = {int(at) for at, _ in _round_ticks(first, last, most) if at % 1 == 0}
+    return sorted(ticks | ({1} if first == 1 else set()))
 
 
 def _round_ticks(low: float, high: float, most: int) -> Ticks:
@@ -144,7 +159,7 @@ def _round_ticks(low: float, high: float, most: int) -> Ticks:
 def _date_ticks(start: pd.Timestamp, end: pd.Timestamp) -> Ticks:
     """Round years if the dates span several, and otherwise three days."""
     if end.year - start.year >= 3:
-        years = [int(at) for at, _ in _round_ticks(start.year + 1, end.year, 5) if at % 1 == 0]
+        years = [int(at) for at, _ in _round_ticks(start.year + 1, end.year, 6) if at % 1 == 0]
         return [(pd.Timestamp(year, 1, 1).timestamp(), str(year)) for year in years]
     days = [start + (end - start) * share for share in (0.15, 0.5, 0.85)]
     return [(day.timestamp(), f"{day:%Y-%m-%d}") for day in days]

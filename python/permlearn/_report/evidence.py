@@ -57,7 +57,7 @@ def interval_note(confidence: float, source: str) -> str:
 
 
 def head_to_head(lists: Lists, weights: Floats, order: Ints) -> pd.DataFrame:
-    """For the first of these columns, each one's share of the decided meetings with each other."""
+    """For the first of these columns, how often each is preferred to each other."""
     order, slots = order[:_MOST_HEAD_TO_HEAD], np.full(lists.n_items, -1)
     slots[order] = np.arange(len(order))
     kept = np.flatnonzero(slots[lists.columns] >= 0)
@@ -65,7 +65,7 @@ def head_to_head(lists: Lists, weights: Floats, order: Ints) -> pd.DataFrame:
     leaders = lists_from_entries(*entries, (len(lists), len(order)))
     wins = replace(leaders, rest_last=lists.rest_last).preferences(weights)
     names = as_names(lists.item_list())[order]
-    return pd.DataFrame(wins / np.where(wins + wins.T > 0, wins + wins.T, np.nan), names, names)
+    return pd.DataFrame(wins, names, names)
 
 
 def _from_model(

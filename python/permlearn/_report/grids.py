@@ -28,8 +28,7 @@ def state_pvalue(pvalue: float) -> str:
 
 
 def scope(report: "Report") -> str:
-    noun = "match" if report.consensus is None else "ranking"
-    return f"{counted(round(report.size, 2), noun)} of {counted(len(report.table), 'item')}"
+    return f"{counted(round(report.size, 2), report.unit)} of {counted(len(report.table), 'item')}"
 
 
 def standings(report: "Report") -> Grid:
@@ -42,10 +41,10 @@ def standings(report: "Report") -> Grid:
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "score": ("score", score),
         "standard_error": ("std. error", score),
-        "chance_first": ("wins resamples", "{:.0%}".format),
-        "mean_rank": ("mean rank", "{:.2f}".format),
         "first_share": ("put first", "{:.1%}".format),
-        "n_ranked": ("matches" if report.consensus is None else "ranked by", _count),
+        "mean_rank": ("mean rank", "{:.2f}".format),
+        "chance_first": ("resamples won", "{:.0%}".format),
+        "n_ranked": ("matches" if report.unit == "match" else "ranked by", _count),
     }
     for name, (heading, write) in columns.items():
         if name in table:
@@ -143,14 +142,14 @@ def proof(report: "Report") -> str:
     if result is None or math.isnan(result.agreement):
         return ""
     if result.optimal is None:
-        status = f"{result.method} proves nothing about it"
+        status = "this method proves nothing about it"
     elif result.optimal:
         status = "proved optimal"
     else:
-        status = f"not proved optimal; the lower bound is {result.lower_bound:.15g}"
+        status = f"not proved optimal; the lower bound is {result.lower_bound:,.15g}"
     return (
         f"The order follows {result.agreement:.1%} of the pairwise preferences, and has cost "
-        f"{result.cost:.15g} ({status})."
+        f"{result.cost:,.15g} ({status})."
     )
 
 

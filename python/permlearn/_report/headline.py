@@ -22,7 +22,11 @@ def write_headline(table: pd.DataFrame, rivals: Sequence[Any] = (), names_last: 
     if n_leading == 1:
         start = f"{names[0]} leads clearly"
     elif could_lead.all():
-        start = f"{listed(names)} are too close to call" if n_leading <= _MOST_NAMED else f"{ahead}, but it is too close to call: any item could be first"
+        start = (
+            f"{listed(names)} are too close to call"
+            if n_leading <= _MOST_NAMED
+            else f"{ahead}, but it is too close to call: any item could be first"
+        )
     elif n_leading <= _MOST_NAMED and could_lead[:n_leading].all():
         start = f"{listed(names[could_lead])} lead, too close to call"
     elif len(others) == 0:

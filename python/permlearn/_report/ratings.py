@@ -79,6 +79,7 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
         settings.confidence,
         head_to_head(sample.lists, sample.weights, order),
         "Ratings",
+        "match",
         coefficients=coefficients,
         history=None if rating.time is None else _history(model, rating, table),
     )

@@ -34,9 +34,11 @@ class Report:
     confidence : float
         The level of the intervals.
     head_to_head : DataFrame
-        For the leading items: of the rankings that prefer one of two, the share for the row's.
+        For the leading items: how many rankings prefer the row's to the column's.
     title : str
         The heading of the page.
+    unit : str
+        What a row is called: "ranking" or "match".
     consensus : ConsensusResult or None
         The order, with its cost and whether that is proved the least.
     n_resamples : int
@@ -71,6 +73,7 @@ class Report:
     confidence: float
     head_to_head: pd.DataFrame
     title: str = "Consensus ranking"
+    unit: str = "ranking"
     consensus: ConsensusResult | None = None
     n_resamples: int = 0
     groups: dict[Any, "Report"] = field(default_factory=dict)

@@ -105,6 +105,7 @@ def report_consensus(sample: Sample, method: str, settings: Settings) -> Report:
         float(weights @ sample.is_answer),
         settings.confidence,
         head_to_head(lists, weights, np.argsort(found.result.ranks, kind="stable")),
+        unit="match" if lists.n_ranked().max() == 2 < lists.n_items else "ranking",
         consensus=found.result,
         n_resamples=evidence.n_resamples,
     )
@@ -128,4 +129,7 @@ def with_item_comparison(report: Report, sample: Sample) -> Report:
     rivals = [item for clique in found.cliques if first in clique for item in clique]
     last_is_clear = is_alike.loc[table.index[-1]].sum() == 1
     headline = write_headline(table, rivals, names_last=last_is_clear)
-    return replace(report, table=table, headline=headline, item_comparison=found)
+    note = "The headline also heeds the tests of pairs, which are stricter than the intervals."
+    return replace(
+        report, table=table, headline=headline, notes=[*report.notes, note], item_comparison=found
+    )
