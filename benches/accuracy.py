@@ -96,7 +96,7 @@ def records() -> None:
     margins = pd.Series(scores) - PUBLISHED.best_seen
     report("At or above the best seen", str((margins >= 0).sum()), (margins >= 0).sum() >= 9)
     report("Worst margin", f"{margins.min():+.4f}", margins.min() >= -0.01)
-    report("Mean", f"{pd.Series(scores).mean():.4f}", pd.Series(scores).mean() >= 0.795)
+    report("Mean", f"{pd.Series(scores).mean():.4f}", pd.Series(scores).mean() >= 0.797)
 
 
 def rivals() -> None:

@@ -1,4 +1,5 @@
 import os
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import clone
 
 import permlearn
 from permlearn import kernels
+from permlearn._cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -25,6 +27,18 @@ def data_dir():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent; set PERMLEARN_DATA to their folder")
     return folder
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, status=0):
+        assert main(shlex.split(line)) == status
+        return capsys.readouterr()
+
+    return call
 
 
 def _shared_depth(a, b, a2, b2):

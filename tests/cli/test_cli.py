@@ -34,7 +34,7 @@ def test_evaluate_reports_every_ranker_beside_the_baseline(run):
 
 
 def test_evaluate_runs_on_the_example_as_a_module():
-    command = [sys.executable, "-m", "permlearn", "evaluate", "--folds", "2"]
+    command = [sys.executable, "-m", "permlearn", "evaluate", "--folds", "4"]
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     out = subprocess.run(
         command, capture_output=True, text=True, check=True, env=environment

@@ -62,7 +62,9 @@ def test_a_page_names_no_flag_and_no_folder(run, votes):
 def test_a_column_that_never_repeats_is_no_cluster(run):
     Path("f.csv").write_text("respondent,ranking\n" + "".join(f"R{n},a>b>c\n" for n in range(9)))
     assert "independent" in run("consensus f.csv").out
-    assert "Its columns are 'respondent', 'ranking'" in run("consensus f.csv --cluster who", 1).err
+    assert (
+        "Its columns are ['respondent', 'ranking']" in run("consensus f.csv --cluster who", 1).err
+    )
 
 
 def test_a_leaderboard_compares_its_items_whichever_way_it_lies(run, rng):

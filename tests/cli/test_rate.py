@@ -112,7 +112,7 @@ def test_each_group_has_its_own_ratings(run, games):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--time day", "no column 'day'. Its columns are 'home', 'away'"),
+        ("--time day", "no column 'day'. Its columns are ['home', 'away'"),
         ("--covariates cup", "in line 2, but needs a finite number"),
         ("--anchor NEC", "--anchor must be one of"),
         ("--min-games 999", "Fewer than two items have 999 matches"),

@@ -13,6 +13,7 @@ from permlearn._cli.arguments import build_parser
 CHANGED = {
     "README": ['model.summary()[["score"'],
     "choosing": ["consensus(lists, sample_weight=counts).order"],
+    "files": ["data.rankings"],
 }
 
 

@@ -98,7 +98,7 @@ def test_it_fits_a_phone_and_follows_its_colours(visit, rng, n_items):
     names = np.array([f"{'long' * 20 * (n == 1)}item {n}" for n in range(n_items)])
     first = np.arange(10 * n_items) % n_items
     sides = np.sort([first, (first + rng.integers(1, n_items, len(first))) % n_items], axis=0)
-    html = summarize(from_comparisons(*names[sides], sparse=True)).to_html()
+    html = summarize(from_comparisons(*names[sides])).to_html()
     for scheme, paper in [("light", "rgb(255, 255, 255)"), ("dark", "rgb(21, 24, 29)")]:
         page = visit(html, viewport=PHONE, color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

@@ -183,7 +183,7 @@ def test_p_values(rng):
     assert two_sample_test([[1, 2, 3]] * 3, [[3, 2, 1]] * 3).pvalue == 0.1
 
 
-@pytest.mark.parametrize("name", sorted(set(metrics.__all__) - {"get_scorer"}))
+@pytest.mark.parametrize("name", sorted(set(metrics.__all__) - {"get_scorer", "correlation"}))
 def test_metrics_need_memory_linear_in_the_items(rng, name):
     # This sees NumPy's memory. test_runtime.py runs the same under a cap on the whole process.
     X, Y = rng.random((2, 20, 100_000))

@@ -259,7 +259,10 @@ def test_kernels_ignore_units_and_the_order_of_items(rng, kernel):
 
 @pytest.mark.parametrize("name", sorted(set(embeddings.__all__) - {"LehmerEmbedding"}))
 def test_embeddings_keep_their_distances_when_items_are_relabelled(name, data):
-    first, second = (PUBLIC[name]().transform(Y) for Y in (data[1], 5 * data[1][:, ::-1]))
+    unit = (
+        1 if name == "CostEmbedding" else 5
+    )  # It alone sees the values, and not only their order.
+    first, second = (PUBLIC[name]().transform(Y) for Y in (data[1], unit * data[1][:, ::-1]))
     assert_allclose(first @ first.T, second @ second.T, atol=1e-12)
 
 

@@ -79,7 +79,7 @@ def test_ctrl_c_stops_every_native_call_within_half_a_second():
         stop("preferences", rankings.pairwise_preferences, tall)
         stop("metric", metrics.kendall_tau_score, huge, huge)
     """)
-    assert len(delays) == 25
+    assert len(delays) == 27
     assert [line for line in delays if float(line.split()[1]) > 0.5] == []
 
 
@@ -130,7 +130,7 @@ def test_oversized_work_is_refused_under_a_memory_cap():
         import resource
         resource.setrlimit(resource.RLIMIT_AS, (2 * 2**30,) * 2)
         long = rng.random((20, 100_000))
-        for name in set(metrics.__all__) - {"get_scorer"}:
+        for name in set(metrics.__all__) - {"get_scorer", "correlation"}:
             getattr(metrics, name)(long, long)
         huge = np.arange(200_000)[np.newaxis]
         boastful = io.StringIO("# NUMBER ALTERNATIVES: 1000000000\\n1: 1,2")

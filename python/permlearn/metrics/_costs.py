@@ -7,6 +7,7 @@ import numpy as np
 from permlearn._core.batch import compares_items, ranks_by_score
 from permlearn._core.checks import check_rankings
 from permlearn._stored.format import public
+from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array
 from permlearn.metrics._mean import mean_over_rows
 
@@ -18,9 +19,8 @@ def _excess(costs: Array) -> Array:
 def _regret_rows(costs: Array, predicted: Array) -> tuple[Array, Array]:
     offered = np.where(np.isnan(costs), np.inf, predicted)
     is_first = offered == offered.min(axis=1, keepdims=True)
-    return np.nansum(_excess(costs) * is_first, axis=1), is_first.sum(axis=1) * compares_items(
-        costs
-    )
+    n_first = is_first.sum(axis=1) * compares_items(costs)
+    return np.nansum(_excess(costs) * is_first, axis=1), n_first
 
 
 @public("permlearn.metrics")
@@ -82,17 +82,16 @@ def closed_gap_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> 
     >>> closed_gap_score([[10, 70], [50, 20], [40, 30]], [[1, 2], [2, 1], [1, 2]])
     0.75
     """
-    ours, true = (
-        regret(y_true, y_pred, sample_weight=sample_weight),
-        check_rankings(y_true, "y_true", allow_single=True),
-    )
-    weights, excess = (
-        true.check_weights(sample_weight) * true.compares_items(),
-        _excess(true.values),
-    )
+    ours = regret(y_true, y_pred, sample_weight=sample_weight)
+    true = check_rankings(y_true, "y_true", allow_single=True)
+    weights = true.check_weights(sample_weight) * true.compares_items()
     weights = weights / weights.max()
-    totals = weights @ ~np.isnan(excess)
-    means = np.where(totals > 0, weights @ np.nan_to_num(excess) / totals.clip(1e-300), np.inf)
-    always = np.broadcast_to(ranks_by_score(-means), excess.shape)
+    sums, totals = np.zeros((2, true.n_items))
+    for rows in row_chunks(len(true), 24 * true.n_items):
+        excess = _excess(true.values[rows])
+        sums += weights[rows] @ np.nan_to_num(excess)
+        totals += weights[rows] @ ~np.isnan(excess)
+    means = np.where(totals > 0, sums / totals.clip(1e-300), np.inf)
+    always = np.broadcast_to(ranks_by_score(-means), true.values.shape)
     single = regret(true.values, always, sample_weight=weights)
     return 1 - ours / single if single > 0 else float(ours == 0)

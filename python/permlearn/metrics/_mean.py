@@ -35,7 +35,7 @@ def mean_over_rows(
         predicted.require_complete("a metric's prediction")
     weights = check_sample_weight(sample_weight, len(true))
     totals, sizes = np.empty((2, len(true)))
-    for rows in row_chunks(len(true), 16 * true.n_items):
+    for rows in row_chunks(len(true), 24 * true.n_items):
         totals[rows], sizes[rows] = metric(true.values[rows], predicted.values[rows])
     judged = (sizes > 0) & (weights > 0)
     if not judged.any():

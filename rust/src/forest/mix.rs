@@ -183,17 +183,20 @@ impl Scratch {
             let (tree, span) =
                 (&trees[vote.tree as usize], vote.span[0] as usize..vote.span[1] as usize);
             let (kinds, weights) = (tree.kinds.get(span.clone())?, tree.weights.get(span)?);
-            let left_out = if vote.holds_row { own.1 } else { 0.0 };
+            let mut left_out = if vote.holds_row { own.1 } else { 0.0 };
             let total = weights.iter().fold(-left_out, |sum, weight| sum + weight);
             let scale = if total > 0.0 { 1.0 / total } else { 0.0 };
             for (&kind, &weight) in kinds.iter().zip(weights) {
-                let added = (weight - left_out * f64::from(kind == own.0)) * scale;
+                // A node lists a kind once for each of its leaves, and the row leaves only once.
+                let removed = if kind == own.0 { left_out.min(weight) } else { 0.0 };
+                left_out -= removed;
+                let added = (weight - removed) * scale;
                 let share = shares.get_mut(kind as usize)?;
                 if *share == 0.0 && added > 0.0 {
                     seen[n_seen] = kind;
                     n_seen += 1;
                 }
-                *share += added.max(0.0);
+                *share += added.max(0.0); // A damaged weight may be negative.
             }
         }
         Some(n_seen)
