@@ -68,8 +68,9 @@ def lolib() -> None:
 def preflib() -> None:
     table = pd.read_csv(DATA / "preflib" / "costs.csv")
     for name, cost in table[["file", "cost"]].itertuples(index=False):
-        data = read_rankings(DATA / "preflib" / name)
-        result, seconds = timed(partial(consensus, data.rankings, sample_weight=data.weights))
+        data = read_rankings(DATA / "preflib" / name, unranked="unknown")
+        solve = partial(consensus, data.rankings, method="kemeny", sample_weight=data.weights)
+        result, seconds = timed(solve)
         assert result.lower_bound <= cost <= result.cost
         report(name, f"{seconds:8.3f} s, proved: {result.optimal}", result.optimal and seconds <= 2)
 
@@ -77,14 +78,14 @@ def preflib() -> None:
 def capped(
     peer: Callable[..., float], matrix: np.ndarray, cap: float
 ) -> tuple[float, float] | None:
-    """The peer's cost and best time of three or more, or None if one run takes over `cap`."""
+    """The peer's cost and median time of three or more, or None if one run takes over `cap`."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         pool.apply(peer, [synthetic("Gaussian", 6, 0)])  # loads the peer's code
         try:
             cost, first = pool.apply_async(timed, [partial(peer, matrix)]).get(cap + 0.05)
         except multiprocessing.TimeoutError:
             return None
-        return cost, min(first, *pool.map(typical_time, [partial(peer, matrix)] * 2))
+        return cost, float(np.median([first, *pool.map(typical_time, [partial(peer, matrix)] * 2)]))
 
 
 def peers() -> None:

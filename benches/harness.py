@@ -15,8 +15,6 @@ import psutil
 from permlearn.io import read_rankings
 
 DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
-# Each comparison that `report_ratio` has printed, for the picture.
-RATIOS: dict[str, float] = {}
 TABLE_2 = ["authorship", "glass", "iris", "vehicle", "vowel", "wine"]
 STANDARD = [*TABLE_2, "bodyfat", "calhousing", "cpu-small", "fried", "pendigits", "wisconsin"]
 
@@ -73,7 +71,6 @@ def report(what: str, figures: str, met: bool | None = None) -> None:
 
 
 def report_ratio(what: str, ours: float, peer: float, target: float | None) -> None:
-    RATIOS[what] = peer / ours
     figures = f"{ours * 1e3:10.3f} ms against {peer * 1e3:10.3f} ms: {peer / ours:7.2f}×"
     if target is None:
         report(what, figures)

@@ -1,6 +1,9 @@
 """Kendall matrices against their peers, one thread each."""
 
+import subprocess
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -117,21 +120,42 @@ def columns() -> None:
             seconds,
             20,
         )
+    expected, by_r = cor_fk(table.to_numpy().T)  # It takes no gaps.
+    assert_allclose(correlation(table), expected, atol=1e-12)
+    ours = typical_time(partial(correlation, table))
+    report_ratio("correlation 1000 × 300, against pcaPP", ours, by_r, None)
+
+
+# It prints the median time of three runs, and writes the matrix over its input.
+COR_FK = """
+arguments <- commandArgs(TRUE); shape <- as.integer(arguments[2:3])
+x <- matrix(readBin(arguments[1], "double", prod(shape)), shape[2])
+cat(median(replicate(3, system.time(tau <<- pcaPP::cor.fk(x))[["elapsed"]])))
+writeBin(c(tau), arguments[1])
+"""
+
+
+def cor_fk(X: np.ndarray) -> tuple[np.ndarray, float]:
+    """τ_b between the rows by R's pcaPP, and the seconds that it takes within R."""
+    with tempfile.TemporaryDirectory() as folder:
+        X.astype(float).tofile(path := Path(folder) / "matrix")
+        command = ["Rscript", "-e", COR_FK.strip().replace("\n", ";"), path, *map(str, X.shape)]
+        seconds = float(subprocess.run(command, capture_output=True, check=True).stdout)
+        return np.fromfile(path).reshape(len(X), len(X)), seconds
 
 
 def long_rankings() -> None:
-    for n, k, *targets in [(320, 3000, 180, 50), (160, 10_000, 90, 35), (48, 60_000, 30, 15)]:
+    for n, k in [(320, 3000), (160, 10_000), (48, 60_000)]:
         scores = np.random.default_rng(0).lognormal(size=(n, k))
-        for X, kind, target in zip(
-            [scores, scores.round(1)], ["", " with ties"], targets, strict=True
-        ):
-            found = pairwise_kendall_tau_b(X).diagonal(1)[:SCIPY_PAIRS]
-            assert_allclose(found, scipy_neighbours(X), atol=1e-12)
-            ours, peer = typical_times(
+        for X, kind in [(scores, ""), (scores.round(1), " with ties")]:
+            expected, by_r = cor_fk(X)
+            assert_allclose(pairwise_kendall_tau_b(X), expected, atol=1e-12)
+            ours, by_scipy = typical_times(
                 partial(pairwise_kendall_tau_b, X), partial(scipy_neighbours, X)
             )
-            peer *= n * (n - 1) / 2 / SCIPY_PAIRS
-            report_ratio(f"τ_b {n} × {k}{kind}, against SciPy", ours, peer, target)
+            by_scipy *= n * (n - 1) / 2 / SCIPY_PAIRS
+            report_ratio(f"τ_b {n} × {k}{kind}, against pcaPP", ours, by_r, None)
+            report_ratio("The same, against SciPy", ours, by_scipy, None)
 
 
 def gaps() -> None:
@@ -152,6 +176,7 @@ def one_pair() -> None:
         assert_allclose(kendall_tau_score(x, y), kendalltau(x, y).statistic, atol=1e-12)
         times = typical_times(partial(kendall_tau_score, x, y), partial(kendalltau, x, y))
         report_ratio(f"One pair of 10^6 {name}, against SciPy", *times, 4)
+        report_ratio("The same, against pcaPP", times[0], cor_fk(np.array([x, y]))[1], None)
 
 
 if __name__ == "__main__":

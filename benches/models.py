@@ -47,6 +47,19 @@ def rate(winners: np.ndarray, losers: np.ndarray, alpha: float | str) -> np.ndar
     return PlackettLuce(alpha=alpha).fit(from_comparisons(winners, losers)).scores_
 
 
+def by_newton(winners: np.ndarray, losers: np.ndarray, k: int) -> np.ndarray:
+    """Maximum likelihood from a table of wins, with no check of the input."""
+    wins, scores = np.bincount(winners * k + losers, minlength=k * k).reshape(k, k), np.zeros(k)
+    games, step = wins + wins.T, np.ones(k)
+    while abs(step).max() > 1e-3:  # Convergence is quadratic, so the error is then about 1e-6.
+        chances = 1 / (1 + np.exp(scores - scores[:, np.newaxis]))
+        variances = games * chances * (1 - chances)
+        hessian = np.diag(variances.sum(axis=1)) - variances + 1  # The 1 fixes the mean at 0.
+        step = np.linalg.solve(hessian, (wins - games * chances).sum(axis=1))
+        scores += step
+    return scores
+
+
 def bradley_terry() -> None:
     import evalica
 
@@ -64,8 +77,12 @@ def bradley_terry() -> None:
     ]
     fastest = min(peers, key=lambda peer: typical_time(peer, 0.5))
     assert_allclose(rate(winners, losers, 0), fastest(), atol=1e-4)
-    times = typical_times(partial(rate, winners, losers, 0), fastest)
-    report_ratio("10^6 matches of 200 items, against evalica", *times, 3)
+    assert_allclose(rate(winners, losers, 0), by_newton(winners, losers, 200), atol=1e-4)
+    ours, *times = typical_times(
+        partial(rate, winners, losers, 0), fastest, partial(by_newton, winners, losers, 200)
+    )
+    report_ratio("10^6 matches of 200 items, against evalica", ours, times[0], 3)
+    report_ratio("The same, against Newton's method in NumPy", ours, times[1], None)
 
     winners, losers, _ = matches(10**6, 10_000)
 
@@ -88,13 +105,13 @@ def bradley_terry() -> None:
         *(partial(rate, winners, losers, a) for a in (1, "auto")), *peers
     )
     report_ratio("10,000 items, against LogisticRegression", ours, min(times), 4)
-    report_ratio("The same, with alpha chosen from the data", default, min(times), None)
+    report_ratio("The same, with alpha chosen from the data", default, min(times), 2)
 
 
 def ballots() -> None:
     import choix
 
-    data = read_rankings(DATA / "preflib" / "00001-00000002.soi")
+    data = read_rankings(DATA / "preflib" / "00001-00000002.soi", unranked="unknown")
     Y = data.rankings.to_numpy().repeat(data.weights.astype(int), axis=0)
     orderings = [ordering for ordering in to_orderings(Y) if len(ordering) > 1]
 

@@ -1,9 +1,16 @@
 """Whether the guarantees, intervals and tests hold their levels, and how long they take."""
 
+import io
+import json
+import tempfile
 import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from harness import DATA, load, report, run_sections, typical_time
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
@@ -12,9 +19,10 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from permlearn import AutoLabelRanker, ConformalLabelRanker, KNeighborsLabelRanker, LabelRanker
+from permlearn._cli import main
 from permlearn.io import read_rankings
 from permlearn.models import PlackettLuce
-from permlearn.stats import compare_groups, describe
+from permlearn.stats import compare_groups, compare_items, describe
 
 LEVELS = (0.8, 0.9, 0.95)
 # Each race is the items' true scores, the number of rows, and how many items a row ranks.
@@ -108,6 +116,62 @@ def groups(n_trials: int = 4000) -> None:
             report("compare_groups at 0.05, no difference", figures, met)
 
 
+def command_json(*words: object) -> Any:
+    output = io.StringIO()
+    with redirect_stdout(output), redirect_stderr(io.StringIO()):
+        assert main([*map(str, words), "--json"]) == 0
+    return json.loads(output.getvalue())
+
+
+def prompts(n_trials: int = 100) -> None:
+    """The command on an arena whose 13 prompts are put into three categories at random."""
+    votes = pd.read_csv(DATA / "models" / "llmfao_crowd.csv.gz")
+    codes = pd.factorize(votes["prompt"])[0]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "votes.csv"
+        for flags, trials in [([], n_trials), (["--no-cluster"], n_trials // 10)]:
+            rejected = np.empty(trials, bool)
+            for trial in range(trials):
+                category = np.random.default_rng(trial).permutation(codes.max() + 1) % 3
+                votes.assign(category=category[codes]).to_csv(path, index=False)
+                found = command_json("consensus", path, "--by", "category", *flags)
+                rejected[trial] = found["comparison"]["pvalue"] <= 0.05
+            met = None if flags else is_level(~rejected, 0.95)
+            figures = f"differ in {rejected.sum()} of {trials}"
+            report(f"Random categories of prompts {' '.join(flags)}", figures, met)
+
+
+def items(n_trials: int = 2000) -> None:
+    """Equally good methods on data sets, with gaps at random or mostly in a few methods."""
+    for n_rows, k, gaps in [(30, 5, 0.3), (12, 10, 0.5), (40, 8, np.linspace(0, 0.85, 8))]:
+        rejected, named = np.empty((2, n_trials), bool)
+        for trial in range(n_trials):
+            rng = np.random.default_rng(trial)
+            Y = np.where(rng.random((n_rows, k)) < gaps, np.nan, rng.random((n_rows, k)).round(1))
+            with warnings.catch_warnings(action="ignore"):  # Some methods are never scored.
+                found = compare_items(Y)
+            rejected[trial], named[trial] = found.pvalue <= 0.05, found.pvalues.min(None) <= 0.05
+        figures = f"rejects {rejected.mean():.3f}, names a pair {named.mean():.3f}"
+        what = f"compare_items, {n_rows} × {k}, {np.mean(gaps):.0%} gaps"
+        report(what, figures, is_level(~rejected, 0.95) and is_level(~named, 0.95))
+
+
+def verdicts(n_trials: int = 100) -> None:
+    """How often `permlearn evaluate` finds that features of pure noise help."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, helped = Path(folder) / "noise.csv", np.empty(n_trials, bool)
+        for trial in range(n_trials):
+            rng = np.random.default_rng(trial)
+            ranks = draw(np.linspace(1, 0, 4), 100, 4, rng).argsort(axis=1).argsort(axis=1) + 1
+            table = pd.DataFrame(ranks, columns=["L1", "L2", "L3", "L4"])
+            table.join(pd.DataFrame(rng.normal(size=(100, 3))).add_prefix("x")).to_csv(
+                path, index=False
+            )
+            helped[trial] = command_json("evaluate", path)["verdict"]["beats_consensus"]
+    figures = f"in {helped.sum()} of {n_trials}"
+    report("evaluate says that noise helps", figures, is_level(~helped, 0.95))
+
+
 def times() -> None:
     sources = ["TV", "RAD", "NEWSP", "SCIMAG", "WWW", "EDINST"]
     for name, path, options in [
@@ -123,4 +187,4 @@ def times() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1), warnings.catch_warnings(action="error"):
-        run_sections(times, groups, intervals, conformal)
+        run_sections(times, groups, prompts, items, verdicts, intervals, conformal)
