@@ -203,9 +203,9 @@ fn likelihood(c: &mut Criterion) {
             permutations(n * row.len() / k, k).iter().map(|&v| v as u32 - 1).collect();
         let (places, weights) = (row.repeat(n), vec![1.0; n]);
         let lists = Lists::new(&starts, &items, &places, k, rest_last).unwrap();
-        let mut slopes = vec![[0.0; 2]; k + usize::from(name == "draws")];
+        let mut derivatives = vec![[0.0; 2]; k + usize::from(name == "draws")];
         let mut evaluate = |scores: &[f64]| {
-            let out = Output { rows: &mut [], slopes: &mut slopes };
+            let out = Output { rows: &mut [], derivatives: &mut derivatives };
             Likelihood { lists, weights: &weights, ties }.of_items(scores, out, &Runner::new(1))
         };
         assert!((evaluate(&vec![0.0; k]).unwrap() / n as f64 + n_outcomes.ln()).abs() < 1e-9);

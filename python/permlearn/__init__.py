@@ -7,7 +7,7 @@ from permlearn._stored import paths as _paths
 _paths.register_gone_modules()
 # Each name in __init__.pyi loads on first use, so that the command starts at once.
 _load, _, _names = _lazy_loader.attach_stub(__name__, __file__)
-# These two need an extra, which `import *` and `help` must not.
+# These two modules need optional dependencies, so `import *` and `help` must not load them.
 __all__ = [name for name in _names if name not in ("distributed", "plot")]
 
 

@@ -69,7 +69,7 @@ def gram(kernel: Any, X: Any, Y: Any = None, *, chunks: int | tuple[int, int] = 
     kernel(np.arange(items.count)[np.newaxis])
     sides = x.rechunk((height, -1)), "ik", y.rechunk((width, -1)), "jk"
     block = copy.deepcopy(kernel).__call__
-    # Aligning has nothing to do here, and warns that the blocks outnumber the input's chunks.
+    # Skip Dask's alignment, which is not needed here and would warn about the number of blocks.
     return da.blockwise(
         block, "ij", *sides, concatenate=True, align_arrays=False, meta=np.empty((0, 0))
     )
@@ -218,7 +218,8 @@ def _lazy_rankings(Y: Any, label: str, kernel: Any, like: Items | None = None) -
 
     names = getattr(Y, "columns", None)
     array = _sized(Y) if names is None else _frame_as_array(Y, label)
-    # One stand-in row, whose values say where each column must go, checks the shape and names.
+    # A dummy row that holds the column indices checks the shape and names, and gives the column
+    # order.
     stand_in = np.arange(np.prod(array.shape[1:], dtype=int)).reshape(1, *array.shape[1:])
     columns = check_rankings(with_names(stand_in, names, None), label, like=like)
     array = array[:, columns.values[0]].rechunk({1: -1})

@@ -159,7 +159,7 @@ def solve_assignment(costs: Any, *, n_jobs: int | None = None) -> Ints:
             matrices.reshape(-1, k * k), False, columns.reshape(-1, k), n_threads(n_jobs)
         )
     except ValueError:
-        # Finding the place takes a serial pass, which good input is spared.
+        # Only now find the bad cell, since that takes a pass that valid input does not need.
         check_finite(matrices, "costs")
         raise
     return columns

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
 
-/// Polling takes the GIL, so it is as rare as a person pressing Ctrl-C would not notice.
+/// Polling takes the GIL, so it is done only as often as Ctrl-C needs to feel immediate.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Work shorter than this, in nanoseconds, is not worth a thread or a task of its own.
 const GRAIN: usize = 200_000;
@@ -83,7 +83,8 @@ impl<'a> Runner<'a> {
         self.check_over(&(row * width..(row + 1) * width))
     }
 
-    /// The steps below `len` in stretches, with checks between: for loops too tight for a branch.
+    /// Cuts the steps below `len` into ranges, with a check between them. For loops too tight for a
+    /// branch.
     #[inline(always)]
     pub(crate) fn strides(&self, len: usize) -> impl Iterator<Item = Result<Range<usize>>> {
         spans(0..len, STRIDE).map(|steps| self.check_over(&steps).map(|()| steps))
@@ -134,7 +135,7 @@ impl<'a> Runner<'a> {
             work()
         }
         let failure = lock(&failure).take();
-        // A failure stops only this call's threads, and leaves the runner fit for another.
+        // A failure stops only this call's threads, so the runner can be used again.
         if failure.as_ref().is_some_and(|error| *error != Error::Interrupted) {
             self.stopped.store(false, Relaxed);
         }
@@ -185,7 +186,7 @@ pub(crate) fn spans(range: Range<usize>, len: usize) -> impl Iterator<Item = Ran
     range.step_by(len).map(move |at| at..end.min(at + len))
 }
 
-/// Locks without a second panic: a worker's own panic resurfaces when its scope ends.
+/// Locks, ignoring poisoning: a worker's panic is raised again when its scope ends.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

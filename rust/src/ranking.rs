@@ -9,7 +9,7 @@ pub(crate) use crate::sort::UNRANKED;
 use crate::sort::find_places;
 use crate::{Error, Result, Runner};
 
-/// The most items in a ranking. A pass over them in order is then too short to need a check.
+/// The most items in a ranking. One sequential pass is then too short to need a check for Ctrl-C.
 pub const MAX_ITEMS: usize = 10_000_000;
 
 /// Ranks, row by row: smaller is preferred, equal is tied and NaN is unranked.

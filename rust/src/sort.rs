@@ -35,7 +35,7 @@ impl Value for f64 {
         self
     }
     fn key(self) -> u64 {
-        let bits = (self + 0.0).to_bits(); // adding zero turns -0.0 into 0.0
+        let bits = (self + 0.0).to_bits(); // Adding zero turns -0.0 into 0.0.
         bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
     }
 }
@@ -162,7 +162,7 @@ fn sort_places<T: Value>(values: &[T], places: &mut [u32], runner: &Runner) -> R
             start += 1;
             continue;
         }
-        // The high bits agree, so the dropped ones take their place.
+        // The high bits are equal within this run, so sort it by the bits that were dropped.
         for word in &mut *run {
             let low_bits = values[item(*word)].key() & item_mask;
             *word = low_bits << item_mask.count_ones() | *word & item_mask;

@@ -29,7 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command.run(options)
             sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wants. This keeps the final flush quiet.
+        # The other end of the pipe, such as `head`, has closed it. Redirect the output, so that
+        # Python's final flush does not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError, ImportError, MemoryError) as error:

@@ -42,7 +42,7 @@ def run(options: Namespace) -> None:
             settings_for(announce), max_work=options.max_work, time_limit=options.time_limit
         )
         report = report_consensus(sample, options.method, settings)
-        # The tests of pairs take the rows to be independent.
+        # The pairwise tests assume independent rows, so they are skipped for clustered data.
         if _is_leaderboard(data, options) and not sample.clusterings:
             announce("Comparing the items")
             report = with_item_comparison(report, sample)
@@ -84,7 +84,7 @@ def _require_meaning_of_gaps(
     winners = []
     with warnings.catch_warnings(action="ignore"):
         for form in (lists, replace(lists, rest_last=True)):
-            # Kemeny's table is quadratic in the items, and scores find the winner of so many too.
+            # Kemeny needs a K × K table, so with very many items Plackett–Luce finds the winner.
             method = options.method if form is lists or lists.n_items <= 2000 else "plackett_luce"
             winners.append(
                 find_consensus(form, weights, method, Limits.checked(0.2)).result.order[0]

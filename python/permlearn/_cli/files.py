@@ -14,7 +14,7 @@ from permlearn.io._options import Options
 
 @contextmanager
 def naming(path: str) -> Iterator[None]:
-    """Say which file an error is about."""
+    """Prefix any error raised inside with the file's path."""
     try:
         yield
     except ValueError as error:

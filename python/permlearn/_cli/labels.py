@@ -14,7 +14,7 @@ from permlearn._report.inputs import Clusters, Sample
 from permlearn._utils.names import name_key
 from permlearn.io._cells import heading_words, show, show_all
 
-# Who gave a ranking, or what it is about, perhaps followed by a word for its number.
+# Headings such as "rater" or "prompt_id": who gave a ranking, or what it is about.
 _CLUSTER_NAME = re.compile(
     "(prompt|question|worker|respondent|rater|annotator|labell?er|judge|assessor|reviewer|"
     "participant|panell?ist|user|voter)(id|uid|no|num|number|name)?"

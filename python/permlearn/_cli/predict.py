@@ -30,7 +30,7 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def _as_text(name: str) -> str:
-    """The apostrophe makes a spreadsheet show a name instead of running it."""
+    """Escape a name that a spreadsheet would run as a formula, with a leading apostrophe."""
     return ("'" if name.lstrip().startswith(_FORMULA_STARTS) else "") + printable(name)
 
 
@@ -58,7 +58,7 @@ def run(options: Namespace) -> None:
     if options.costs or options.embedding == "cost":
         options.costs, options.embedding = True, "cost"
     data = read_training_data(options.train, options)
-    # Identifiers are no features, so the new rows need not have them.
+    # The rankers ignore identifier columns, so the new rows need not have them.
     is_identifier = find_identifiers(data.features, data.weights)
     used = data.features.loc[:, ~is_identifier]
     with naming(options.new), as_flags(sheet="new_sheet"):

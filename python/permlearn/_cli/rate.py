@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         index, features = pd.Index(lines, name="line"), X.iloc[:, 2:]
         covariates = [find_column(features, name, "--covariates") for name in options.covariates]
         time = options.time and find_column(features, options.time, "--time")
-        # With the file's own headings and line numbers, an error points into the file.
+        # Keep the file's own headings and line numbers, so that errors can name them.
         used = pd.concat(
             [
                 X.iloc[:, :2].set_axis(sides, axis=1),

@@ -21,7 +21,10 @@ def settings_for(announce: Callable[[str], None]) -> Settings:
 
 
 def publish(report: Report, sample: Sample, options: Namespace, hints: list[str]) -> None:
-    """`hints` name flags, which would mean nothing to the readers of a page."""
+    """Print the report, and save its page if asked.
+
+    `hints` name command-line flags, so the page leaves them out.
+    """
     report = replace(
         report, title=options.title or f"{report.title} from {Path(options.file).name}"
     )

@@ -29,7 +29,10 @@ def progress_bar() -> Progress:
 
 @contextmanager
 def showing_steps() -> Iterator[Callable[[str], None]]:
-    """For work of unknown length. It gives the function that names the current step."""
+    """Show a progress bar of unknown length.
+
+    Yields a function that sets the current step's name.
+    """
     with progress_bar() as progress:
         task = progress.add_task("Reading", total=None)
         yield lambda step: progress.update(task, description=printable(step))

@@ -37,7 +37,7 @@ class Consensus(NamedTuple):
     result: ConsensusResult
     part: RankedPart
     model: PlackettLuce | None
-    """The fit to that part, if the method is "plackett_luce"."""
+    """The model fitted to the ranked items, if the method is "plackett_luce"."""
 
 
 def find_consensus(
@@ -71,15 +71,15 @@ def find_consensus(
     items = batch.item_list()
     result = ConsensusResult(all_ranks, order, cost, bound, optimal, items, agreement, method)
     if method == "kemeny" and optimal:
-        # An item that no row ranks could stand anywhere.
+        # An item that no row ranks could stand anywhere, so the order is then not unique.
         result._keep(bool(part.is_kept.all()) and (preferences, ranks, limits.work, limits.seconds))
     return Consensus(result, part, model)
 
 
 def choose_method(rankings: Batch, weights: Floats) -> str:
-    """Kemeny's order ignores who met whom, so it needs rows that are long or pairs that meet often.
+    """Choose Kemeny if rows are long or every pair meets often, and otherwise Plackett–Luce.
 
-    Otherwise it rewards an easy schedule, and scores, which allow for the opponents, do better.
+    Kemeny's order ignores the strength of opponents, so on sparse data it rewards an easy schedule.
     """
     n_ranked, k = rankings.n_ranked(), rankings.n_items
     weights = weights * (n_ranked > 1)

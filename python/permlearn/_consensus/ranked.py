@@ -1,4 +1,4 @@
-"""Sets aside the items that no row ranks, which no method may place by chance."""
+"""Sets aside the items that no row ranks, so that no method places them arbitrarily."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class RankedPart(NamedTuple):
     rows: Ints | slice = slice(None)
 
     def with_rest_last(self, ranks: Ints, ties: bool) -> Ints:
-        """Ranks of all the original items."""
+        """Extend the kept items' ranks to all the original items, with the others last."""
         whole = np.empty(len(self.is_kept), np.int64)
         whole[self.is_kept] = ranks
         whole[~self.is_kept] = ranks.max() + 1 + np.arange(len(whole) - len(ranks)) * (not ties)
@@ -26,7 +26,7 @@ class RankedPart(NamedTuple):
 
 
 def ranked_part(rankings: Batch, weights: Floats) -> RankedPart:
-    """The items that some row with weight ranks beside another; all of them, if there are none."""
+    """Keep the items that a row of positive weight compares; all, if there are none."""
     is_kept = rankings.times_ranked(weights) > 0
     if is_kept.all() or not is_kept.any():
         return RankedPart(rankings, weights, np.ones(rankings.n_items, bool))
@@ -35,7 +35,7 @@ def ranked_part(rankings: Batch, weights: Floats) -> RankedPart:
 
 
 def warn_of_unconnected(rankings: Batch, part: RankedPart) -> None:
-    """Of the items that no row ranks, and of groups of items that are never compared."""
+    """Warn of items that no row ranks, and of groups of items that are never compared."""
     if not part.is_kept.all():
         warn(
             f"No row ranks {rankings.some_items(np.flatnonzero(~part.is_kept))} beside another "

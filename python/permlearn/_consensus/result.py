@@ -13,7 +13,7 @@ class _HiddenState:
     # A slot stays out of `vars()` and `asdict()`, which programs turn into JSON.
     __slots__ = ("_uniqueness",)
     _uniqueness: bool | tuple[Floats, Ints, float, float] | None
-    """The answer, or the arguments of `is_unique`."""
+    """The value of `unique` or, until it is first asked for, the arguments of `is_unique`."""
 
 
 @public("permlearn")

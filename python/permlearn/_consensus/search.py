@@ -18,7 +18,10 @@ _EQUAL_COSTS = 1e-9
 
 
 def problem_of(preferences: Floats, rankings: Batch, weights: Floats, ties: bool) -> Floats:
-    """The solver's table. With ties, its costs count from the ranking that ties everything."""
+    """The solver's K × K table.
+
+    With ties, costs are relative to the ranking that ties everything.
+    """
     if not ties:
         return preferences
     return np.asarray((rankings.preferences(weights, or_tied=True) - preferences.T) / 2)
@@ -36,13 +39,13 @@ def search(
     found = _solve(problem, ties, work, max(deadline - time.monotonic(), 0))
     cost, bound = found.cost, found.lower_bound
     if ties:
-        # Tying everything costs ½ a strict pair. Adding that back cancels under huge weights, so
-        # the cost is counted afresh.
+        # The solver's cost is relative to the all-tied ranking, which costs ½ for each strict pair.
+        # Adding that offset back loses precision under huge weights, so the cost is recomputed.
         cost = np.array([_total_distance(found.ranks[0], rankings.dense(), weights)])
         is_tight = found.optimal & (bound == found.cost)
         bound = np.where(is_tight, cost, bound + preferences.sum() / 2 * (1 - ROUNDING))
     if ROUNDING * cost[0] > weights[weights > 0].min():
-        # The table itself may have lost the smallest weights.
+        # Rounding in the table may have lost the smallest weights.
         bound = bound * (1 - ROUNDING)
     return found._replace(cost=cost, lower_bound=np.clip(bound, 0, cost))
 
@@ -50,13 +53,15 @@ def search(
 def is_unique(preferences: Floats, ranks: Ints, work: float, seconds: float) -> bool | None:
     """Whether a proved optimum is the only one, or `None` if the limits leave that open.
 
-    Every other ranking reverses one of its adjacent pairs. So with a small charge on each of those,
-    any other of equal cost becomes cheaper than it, and none that cost more does.
+    Any other ranking reverses one of the optimum's adjacent pairs. So add a small cost for keeping
+    each of those pairs, and solve again: a ranking that was equally good now wins, and a worse one
+    still loses.
     """
     order, k = np.argsort(ranks), len(ranks)
     ahead, behind = order[:-1], order[1:]
     if (preferences == preferences.round()).all() and k * preferences.sum() < 2**52:
-        # Whole costs differ by 1 or more. They stay whole, which lets the solver round its bounds.
+        # Integer costs differ by at least 1. Scaling keeps them integers, so the solver can round
+        # its bounds up.
         table, charge = k * preferences, 1.0
     else:
         table, charge = preferences / preferences.max(), _EQUAL_COSTS

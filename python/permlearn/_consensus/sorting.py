@@ -23,7 +23,11 @@ def sort_items(method: str, rankings: Batch, weights: Floats, n_jobs: int | None
 
 
 def _tiers(weights: Floats, most_per_row: int) -> Iterator[tuple[Floats, float]]:
-    """Weights, and the rounding of their sums: first all, then those small enough to hide in it."""
+    """The weights in tiers, each with the rounding error of its sums.
+
+    The first tier has all of them, and each later one those that the previous tier's rounding could
+    hide.
+    """
     while weights.any():
         largest_sum = weights.sum() * most_per_row
         is_exact = largest_sum < 2**53 and (weights == weights.round()).all()
@@ -51,7 +55,7 @@ def _copeland(rankings: Batch, weights: Floats) -> Ints:
 
 
 def _split_levels(levels: Ints, scores: Floats, tolerance: float) -> Ints:
-    """Part the items that share a level by their scores, the highest first."""
+    """Break the ties between items of the same level by their scores, the highest first."""
     order = np.lexsort((-scores, levels))
     parts = (np.diff(levels[order]) > 0) | (-np.diff(scores[order]) > tolerance)
     split = np.zeros_like(levels)

@@ -24,7 +24,7 @@ _SHOWN = 10
 
 @dataclass(frozen=True)
 class Items:
-    """The items that some rankings, or a fitted estimator, have."""
+    """The number and names of the items of some rankings, or of a fitted estimator."""
 
     count: int
     names: Any
@@ -80,7 +80,7 @@ class Batch(ABC):
 
     @abstractmethod
     def count_against(self, ranks: Ints) -> Floats:
-        """For each row, its strict preferences that one full ranking goes against."""
+        """For each row, how many of its strict preferences the full ranking `ranks` contradicts."""
 
     @abstractmethod
     def margins(self, weights: Floats) -> Floats:
@@ -106,7 +106,7 @@ class Batch(ABC):
         return totals
 
     def check_weights(self, sample_weight: Any) -> Floats:
-        """A user's weights for these rows."""
+        """Validate a user's `sample_weight` for these rows."""
         check_same_rows({self.label: self.index, "sample_weight": row_labels(sample_weight)})
         return check_sample_weight(sample_weight, len(self))
 
@@ -136,7 +136,7 @@ class Rankings(Batch):
 
     values: Array
     label: str
-    """What the caller called them, for messages."""
+    """The name of the caller's argument, such as "y", for error messages."""
     names: pd.Index | None = None
     index: pd.Index | None = None
 
@@ -190,7 +190,7 @@ class Rankings(Batch):
         _native.pairwise_preferences(self.values, weights, or_tied, out)
 
     def with_blanks_tied(self) -> "Rankings":
-        """For what takes no gaps: a row that ranks nothing says as little as one that ties all."""
+        """For code that takes no gaps: tie all the items in each row that ranks none."""
         if not has_unranked(self.values) or not (is_empty := self.n_ranked() == 0).any():
             return self
         return replace(self, values=np.where(is_empty[:, np.newaxis], 1, self.values))
@@ -221,7 +221,7 @@ class Rankings(Batch):
             )
 
     def wrap(self, values: Array) -> Any:
-        """Other values for the same rows and items, in a frame if these came in one."""
+        """Give `values` this batch's row and column labels, if the input was a DataFrame."""
         return with_names(values, self.names, self.index)
 
 
@@ -276,7 +276,7 @@ def dense_ranks(values: Array) -> Array:
 
 
 def map_to_ranks(values: Array, edit: Callable[[Array], Array]) -> Array:
-    """The dense ranks of what `edit` makes of each chunk of rows."""
+    """Apply `edit` to each chunk of rows, and return the dense ranks of the results."""
     require_memory(8 * values.size, f"A table of shape {values.shape}", "Pass fewer rows at once.")
     ranks = np.empty(values.shape)
     chunks = list(row_chunks(len(values), 6 * values.shape[1]))
@@ -284,7 +284,7 @@ def map_to_ranks(values: Array, edit: Callable[[Array], Array]) -> Array:
         _native.positions(np.ascontiguousarray(edit(values[rows])), True, ranks[rows])
     if ranks.size and has_unranked(ranks):
         return ranks
-    # In place, so that there is never a second table.
+    # Convert to integers in place, to avoid a second copy of the table.
     whole = ranks.view(np.int64)
     for rows in chunks:
         whole[rows] = ranks[rows].astype(np.int64)
@@ -315,12 +315,12 @@ def orders_items(values: Array) -> Mask:
 
 
 def weigh_only(weights: Floats, rows: Mask) -> Floats:
-    """The weights with 0 outside these rows, unless that would leave none."""
+    """Set the weights outside these rows to 0, unless that would leave no positive weight."""
     return weights * rows if weights[rows].any() else weights
 
 
 def ranks_by_score(scores: Array) -> Ints:
-    """Full rankings along the last axis, the highest first, and then the earlier column."""
+    """Rank along the last axis by descending score. Ties go to the earlier column."""
     return np.argsort(np.argsort(-scores, kind="stable")).astype(np.int64) + 1
 
 

@@ -13,7 +13,7 @@ from permlearn._core.batch import Rankings, as_names, first_place, show
 from permlearn._utils.tables import as_pandas, is_foreign_table, row_labels, without_masks
 from permlearn._utils.typing import Array, Mask
 
-# From here on, float64 rounds some integers to their neighbours.
+# From here on, float64 cannot represent every integer.
 _INEXACT = 2.0**53
 
 
@@ -44,7 +44,7 @@ def unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]
 
 
 def _read_categories(table: Any, label: str) -> Any:
-    """Ordered categories of text become their places on the scale. Digits stay digits."""
+    """Replace ordered text categories by their codes. Categories of digits keep their values."""
     table = _without_arrow_scales(table)
     kinds = {table.dtype} if isinstance(table, pd.Series) else set(table.dtypes)
     scales = [
@@ -71,7 +71,7 @@ def _read_categories(table: Any, label: str) -> Any:
 
 
 def _without_arrow_scales(table: Any) -> Any:
-    """With pandas' own ordered categories in place of Arrow's."""
+    """Convert Arrow's ordered dictionary columns to pandas' ordered categoricals."""
     kinds = [table.dtype] if isinstance(table, pd.Series) else set(table.dtypes)
     if not any(getattr(getattr(kind, "pyarrow_dtype", None), "ordered", False) for kind in kinds):
         return table
@@ -123,7 +123,7 @@ def _is_boolean(cells: Array) -> bool:
 
 
 def _with_exact_ranks(rounded: Array, source: Any) -> Array:
-    """Rank again, from the cells as they were given, each row in which rounding made a tie."""
+    """Where float64 made distinct values equal, rank the row from its original cells."""
     source = without_masks(as_pandas(source, exact=True))
     source = source.astype(object) if isinstance(source, pd.DataFrame | pd.Series) else source
     cells, ranks = np.array(source, dtype=object).reshape(rounded.shape), rounded.copy()
@@ -136,7 +136,8 @@ def _with_exact_ranks(rounded: Array, source: Any) -> Array:
             for cell, value in zip(cells[row, ranked], rounded[row, ranked], strict=True)
         ]
         distinct, places = np.unique(np.array(exact, dtype=object), return_inverse=True)
-        if len(distinct) > len(np.unique(rounded[row, ranked])):  # Otherwise costs keep their size.
+        # Other rows keep their values, which matters if they are costs.
+        if len(distinct) > len(np.unique(rounded[row, ranked])):
             ranks[row, ranked] = places
     return ranks
 

@@ -57,20 +57,21 @@ def check_rankings(
         conversion_bytes(array), f"{label}, of shape {array.shape},", "Pass fewer rows at once."
     )
     if like is not None and array.shape[1] != like.count:
-        _columns_of(like, Rankings(array, label, names))  # It raises, and says what differs.
+        # This raises an error that says which items differ.
+        _columns_of(like, Rankings(array, label, names))
     rankings = Rankings(to_numbers(Rankings(array, label, names, index), Y), label, names, index)
     return rankings if like is None else _aligned(rankings, like)
 
 
 def check_batch(Y: Any, label: str = "Y", *, like: Items | None = None) -> Batch:
-    """Rankings in the form that they came in, dense or sparse."""
+    """Check rankings, and keep them dense or sparse as they came."""
     if not isinstance(Y, SparseRankings):
         return check_rankings(Y, label, like=like)
     return _check_sparse(Y, label, like)
 
 
 def check_lists(Y: Any, label: str = "Y", *, like: Items | None = None) -> Lists:
-    """As `check_rankings`, for the work whose cost follows the ranked entries."""
+    """As `check_rankings`, but as sparse lists, for work that is linear in the entries."""
     return check_batch(Y, label, like=like).lists()
 
 
@@ -93,7 +94,7 @@ def _aligned(rankings: Rankings, like: Items) -> Rankings:
 
 
 def _columns_of(like: Items, batch: Batch) -> Array | None:
-    """Where the batch has each of those items, or `None` if it has them in the same order."""
+    """The batch's column for each item of `like`, or `None` if they are in the same order."""
     label, own = batch.label, batch.names
     if like.names is None or own is None:
         if batch.n_items != like.count:
@@ -114,7 +115,10 @@ def _columns_of(like: Items, batch: Batch) -> Array | None:
 
 
 def check_sides(X: Any, Y: Any) -> tuple[Rankings, Rankings | None]:
-    """The two sides of a pairwise matrix; the second is `None` if it is the first."""
+    """Check both arguments of a pairwise matrix.
+
+    The second is returned as `None` if it is the first.
+    """
     x = check_rankings(X, "X", allow_single=True)
     if Y is None or Y is X:
         return x, None

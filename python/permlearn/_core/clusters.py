@@ -11,7 +11,7 @@ from permlearn._utils.typing import Ints, Mask
 
 
 def check_labels(labels: Any, name: str, batch: Batch, is_used: Mask) -> pd.Series:
-    """A label for each row of the batch. Only the rows that are used need one."""
+    """Check that there is a label for each row. Rows outside `is_used` may lack one."""
     check_same_rows({batch.label: batch.index, name: row_labels(labels)})
     labels = without_masks(labels) if np.ma.isMaskedArray(labels) else as_pandas(labels)
     shape = (len(labels),) if isinstance(labels, list | tuple) else np.shape(labels)

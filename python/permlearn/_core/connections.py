@@ -1,4 +1,4 @@
-"""Which items the rankings connect: what no chain of comparisons joins, no method can order."""
+"""The comparison graph. Items in different connected components cannot be ordered."""
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -13,7 +13,7 @@ _ROWS_PER_ITEM = 50
 
 
 def item_groups(lists: Lists, ties_join: bool) -> Array:
-    """Number the groups of items that never meet, from 0."""
+    """Number the connected components of the comparison graph, from 0."""
     return np.unique(_native.list_groups(lists, ties_join), return_inverse=True)[1]
 
 
@@ -37,8 +37,12 @@ def require_maximum(lists: Lists, groups: Array, ties_join: bool) -> None:
 
 
 def unbounded_items(lists: Lists, groups: Array, ties_join: bool) -> Array:
-    """Likeliest scores exist only if chains of wins lead both ways within a group (Ford 1957)."""
-    # If some of the rows already lead both ways between all items, the rest need no look.
+    """Find the items whose maximum-likelihood score is infinite.
+
+    The estimate exists only if the graph of wins is strongly connected within each group (Ford
+    1957).
+    """
+    # Try a subset of the rows first: if its graph is strongly connected, so is the whole graph.
     for rows in (
         slice(None, None, 1 + len(lists) // (_ROWS_PER_ITEM * lists.n_items)),
         slice(None),
@@ -52,7 +56,7 @@ def unbounded_items(lists: Lists, groups: Array, ties_join: bool) -> Array:
 
 
 def in_largest_part(groups: Array, parts: Array) -> Mask:
-    """Where groups of items fall into parts: which items are in the largest part of their group."""
+    """Given a partition of each group into parts, which items are in their group's largest part."""
     largest_last = np.lexsort((parts, np.bincount(parts)[parts]))
     largest = np.empty(groups.max() + 1, parts.dtype)
     largest[groups[largest_last]] = parts[largest_last]
@@ -60,9 +64,10 @@ def in_largest_part(groups: Array, parts: Array) -> Mask:
 
 
 def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
-    """A small graph with a path from i to j wherever a row puts i first.
+    """A sparse graph with a path from i to j wherever a row ranks i before j.
 
-    After the items comes a node for each group of tied entries, which stands for all behind it.
+    To keep it linear in the entries, each group of tied entries gets an extra node, which leads to
+    everything ranked behind it.
     """
     bounds, columns = lists.group_bounds(), lists.columns.astype(np.int64)
     node = lists.n_items + np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
@@ -81,9 +86,10 @@ def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
 
 
 def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Array, Array]], int]:
-    """Arcs from each row's last group to the stretches of columns between its listed items.
+    """Arcs from each row's last group to its unlisted items, without an arc for each item.
 
-    Two blocks of one length 2^level cover a stretch, and each block points to its two halves.
+    The unlisted items form runs of columns. As in a sparse table, two overlapping blocks of length
+    2^level cover a run, and each block points to its two halves.
     """
     k, n_levels = lists.n_items, lists.n_items.bit_length()
 

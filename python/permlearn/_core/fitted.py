@@ -1,4 +1,4 @@
-"""For the estimators whose input is rankings."""
+"""Fitted attributes shared by the estimators whose input is rankings."""
 
 from permlearn._core.batch import Batch, Items, stored_names
 from permlearn._utils.typing import Array

@@ -15,7 +15,7 @@ from permlearn._core.counting import count_pairs
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
-# With many items, rows are merged only if this share of a sample of this size are repeats.
+# With many items, equal rows are merged only if a sample shows at least this share of repeats.
 _LEAST_REPEATS = 0.05
 _REPEAT_SAMPLE = 20_000
 
@@ -94,7 +94,7 @@ class Lists(Batch):
         return Rankings(values, self.label, self.names, self.index)
 
     def written_out(self) -> "Lists":
-        """The same rankings, with entries for the items that are tied last too."""
+        """The same rankings, with explicit entries for the items that `rest_last` ties last."""
         return lists_of(self.dense()) if self.rest_last else self
 
     def shortest(self) -> "Lists":
@@ -127,7 +127,7 @@ class Lists(Batch):
         return np.flatnonzero(is_bound)
 
     def mid_ranks(self) -> Floats:
-        """Each entry's position from 1, a tie having the middle of those that it spans."""
+        """Each entry's position from 1. Tied entries get the mean of their positions."""
         bounds = self.group_bounds()
         middles = np.repeat((bounds[:-1] + bounds[1:] + 1) / 2, np.diff(bounds))
         return np.asarray(middles - np.repeat(self.starts[:-1], self.lengths))
@@ -151,14 +151,15 @@ class Lists(Batch):
             places = self.places[entries].astype(np.int64)
             counts[alike] = count_pairs(places, own[entries]).discordant
         if self.rest_last:
-            # All that `ranks` puts ahead of a listed item, less the pairs of two listed ones.
+            # Count every item that `ranks` puts ahead of a listed item, less the pairs of two
+            # listed items.
             n_listed = self.lengths
             counts += np.bincount(self.rows, own - 1, len(counts)) - n_listed * (n_listed - 1) / 2
         return counts
 
     def margins(self, weights: Floats) -> Floats:
-        # Tied last, an unlisted item loses to every listed one. Every item gets that margin, and
-        # the listed ones the difference from it.
+        # An unlisted item that is tied last loses to every listed one. To stay linear in the
+        # entries, give every item that margin, and then correct the listed ones.
         unlisted = -1.0 * self.lengths * self.rest_last
         extra = np.repeat(self.n_ranked() + 1 - unlisted, self.lengths) - 2 * self.mid_ranks()
         extra *= np.repeat(weights, self.lengths)
@@ -168,7 +169,7 @@ class Lists(Batch):
         if not or_tied:
             _native.list_preferences(self, weights, out)
             return
-        # "Not after" is all the meetings less "strictly after", but that would cancel.
+        # Counted directly: subtracting "strictly after" from all meetings would lose precision.
         for rows in row_chunks(len(self), self.n_items):
             part = self.take(rows).dense().preferences(weights[rows], or_tied=True)
             out[:] = part if rows.start == 0 else out + part
@@ -184,7 +185,7 @@ class Lists(Batch):
         return ranked.T @ ranked.multiply(weights[:, np.newaxis])
 
     def by_length(self) -> Iterator[tuple[Array, Ints]]:
-        """Chunks of rows of one length above 1, with a table of their entries."""
+        """Yield chunks of rows of equal length (2 or more), each with a table of its entries."""
         order = np.argsort(self.lengths, kind="stable")
         for alike in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1):
             length = int(self.lengths[alike[0]])
@@ -192,14 +193,17 @@ class Lists(Batch):
                 yield alike[part], self.starts[alike[part], np.newaxis] + np.arange(length)
 
     def hashes(self) -> Array:
-        """A number for each row. Two different rankings share it with a chance near 2⁻⁶⁴."""
+        """A 64-bit hash of each row.
+
+        Two different rankings collide with a probability near 2⁻⁶⁴.
+        """
         words = self.places.astype(np.uint64) << np.uint64(32) | self.columns
         sums = np.zeros(len(words) + 1, np.uint64)
         np.cumsum(pd.util.hash_array(words), out=sums[1:])
         return np.diff(sums[self.starts])
 
     def merged(self, weights: Floats) -> tuple["Lists", Floats]:
-        """Without the rows of no weight and, where that pays, with equal rows as one."""
+        """Drop the rows of weight 0 and, if there are enough repeats, merge equal rows."""
         lists = self
         if not weights.all():
             lists, weights = self.take(np.flatnonzero(weights)), weights[weights > 0]
@@ -231,7 +235,10 @@ def lists_of(rankings: Rankings) -> Lists:
 
 
 def lists_from_entries(rows: Array, columns: Array, ranks: Array, shape: Any) -> Lists:
-    """From entries in any order, with finite ranks, that name no item twice in a row."""
+    """Build lists from entries in any order.
+
+    Ranks must be finite, and no row may repeat an item.
+    """
     if not ((np.diff(rows) > 0) | ((np.diff(rows) == 0) & (ranks[1:] > ranks[:-1]))).all():
         order = np.lexsort((columns, ranks, rows))
         rows, columns, ranks = rows[order], columns[order], ranks[order]

@@ -26,7 +26,7 @@ class Solutions(NamedTuple):
     optimal: Mask
 
     def only(self) -> tuple[Ints, float, float, bool]:
-        """The fields of a single problem."""
+        """The result's fields, when the batch held a single problem."""
         return self.ranks[0], self.cost.item(), self.lower_bound.item(), self.optimal.item()
 
     def gaps(self) -> Floats:
@@ -73,7 +73,7 @@ def solve_orderings(
 
 
 def warn_unproved(gaps: Floats, n_problems: int, limits: str | None = None) -> None:
-    """The one warning of a public call."""
+    """Warn, once for each public call, of the problems that were not solved to optimality."""
     if len(gaps):
         limits = limits or f"{option('max_work')} or {option('time_limit')}".replace("=", "")
         warn(

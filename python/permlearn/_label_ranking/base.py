@@ -172,7 +172,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
         return vectors
 
     def _leads(self, vectors: Floats) -> Floats:
-        """For each estimate, K × K numbers that grow with the evidence for i over j."""
+        """For each estimate, a K × K table that increases with the evidence that i precedes j."""
         scores = self._item_scores(vectors)
         return scores[:, :, np.newaxis] - scores[:, np.newaxis]
 
@@ -182,7 +182,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
     @property
     def _decoder(self) -> "BaseRanker":
-        """The ranker that knows what the estimates mean."""
+        """The ranker that decodes this one's estimates."""
         return self
 
     def _encoded(self, X: Any) -> Any:
@@ -216,7 +216,7 @@ class BaseRanker(Stored, SettableDefaults, BaseEstimator, ABC):
 
     @abstractmethod
     def _decode(self, vectors: Floats) -> tuple[Ints, Floats]:
-        """Each estimate's ranking, and the gaps of those that were not proved best."""
+        """Each estimate's ranking, and the optimality gaps of those that were not proved best."""
 
     @abstractmethod
     def _preferences(self, vectors: Floats) -> Floats:

@@ -9,10 +9,10 @@ import pandas as pd
 from permlearn._utils.typing import Floats, Ints
 
 _TRUTHS = {"True": 1, "False": 0}
-# Text that is partly numbers works as well as categories if it has no more of them than this.
+# A text column with at most this many distinct numbers among its values is treated as categories.
 _FEW_NUMBERS = 5
 _ID_WORDS = {"id", "uid", "uuid", "idx", "rowid", "rownum"}
-# A name that has only these words numbers the rows. "index" does, and "body mass index" does not.
+# A column whose name has only these words holds row numbers: "index", but not "body mass index".
 _ROW_WORDS = {
     *("row", "index", "no", "nr", "num", "number", "n", "unnamed", "line", "record", "case"),
     *("obs", "serial", "key", "identifier", "respondent", "participant", "response", "subject"),
@@ -48,7 +48,7 @@ def is_identifier(column: pd.Series, is_number: bool) -> bool:
 
 
 def names_rows(name: Any) -> bool:
-    """Whether this is what a column of row numbers is called."""
+    """Whether the name suggests a column of row numbers."""
     if not isinstance(name, str):
         return False
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)]
@@ -79,7 +79,7 @@ def as_numbers(column: pd.Series) -> Floats | None:
 
 
 def require_numbers(name: Any, column: pd.Series, is_date: bool) -> Floats:
-    """A column that training saw as numbers or dates. Dask may have turned it into text."""
+    """Read a column that was numbers or dates in training, or raise. Dask may have made it text."""
     values = as_numbers(column)
     if values is None:
         values = numbers_among(column.astype(object).map(_truth), is_date)

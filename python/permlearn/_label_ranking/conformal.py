@@ -33,7 +33,7 @@ from permlearn._utils.params import are_counts, as_random_state, check_share
 from permlearn._utils.tables import count_rows, take_rows
 from permlearn._utils.typing import Array, Floats, Ints, Mask, Seed
 
-# Products such as 0.9 · 10 must count as the whole numbers that they stand for.
+# A tolerance, so that a product such as 0.9 · 10 rounds to the integer that it stands for.
 _SLACK = 1e-9
 
 
@@ -223,7 +223,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             self._as_seen(X),
             {} if sample_weight is None else {"sample_weight": sample_weight},
         )
-        # Wrappers pass weights on only under metadata routing, so they are gone round.
+        # Call the inner ranker directly, since wrappers pass weights on only under metadata
+        # routing.
         if is_search(self.ranker_) and self.ranker_.scoring is not None:
             scorer = self.ranker_.scorer_
             scorer = scorer[self.ranker_.refit] if isinstance(scorer, dict) else scorer
@@ -304,7 +305,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         return super()._stand_in(name, value)
 
     def _as_seen(self, X: Any) -> Any:
-        """`X` without the columns that stand for rows that the ranker was not fitted on."""
+        """For a precomputed `X`, drop the columns of the rows that were kept for calibration."""
         if self._columns is None:
             return X
         matrix = check_array(X, accept_sparse="csr")
@@ -373,8 +374,10 @@ def _require_rows(n_rows: int, confidence: float, share: float | None) -> None:
 def _strongest_chains(ranks: Ints, leads: Floats, are_differences: bool) -> Floats:
     strengths = np.where(ranks[:, :, np.newaxis] < ranks[:, np.newaxis], leads, -np.inf)
     if are_differences and not (np.isfinite(strengths) & (strengths < 0)).any():
-        return strengths  # Steps down a list of scores add up, so none exceeds the direct one.
-    # Floyd and Warshall's closure. In the predicted order, only what lies around `via` can gain.
+        # Differences of scores add up along a chain, so no chain is stronger than the direct pair.
+        return strengths
+    # The Floyd–Warshall closure. In the predicted order, only pairs on either side of `via` can
+    # change.
     order, rows = np.argsort(ranks, axis=1), np.arange(len(ranks))[:, np.newaxis, np.newaxis]
     cells = rows, order[:, :, np.newaxis], order[:, np.newaxis]
     table = strengths[cells]

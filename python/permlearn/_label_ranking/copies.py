@@ -1,8 +1,8 @@
-"""Finds training rows that are copies of others.
+"""Finds training rows that are duplicates of others.
 
-Leaving a row out tells nothing while its copy stays in, so tuning would reward memorising. But
-where the features take few values, rows recur by chance, and so will new ones: memorising is then
-right, and they are no copies.
+Holding out a row is meaningless while its duplicate stays in the training set: tuning would reward
+memorising. But if the features take few values, rows repeat by chance, and so will new rows.
+Memorising is then right, and such rows do not count as copies.
 """
 
 from typing import Any
@@ -18,36 +18,38 @@ from permlearn._label_ranking.row_weights import number_rows, row_hashes
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints
 
-# Random directions that stand for the features: enough that strangers never coincide.
+# Features are compared on this many random projections, which keeps distinct rows apart.
 _DIRECTIONS = 8
-# Rows closer than this share of the features' spread are equal, however many they are.
+# Rows closer than this share of the features' spread always count as equal.
 _GRAIN = 1e-4
-# So are rows this many times closer than rows usually are to their nearest stranger.
+# So do rows that are this many times closer than the typical distance to a distinct neighbour.
 _CLOSER = 20
 _NEIGHBORS = 64
 _PROBES = 100
-# So few distinct rows say too little about their columns for `_are_few` to judge.
+# With so few distinct rows, `_are_few` cannot tell how many values the columns could take.
 _FEW_PLACES = 20
-# Fewer copies than this share of the rows hardly sway tuning, and chance can give as many.
+# Fewer copies than this share of the rows hardly affect tuning, and may arise by chance.
 _LEAST_SHARE = 0.05
-# If more of the recurring features than this come with different rankings, they recur by chance.
+# Repeats are by chance if more than this share of the repeated rows have different rankings.
 _MOST_DISAGREEMENT = 0.1
-# So they do if they fill this share of all that the columns could combine to.
+# They are also by chance if the rows cover this share of all combinations of the columns' values.
 _MOST_FILLED = 0.03
 
 
 def find_copies(
     X: Any, rankings: Array, counts: Floats, places: tuple[Ints, Ints] | None = None
 ) -> tuple[Ints, Ints] | None:
-    """If the rows that recur are copies: each row's original, by number, and the originals' rows.
+    """If the repeated rows are copies, return each row's group number and each group's first row.
 
-    `places` numbers the distinct features likewise. By default, nearly equal ones are the same.
+    `places` numbers the distinct feature rows in the same form. By default, nearly equal rows share
+    a number.
     """
     place, visitors = places or number_rows([_places(_project(X))])
     n_observations = counts.sum()
     if len(visitors) > (1 - _LEAST_SHARE) * n_observations:
         return None
-    # With few places, and more visits to each than there are places, new rows will land on them.
+    # Few distinct rows, each repeated more often than there are of them: new rows will repeat them
+    # too.
     if len(visitors) <= min(np.sqrt(n_observations), _FEW_PLACES):
         return None
     records, firsts = number_rows([place, rankings])
@@ -58,7 +60,7 @@ def find_copies(
 
 
 def _project(X: Any) -> Floats:
-    """The rows in a few dimensions, with a spread of 1."""
+    """Project the rows onto a few random directions, and scale them to a spread of 1."""
     origin, directions = find_origin(X), None
     if X.shape[1] > _DIRECTIONS or issparse(X):
         directions = np.random.default_rng(0).standard_normal((X.shape[1], _DIRECTIONS))
@@ -74,7 +76,7 @@ def _project(X: Any) -> Floats:
 
 
 def _places(points: Floats) -> Array:
-    """Number the rows from 0, with one number for those that all but coincide."""
+    """Number the rows from 0, giving nearly equal rows the same number."""
     cells = row_hashes([np.rint(points / _GRAIN)])
     _, firsts, cell = np.unique(cells, return_index=True, return_inverse=True)
     if len(firsts) < 2:
@@ -82,7 +84,7 @@ def _places(points: Floats) -> Array:
     tree = KDTree(points[firsts], balanced_tree=False)
     probes = tree.data[:: -(-tree.n // _PROBES)]
     distances = tree.query(probes, range(2, min(_NEIGHBORS, tree.n) + 1))[0]
-    # If most rows have copies, the distance to the k-th neighbour jumps where the strangers start.
+    # If most rows have copies, the distance to the k-th neighbour jumps at the first distinct row.
     typical = np.median(distances, axis=0)
     jumps = np.flatnonzero(typical[1:] > _CLOSER / 2 * typical[:-1])
     radius = typical[jumps[-1] + 1 if len(jumps) else 0] / _CLOSER
@@ -95,7 +97,7 @@ def _places(points: Floats) -> Array:
 
 
 def _are_few(distinct: Any) -> bool:
-    """Whether these rows fill much of what their columns could give, were those independent."""
+    """Whether the distinct rows cover much of the grid of the columns' combinations."""
     n_rows, n_columns = distinct.shape
     distinct = distinct.tocsc() if issparse(distinct) else distinct
     room, seen = np.log(n_rows / _MOST_FILLED), set()
@@ -105,11 +107,12 @@ def _are_few(distinct: Any) -> bool:
         is_step = np.diff(values) > _GRAIN / 10 * np.ptp(values)
         steps, level = np.diff(values)[is_step], np.append(0, np.cumsum(is_step))[level]
         _, firsts, counts = np.unique(level, return_index=True, return_counts=True)
-        # A column that parts the rows as an earlier one does adds no combinations.
+        # A column that groups the rows in the same way as an earlier one adds no combinations.
         parting = firsts[level].tobytes()
         room -= 0 if parting in seen else entropy(counts)
         seen.add(parting)
-        # Uneven steps show that a column has room for more values than it holds.
+        # Uneven gaps between a column's values suggest that it could take more values than were
+        # seen.
         room -= np.log(np.median(steps) / steps.min()) if len(steps) else 0
         if room < 0:
             return False

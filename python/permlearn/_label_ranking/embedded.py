@@ -105,8 +105,8 @@ class EmbeddingRanker(BaseRanker):
         leads = super()._leads(vectors)
         if not self._estimates_pairs():
             return leads
-        # The items' scores only part equal estimates, of which neighbours' votes give many.
-        # Rounded, so that equal votes stay equal in whatever order they were added.
+        # Neighbours' votes often tie, and the items' mean scores break those ties. The margins are
+        # rounded, so that equal votes stay equal whatever the order of summation.
         margins: Floats = self.embedding_._margins(vectors, self.n_items_)
         return (margins + 1e-6 * leads).round(12)
 

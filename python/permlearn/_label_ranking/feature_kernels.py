@@ -41,7 +41,7 @@ def warn_if_unused(name: str, value: Any, kernel: Any) -> None:
 
 
 def size(kernel: Any, gamma: float | None, X: Any, rows: Array) -> float:
-    """The typical value of a row against itself, which is the unit that alpha comes in."""
+    """The typical value on the kernel's diagonal, which sets the scale of alpha."""
     sample = np.arange(len(rows))[:: -(-len(rows) // _SIZE_SAMPLE)]
     values = abs(between_rows(kernel, gamma, X, rows, sample, sample))
     return float(values.diagonal().mean() or values.mean() or 1)
@@ -92,7 +92,7 @@ def gamma_grid(
 
 
 def fit_scaler(X: Any, weights: Floats) -> tuple[Floats, StandardScaler]:
-    """An origin, and the features' moments from it. No heavy row shrinks their spread."""
+    """An origin, and a scaler for the features relative to it, with extreme weights capped."""
     rows, totals = distinct_rows([X], weights)
     origin = find_origin(X)
     scaler = StandardScaler(with_mean=False)
@@ -101,7 +101,7 @@ def fit_scaler(X: Any, weights: Floats) -> tuple[Floats, StandardScaler]:
 
 
 def whitener(gram: Floats) -> Floats:
-    """Turns a kernel's values against some landmarks into Nyström features."""
+    """The matrix that turns kernel values against the landmarks into Nyström features."""
     spectrum, vectors = np.linalg.eigh(gram)
     kept = spectrum > 1e-12 * abs(spectrum).max()
     return np.asarray(vectors[:, kept] / np.sqrt(spectrum[kept]))

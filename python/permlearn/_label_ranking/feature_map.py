@@ -1,4 +1,4 @@
-"""The way from a ranker's features to the uncorrelated ones that a logit is fitted on."""
+"""Maps a ranker's features to the uncorrelated features on which its logit is fitted."""
 
 from typing import Any
 
@@ -48,7 +48,10 @@ class FeatureMap(Part, stored_as="feature_map"):
         self.axes = feature_kernels.whitener(gram)
 
     def fit_axes(self, X: Any, weights: Floats, most: int | None = None) -> Any:
-        """Returns the features of these training rows. Sparse linear ones are not rotated."""
+        """Fit the rotation, and return the mapped training rows.
+
+        Sparse linear features are not rotated.
+        """
         features = self(X)
         if issparse(features):
             return features

@@ -19,11 +19,11 @@ from permlearn._utils.tables import as_pandas, without_masks
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 _MOST_CATEGORIES = 50
-# In labels up to this long, case may be the point, as in the genotypes "AA" and "Aa".
+# Labels up to this length keep their case, which may matter, as in the genotypes "AA" and "Aa".
 _LONGEST_CODE = 2
-# Beyond this many standard deviations a tamed value grows only as its logarithm.
+# With `tames_outliers`, a value beyond this many standard deviations is compressed logarithmically.
 _LINEAR_RANGE = 4
-# scale="auto" standardises if the widest feature is this many times the lower quartile.
+# scale="auto" standardises if the largest spread is this many times the spreads' lower quartile.
 _UNEVEN_SPREADS = 10
 # The spread of a 0/1 column is at most this. Each text column counts as one of those.
 _CATEGORY_SPREAD = 0.5
@@ -39,9 +39,9 @@ class Treatment(NamedTuple):
 
 
 class FeatureEncoder(Part, stored_as="encoder"):
-    """It gives the numbers, then a flag for each that had gaps, and then one-hot categories.
+    """Encodes a table as its numeric columns, missing-value indicators, and one-hot categories.
 
-    Gaps take the median. An identifier is neither number nor text, and gives nothing.
+    Missing numbers are imputed by the median. Identifier columns are dropped.
     """
 
     is_number: Mask
@@ -55,14 +55,14 @@ class FeatureEncoder(Part, stored_as="encoder"):
     """For each text column, the one-hot column of each label."""
 
     def __init__(self, table: pd.DataFrame, weights: Floats, treatment: Treatment) -> None:
-        """Learn from rows that all have weight. A count acts as that many copies of its row."""
+        """Fit on rows of positive weight. A weight of n acts as n copies of its row."""
         self.tames_outliers = treatment.tames_outliers
         self._find_kinds(table, weights > 1 if are_counts(weights) else np.zeros(len(table), bool))
         numbers, texts = self._split(table)
         self.categories = [_categories(*text, weights) for text in texts]
         for at, column in enumerate(np.flatnonzero(self.is_text)):
             if self.is_number[column] and set(self.categories[at]) == {""}:
-                self.categories[at] = {}  # Numbers that only came as text.
+                self.categories[at] = {}  # The column holds only numbers, written as text.
 
         rows, totals = distinct_rows([numbers, *(codes for codes, _ in texts)], weights)
         numbers = numbers[rows]
@@ -90,7 +90,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
             _one_hot(*text, slots) for text, slots in zip(texts, self.categories, strict=True)
         ]
         features = np.hstack([numbers, *blocks]) if blocks else numbers
-        # Identifiers alone say nothing, which leaves a constant prediction.
+        # If every column is an identifier, one constant feature gives a constant prediction.
         return features if features.shape[1] else np.zeros((len(table), 1))
 
     def sources(self) -> Ints:
@@ -100,7 +100,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
         return np.concatenate([numbers, numbers[self.flagged], texts])
 
     def added_names(self, names: list[Any]) -> list[str]:
-        """Of the flags and the one-hot columns, given those of the table's columns."""
+        """The names of the indicator and one-hot columns, given the table's own names."""
         numbers = np.flatnonzero(self.is_number)
         added = [f"{names[at]}[missing]" for at in numbers[self.flagged]]
         for at, slots in zip(np.flatnonzero(self.is_text), self.categories, strict=True):
@@ -129,7 +129,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
         block = (table if is_plain.all() else table.loc[:, is_plain]).to_numpy(float)
         if np.isinf(block).any():
             at = np.flatnonzero(is_plain)[np.isinf(block).any(axis=0).argmax()]
-            columns.require_numbers(table.columns[at], table.iloc[:, at], False)  # It raises.
+            # This raises an error that names the bad cell.
+            columns.require_numbers(table.columns[at], table.iloc[:, at], False)
         if is_plain.all():
             return np.ascontiguousarray(block), []
         numbers, texts = np.empty((len(table), self.is_number.sum())), []
@@ -161,7 +162,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
             quartile = np.quantile(actual, 0.25, method="lower") if len(actual) else 0
             if actual.max(initial=0) <= _UNEVEN_SPREADS * quartile:
                 return
-        if not treatment.tames_outliers:  # A rare gap must not become a huge distance.
+        # Standardising the indicator of a rare gap would turn it into a huge distance.
+        if not treatment.tames_outliers:
             spreads[n_numbers:] = 1
         self.centres = np.zeros(len(centres)) if treatment.keeps_zero else centres
         self.spreads = np.where(spreads > 0, spreads, 1)
@@ -191,7 +193,10 @@ def as_table(X: Any) -> pd.DataFrame:
 
 
 def moments(numbers: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Each column's weighted mean and standard deviation, gaps aside. A constant's is exactly 0."""
+    """Each column's weighted mean and standard deviation, ignoring NaN.
+
+    A constant has exactly 0.
+    """
     origins = np.nan_to_num(np.fmin.reduce(numbers, axis=0))
     offsets = numbers - origins
     ranges = np.nan_to_num(np.fmax.reduce(offsets, axis=0))
@@ -222,7 +227,10 @@ def _medians(numbers: Floats, weights: Floats) -> Floats:
 
 
 def _categories(codes: Ints, labels: list[str], weights: Floats) -> dict[str, int]:
-    """Spellings that differ only in case or spacing share a column, and so do the rarest labels."""
+    """Assign one-hot columns.
+
+    Labels that differ only in case or spacing share one, as do the rarest.
+    """
     sizes, totals = np.bincount(codes, weights, len(labels)), Counter[str]()
     keys = {}
     for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:

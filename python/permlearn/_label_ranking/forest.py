@@ -1,4 +1,4 @@
-"""A forest of its own, grown and applied in Rust."""
+"""`ForestLabelRanker`, whose trees are grown and applied in Rust."""
 
 from typing import Any, Self
 

@@ -69,7 +69,7 @@ class LabelRanker(EmbeddingRanker):
            [3, 1, 2]])
     """
 
-    # The share of the training weight that knows each pair.
+    # For each pair, the share of the training weight whose rows rank it.
     _known_share: Floats | float
     # For a precomputed kernel: the training rows that were kept, if not all.
     _columns: Array | None
@@ -141,5 +141,6 @@ class LabelRanker(EmbeddingRanker):
         return np.column_stack([estimate(regressor, X) for regressor in self.regressors_])
 
     def _preferences(self, vectors: Floats) -> Floats:
-        # Unranked pairs were regressed as 0, which shrank each estimate by the share that knows it.
+        # Unranked pairs were regressed as 0, which shrank each estimate by the share of rows that
+        # rank the pair. Undo that.
         return super()._preferences(ratio(vectors, np.asarray(self._known_share)))

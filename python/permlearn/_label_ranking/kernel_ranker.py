@@ -59,10 +59,13 @@ class KernelRanker(TableRanker):
 
     def _reads_tables(self) -> bool:
         if isinstance(self.kernel, Kernel):
-            # A length scale for each column shows that the user has taken care of the units.
+            # A kernel with a length scale for each column already handles the units.
             return self._may_scale() and all(h.n_elements == 1 for h in self.kernel.hyperparameters)
         return isinstance(self.kernel, str) and self._may_scale()
 
     def _independent_columns(self, X: Any) -> Any:
-        """The features as the search for copies takes them. Lehmer digits are independent."""
+        """The features for `find_copies`, which assumes independent columns.
+
+        Rankings become Lehmer codes.
+        """
         return LehmerEmbedding()._embed(X) if isinstance(self.kernel, RankingKernel) else X

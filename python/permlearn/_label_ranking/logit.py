@@ -18,14 +18,15 @@ from permlearn._scores.schedule import Schedule
 from permlearn._scores.terms import ItemScores, ItemSlopes, RowFeatures
 from permlearn._utils.typing import Floats
 
-# The path stops early, so the weak end costs only where it is needed.
+# The search stops once the held-out score falls, so the small penalties are rarely tried.
 _ALPHAS = np.geomspace(1e4, 1e-4, 17)
 # Just enough of a penalty to keep the intercept of an item that never loses finite.
 _INTERCEPT_SHARE = 0.01
 # Held-out scores need only about two digits.
 ROUGH, ROUGH_STEPS = 0.01, 100
-# A penalty of this share of the lightest row stops a lead that has no optimum near ln 10⁶ = 14, and
-# hardly moves one that has. Without it the optimiser goes on until rounding stops it, beyond 20.
+# To detect separation, refit with a penalty of this share of the lightest row's weight. A score
+# difference with no finite optimum then stops near ln 10⁶ ≈ 14, while a finite one hardly moves.
+# Without the penalty, it would have run on beyond 20.
 _FAINT, _SATURATED = 1e-6, 15
 
 
@@ -34,7 +35,7 @@ class Tuning(NamedTuple):
     held_out: float
     """The log-likelihood of the held-out rows."""
     fits: list[Floats]
-    """The parameters without each fold."""
+    """For each fold, the parameters fitted without it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Logit:
         return float(self.likelihood.weights @ self.objective(0).row_log_likelihoods(parameters))
 
     def is_separated(self, parameters: Floats, tol: float, max_iter: int) -> bool:
-        """Whether a fit without a penalty ended only because some rows had become certain."""
+        """Whether an unpenalised fit stopped only because the data are separable."""
         objective = self.objective(_FAINT * self.likelihood.weights.min())
         scores = objective.entry_parameters(parameters)
         if np.ptp(scores) < _SATURATED:
@@ -72,7 +73,10 @@ class Logit:
         return bool(np.ptp(scores - objective.entry_parameters(held.point)) > 1)
 
     def tune(self, folds: Iterable[Floats], strongest: float = np.inf) -> Tuning:
-        """Each fold gives the share of each row's weight that it holds out."""
+        """Choose the penalty by cross-validation.
+
+        A fold is the share of each row's weight to hold out.
+        """
         parts = [(self._share(1 - fold), self._share(fold)) for fold in folds]
         fits = [self.zeros()] * len(parts)
         best = Tuning(np.nan, -np.inf, fits)

@@ -59,7 +59,7 @@ def build_index(X: Any, metric: Any, n_jobs: int | None) -> Any:
 
 
 def _suits_a_tree(X: Array) -> bool:
-    """A tree prunes only if there are many more rows than 2 to the data's effective dimension."""
+    """Whether a k-d tree will prune well: it needs many more rows than 2^(effective dimension)."""
     if len(X) < _LEAST_TREE_ROWS or X.shape[1] > _MOST_TREE_FEATURES:
         return False
     covariance = np.atleast_2d(np.cov(X[:: len(X) // _LEAST_TREE_ROWS], rowvar=False))

@@ -24,7 +24,7 @@ from permlearn._utils.params import check_candidates, check_finite, check_intege
 from permlearn._utils.typing import Array, Floats
 
 _EUCLIDEAN_METRICS = ("minkowski", "euclidean", "l2", "sqeuclidean", "nan_euclidean")
-# Other metrics read their features in a way of their own, as degrees or as sets.
+# Features are scaled only for these metrics. Others give them a meaning, such as angles or sets.
 _SCALED_METRICS = (
     *_EUCLIDEAN_METRICS,
     *("manhattan", "cityblock", "l1", "chebyshev", "infinity", "p", "cosine", "correlation"),
@@ -33,10 +33,10 @@ _DEFAULT_CANDIDATES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 
 
 class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
-    """The index holds each distinct row of features, or *place*, once.
+    """The neighbour index stores each distinct row of features, called a *place*, once.
 
-    A place fills as many of the k slots as it has observations. If they do not all fit, each gets
-    an equal share of the slots that are left, so the order of the training rows decides nothing.
+    A place with n observations counts as n of the k neighbours. If fewer than n are still needed,
+    each observation gets an equal fraction, so the order of the training rows does not matter.
     """
 
     weights: Any
@@ -64,7 +64,7 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
 
     def _store(self, X: Any, y: Any, sample_weight: Any, n_needed: int, is_tuned: bool) -> Any:
-        """Index the places, and return their features. Copies count once if `n_needed` remain."""
+        """Index the distinct rows, and return them. Copies are merged if `n_needed` rows remain."""
         if not callable(self.weights):
             check_option(self.weights, "weights", ("uniform", "distance"))
         check_aligned(X, y, sample_weight)
@@ -120,10 +120,10 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
         return np.where(np.isnan(estimates), fallback, estimates)
 
     def _place_sums(self, places: Array) -> Iterator[tuple[slice, tuple[Floats, Floats], Array]]:
-        """For each chunk of queries: the sums at the places that it reaches, and where each is.
+        """For each chunk of queries, yield the sums at the places that it needs, and their indices.
 
-        The sums are of the weighted embedding, and of the weights. Only these places' rows are
-        embedded, and never more of them at once than a chunk holds.
+        The sums are of the weighted embedding and of the weights. Only those places' rows are
+        embedded, a chunk at a time.
         """
         targets = self._targets
         for rows in row_chunks(len(places), (places.shape[1] + 2) * targets.width):
@@ -147,7 +147,7 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
             yield rows, (sums, totals), slots.reshape(places[rows].shape)
 
     def _votes(self, distances: Floats, sizes: Floats, count: int) -> Floats:
-        """Each place's factor, from its distance and the share of it that fits in `count` slots."""
+        """Each place's weight, from its distance and its share in the `count` nearest."""
         shares = ((count - sizes.cumsum(axis=1) + sizes) / sizes.clip(1)).clip(0, 1)
         if callable(self.weights):
             return np.asarray(
@@ -155,7 +155,8 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
             )
         if self.weights == "uniform":
             return np.asarray(shares)
-        # Exact matches outvote the rest, who still decide the pairs that the matches leave open.
+        # Exact matches dominate, but the other neighbours still decide pairs that those do not
+        # rank.
         farthest = distances[:, -1:]
         return np.asarray(
             shares / np.maximum(distances / np.where(farthest > 0, farthest, 1), 1e-100)
@@ -356,8 +357,10 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
     def _left_out(
         self, X: Any, counts: list[int]
     ) -> Iterator[tuple[Array, Floats, Floats, list[Floats]]]:
-        """For chunks of the stored rows: their embedding, one observation's weights, and for each
-        count their estimates without that observation.
+        """Yield leave-one-out results for chunks of the stored rows.
+
+        Each has the rows' embedding, the weight of one observation, and the estimates without that
+        observation for each number of neighbours.
         """
         targets, all_sizes = self._targets, np.add.reduceat(self._counts, self._starts[:-1])
         homes = np.repeat(np.arange(len(all_sizes)), np.diff(self._starts))
@@ -374,19 +377,23 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
                     ballot = mixing_matrix(votes, slots[:, :count], len(sums[0]))
                     left_out = (votes * is_home[:, :count]).sum(axis=1, keepdims=True) * own
                     totals = ballot @ sums[1] - left_out
-                    totals[totals <= 1e-9 * left_out] = 0  # What is left of a cancellation.
+                    # Zero out the rounding error of the subtraction.
+                    totals[totals <= 1e-9 * left_out] = 0
                     means.append(_mean_or_nan(ballot @ sums[0] - left_out * values, totals))
                 yield rows, values, own, means
 
     def _around(self, X: Any, homes: Array, sizes: Floats, count: int) -> tuple[Floats, Array]:
-        """The nearest places to each of these. Its own counts only if other rows share it."""
+        """The nearest places to each row.
+
+        The row's own place counts only if other rows share it.
+        """
         if len(sizes) == 1:
             return np.zeros((len(homes), 1)), np.zeros((len(homes), 1), int)
         distances, places = self._index.kneighbors(
             self._query(X[homes]), min(count + 1, len(sizes))
         )
         is_dropped = (places == homes[:, np.newaxis]) & (sizes[homes, np.newaxis] == 1)
-        # A place that is dropped goes to the end, where the others have filled every slot.
+        # Move a dropped place to the end, beyond the neighbours that are used.
         order = np.argsort(is_dropped, axis=1, kind="stable")
         distances = np.where(is_dropped, distances[:, -1:], distances)
         return np.take_along_axis(distances, order, 1), np.take_along_axis(places, order, 1)

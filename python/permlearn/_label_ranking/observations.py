@@ -1,8 +1,8 @@
-"""What may be held out of the training rows, to judge a model on.
+"""Decides which units of the training data may be held out for validation.
 
-A row with the count n is n observations, and so are n equal rows. Where they recur by chance, new
-rows will too, so each observation is held out alone. Where they are copies of one observation,
-holding one out tells nothing while the others stay in, so they go together.
+A row with the count n is n observations, and so are n equal rows. If rows repeat by chance, new
+rows will too, so observations are held out one at a time. If they are copies of one observation,
+they are held out together, since a copy left in the training set would leak the answer.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Records(NamedTuple):
         return tempered(self.weights / self.counts) * self.counts
 
     def written_out(self, most: int) -> tuple[Ints, Floats]:
-        """A row and a weight for each observation or, past about `most`, for each lump of them."""
+        """Expand the counts into a row for each observation, or about `most` weighted rows."""
         share = min(max(most, 2 * len(self.rows)) / self.counts.sum(), 1)
         pieces = np.rint(self.counts * share).clip(1).astype(int)
         return self.rows.repeat(pieces), (self.tempered_weights() / pieces).repeat(pieces)
@@ -61,7 +61,10 @@ class Observations:
         return Records(self.rows[self.firsts], sum_by(self.records, self.weights), counts)
 
     def deal(self, sizes: Sequence[int], rng: np.random.RandomState) -> Floats:
-        """Parts of these many units each, as the share of each row's weight that they get."""
+        """Split the units at random into parts of these sizes.
+
+        Returns each row's share in each part.
+        """
         if self.are_copies or self.size == len(self.rows):
             part = np.full(self.size, -1)
             part[rng.permutation(self.size)[: sum(sizes)]] = np.repeat(np.arange(len(sizes)), sizes)
@@ -71,7 +74,10 @@ class Observations:
 
 
 def deal_counts(counts: Floats, sizes: Sequence[int], rng: np.random.RandomState) -> Floats:
-    """For each part, the share of each count that it draws at random."""
+    """Split the counts at random into parts of these sizes.
+
+    Returns each count's share in each part.
+    """
     generator, left, parts = as_generator(rng), counts.astype(np.int64), []
     for size in sizes:
         parts.append(generator.multivariate_hypergeometric(left, size))
@@ -84,7 +90,10 @@ def fold_sizes(n_units: int, n_folds: int) -> list[int]:
 
 
 def observe(X: Any, rankings: Array, weights: Floats, near: bool = True) -> Observations:
-    """`rankings` has equal rows for equal rankings. With `near`, copies may differ by a jitter."""
+    """Group the rows into observations. With `near`, rows that differ by a tiny jitter are copies.
+
+    `rankings` must encode equal rankings as equal rows.
+    """
     rows = np.flatnonzero(weights)
     if len(rows) < len(weights):
         X, rankings, weights = X[rows], rankings[rows], weights[rows]
@@ -96,7 +105,7 @@ def observe(X: Any, rankings: Array, weights: Floats, near: bool = True) -> Obse
 
 
 def as_numbers(X: Any) -> Any:
-    """Features of any kind, as numbers that are equal where they are. Text is numbered."""
+    """Encode features of any type as numbers, so that equal values get equal numbers."""
     if issparse(X):
         return X
     if not isinstance(X, pd.DataFrame):

@@ -1,4 +1,4 @@
-"""Removes a large offset from features, under which ‖x‖² − 2⟨x, y⟩ + ‖y‖² cancels."""
+"""Removes large offsets from features, under which ‖x‖² − 2⟨x, y⟩ + ‖y‖² loses its precision."""
 
 from typing import Any
 

@@ -37,7 +37,7 @@ from permlearn._utils.params import (
 from permlearn._utils.typing import Array, Floats, Ints, Seed
 from permlearn._utils.warn import warn
 
-# Beyond this many ranked entries, one held-out fifth judges alpha well enough.
+# Beyond this many ranked entries, alpha is tuned on one held-out fifth, and not on five folds.
 _ENTRIES_FOR_FOLDS = 100_000
 _FOLDS = 5
 
@@ -288,7 +288,7 @@ class PlackettLuceRanker(KernelRanker):
             require_maximum(lists, item_groups(lists, has_draws), has_draws)
 
     def _fit_map(self, X: Any, rows: Array, weights: Floats) -> Any:
-        """Find the way from `X` to the logit's features, and return those of the training rows."""
+        """Fit the map from `X` to the logit's features, and return the mapped training rows."""
         n_landmarks = check_integer(self.n_components, "n_components", 1)
         gamma = None if self.gamma is None else check_number(self.gamma, "gamma")
         feature_kernels.warn_if_unused("gamma", gamma, self.kernel)
@@ -309,7 +309,7 @@ class PlackettLuceRanker(KernelRanker):
         return self._features.fit_axes(X[rows], weights)
 
     def _to_own_units(self) -> Any:
-        """The matrix from the logit's coefficients to the intercept and the encoded features'."""
+        """The matrix from the logit's coefficients to the units of the encoded features."""
         check_is_fitted(self)
         steps = self._features
         if steps.basis is not None:
@@ -322,7 +322,7 @@ class PlackettLuceRanker(KernelRanker):
         )
 
     def _to_listed(self) -> Any:
-        """From the encoded features to `coef_names_`, where an identifier keeps its place."""
+        """The matrix from the encoded features to `coef_names_`, identifiers included."""
         n_encoded, n_listed = len(self._features.scale), len(self.coef_names_)
         is_encoded = np.ones(n_listed, bool)
         if (encoder := self._encoder) is not None:
@@ -355,7 +355,8 @@ class PlackettLuceRanker(KernelRanker):
             table, units = covariance.matrix().reshape(n_sets, k, n_sets, k), units.toarray()
             variances = np.einsum("fa,akbk,fb->kf", units, table, units, optimize=True) / self._unit
             if n_sets < len(units) and not is_free:
-                # In the directions that the data do not span, only the penalty holds a coefficient.
+                # In directions that the data do not span, a coefficient's variance comes from the
+                # penalty alone.
                 steps = self._features
                 spare = np.vstack([-steps.origin, np.eye(len(units) - 1)]) / steps.scale
                 spare -= spare @ steps.axes @ steps.axes.T

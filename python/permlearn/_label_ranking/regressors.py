@@ -17,7 +17,7 @@ from permlearn._utils.warn import warn
 
 
 def check_regressor(model: Any) -> None:
-    # Asked of the class, since a stack or a search may have no `predict` until it is fitted.
+    # Check the class, since a stack or a search may have no `predict` until it is fitted.
     if not (hasattr(model, "fit") and hasattr(type(model), "predict")):
         raise ValueError(f"regressor must be a scikit-learn regressor; got {model!r}.")
 
@@ -28,12 +28,13 @@ def fit_columns(
     """One fitted copy of the model for all the columns, or one for each."""
     routing = get_config()["enable_metadata_routing"]
     if weights is not None and routing and not _asks_for_weights(model):
-        # Stating no request still gets the weights, as it does without routing.
+        # A model that makes no metadata request still gets the weights, as it does without routing.
         weights, routing = (None, True) if _declines_weights(model) else (weights, False)
     options = {} if weights is None else {weight_keyword(model, routing): weights}
     targets: Array = embedded
     if is_classifier(model) and (embedded != embedded.round()).any():
-        targets = embedded.astype(str)  # A classifier takes fractions only as names.
+        # A classifier accepts fractional targets only as string labels.
+        targets = embedded.astype(str)
 
     with config_context(enable_metadata_routing=routing):
         if _fits_jointly(model, embedded.shape[1]):

@@ -46,7 +46,7 @@ class _BaseRidgeRanker(KernelRanker, EmbeddingRanker):
     _EXACT_ROWS: int
 
     def _start_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Array, Targets]:
-        """The features as numbers, and the rows to fit, with their targets."""
+        """Check and encode the input. Returns the features, the rows to fit, and their targets."""
         check_aligned(X, y, sample_weight)
         X = self._check_training_features(X)
         targets = self._fit_targets(*check_targets(self, X.shape[0], y, sample_weight))
@@ -59,7 +59,7 @@ class _BaseRidgeRanker(KernelRanker, EmbeddingRanker):
         return X, rows, replace(targets.take(rows), weights=weights, counts=counts)
 
     def _records(self, X: Any, targets: Targets) -> Records:
-        """Untuned, ridge treats a copy just as it does a weight, and need not look for any."""
+        """Without tuning, duplicates act just like weights, so there is no search for them."""
         rows = np.flatnonzero(targets.weights)
         return Records(rows, targets.weights[rows], np.ones(len(rows)))
 

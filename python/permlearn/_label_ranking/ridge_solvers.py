@@ -1,8 +1,9 @@
 """Weighted kernel ridge on centred targets, exact or by the Nyström approximation.
 
-Each group of columns is fitted on the rows that know it. Rows are scaled by the square roots of
-their weights, after which both solvers are ordinary ridge regressions. Leaving out the share f of a
-row with the leverage h divides its residual by 1 − f·h, where f is 1 over the row's count.
+Each group of target columns is fitted on the rows where it is known. Rows are scaled by the square
+roots of their weights, after which both solvers are ordinary ridge regressions. Leaving out the
+share f of a row with the leverage h divides its residual by 1 − f·h, where f is 1 over the row's
+count.
 """
 
 from abc import ABC, abstractmethod
@@ -22,7 +23,7 @@ TrainingKernel = Callable[[Array, Array], Floats]
 # Memory for the normal equations of the groups that share one pass over the rows.
 _GROUP_BYTES = 256 * 2**20
 _LEAST_GROUPS = 6
-# Keeps a semidefinite kernel whose diagonal is 1 clear of its rounding errors.
+# Added to a unit diagonal, so that rounding errors cannot make the kernel matrix indefinite.
 _JITTER = 1e-9
 
 
@@ -73,7 +74,7 @@ class RidgeSolver(ABC):
         return np.asarray(np.column_stack([centred, np.ones(len(rows))]) * self._roots[rows])
 
     def _recentre(self, residuals: Floats, scaled: Floats, rows: Array, group: Array) -> Floats:
-        """Leaving a row out also moves the mean, by an amount that is fitted like a constant."""
+        """Correct the residuals for the shift in the mean when a row is left out."""
         weights = self._targets.weights[rows, np.newaxis] * self._targets.held_out_shares(rows)
         shift = ratio(weights, self._targets.total_weights[group[0]] - weights)
         roots = self._roots[rows]
@@ -101,7 +102,8 @@ class ExactRidge(RidgeSolver):
         targets, n = self._targets, len(self._targets)
         scaled, groups = targets.centred() * self._roots, targets.groups()
         solution, inverse = np.zeros(scaled.shape), None
-        # Where few rows lack a pair, one shared inverse is corrected for them, if it is accurate.
+        # If each pair is missing from few rows, invert the full matrix once and downdate it for
+        # each group. That needs a well-conditioned matrix.
         shares_inverse = len(groups) > 3 and alpha > 1e-8 * np.trace(self._gram)
         for group in groups:
             known = targets.rows_knowing(group)
@@ -126,7 +128,8 @@ class ExactRidge(RidgeSolver):
             scaled = self._with_ones(centred[np.ix_(rows, group)], rows)
             rotated = vectors.T @ scaled
             inverses = 1 / (spectrum[:, np.newaxis] + alphas)
-            # The residual is alpha times the dual coefficient, and 1 − h is alpha times this sum.
+            # The residual is alpha times the dual coefficient, and 1 − leverage is alpha times this
+            # sum.
             shares = self._targets.held_out_shares(rows)
             diagonals = shares * (vectors**2 @ inverses) + (1 - shares) / alphas
             for alpha in range(len(alphas)):

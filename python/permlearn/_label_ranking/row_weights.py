@@ -1,4 +1,4 @@
-"""Finds equal rows, and keeps a few very heavy ones from deciding a scale or a setting alone."""
+"""Finds equal rows, and caps extreme weights, so that a few rows cannot decide a setting."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,13 +11,13 @@ from permlearn._utils.memory import row_chunks
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
-# A weight is cut back to this many times the median, unless this many rows are as heavy: those are
-# enough to measure a spread or a held-out error on.
+# Weights are capped at this many times the median, unless at least this many rows are that heavy,
+# which is enough to estimate a spread or a held-out error.
 _MOST_TIMES_MEDIAN, _ENOUGH_HEAVY_ROWS = 20, 10
 
 
 def tempered(weights: Floats) -> Floats:
-    """Positive weights, with the few that dwarf the rest cut back."""
+    """The positive weights, with the few extreme ones capped."""
     if weights.max() <= _MOST_TIMES_MEDIAN * weights.min():
         return weights
     ordered = np.sort(weights)
@@ -26,7 +26,7 @@ def tempered(weights: Floats) -> Floats:
 
 
 def row_hashes(tables: Iterable[Array]) -> Array:
-    """A number for each row of these tables side by side. Different rows almost never share it."""
+    """A hash of each row of these tables, taken side by side."""
     rng, total = np.random.default_rng(0), np.zeros(1, np.uint64)
     for table in tables:
         if issparse(table):
@@ -61,10 +61,10 @@ def number_rows(tables: Iterable[Array]) -> tuple[Ints, Ints]:
 
 
 def distinct_rows(tables: Iterable[Array], weights: Floats) -> tuple[Ints, Floats]:
-    """The first of each set of equal rows, and the set's tempered total weight.
+    """The first row of each set of equal rows, and the set's total weight, capped.
 
-    They come in a scrambled order that is the same for counts as for rows that are written out, so
-    any first few are a fair sample.
+    They come in a scrambled order that is the same for counts as for repeated rows, so any prefix
+    is a random sample.
     """
     numbers, firsts = number_rows(tables)
     order = np.random.default_rng(0).permutation(len(firsts))

@@ -1,4 +1,4 @@
-"""The training rows as the forest and the blend take them."""
+"""Prepares the training rows for the forest and the blend."""
 
 import numpy as np
 
@@ -6,7 +6,8 @@ from permlearn._label_ranking.observations import observe
 from permlearn._label_ranking.targets import Targets
 from permlearn._utils.typing import Floats
 
-# Rows are held out one at a time, so counts are written out: into about this many rows at most.
+# Rows are held out one at a time, so counts are expanded into repeated rows: about this many at
+# most.
 _MOST_WRITTEN_OUT = 10_000
 
 

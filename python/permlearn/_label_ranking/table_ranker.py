@@ -1,4 +1,4 @@
-"""The rankers that read their features through the one feature step."""
+"""The base of the rankers that encode their features with `FeatureEncoder`."""
 
 from abc import abstractmethod
 from typing import Any
@@ -17,7 +17,7 @@ from permlearn._utils.sums import sum_by
 from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Floats
 
-# Fitting the encoder copies the features this much.
+# Peak bytes for each cell of X while the encoder is fitted.
 _BYTES_PER_CELL = 40
 
 
@@ -40,7 +40,7 @@ class TableRanker(BaseRanker):
         return table
 
     def _fit_features(self, X: Any, weights: Floats) -> Any:
-        """The checked training features as numbers. Only the rows with weight are looked at."""
+        """Fit the encoder on the rows of positive weight, and return all the rows as numbers."""
         self._encoder, self.ignored_features_ = None, []
         if not isinstance(X, pd.DataFrame):
             return X
@@ -67,7 +67,7 @@ class TableRanker(BaseRanker):
         return table
 
     def _with_ignored_columns(self, table: pd.DataFrame, encoder: FeatureEncoder) -> pd.DataFrame:
-        """Put back the identifiers that new rows need not have."""
+        """Add placeholders for the identifier columns, which new rows may omit."""
         places, table = np.flatnonzero(encoder.is_ignored), table.copy(deep=False)
         is_named = all(isinstance(name, str) for name in [*table.columns, *self.ignored_features_])
         if is_named:
@@ -106,7 +106,7 @@ class TableRanker(BaseRanker):
         return self._reads_tables() and not issparse(X)
 
     def _reads_tables(self) -> bool:
-        """Whether the columns of X are features whose meaning is ours to decide."""
+        """Whether X holds ordinary features, and not a precomputed matrix or rankings."""
         return True
 
     def _may_scale(self) -> bool:
@@ -114,7 +114,7 @@ class TableRanker(BaseRanker):
 
     @abstractmethod
     def _check_matrix(self, X: Any, reset: bool) -> Any:
-        """Features that are taken as they are."""
+        """Validate features that are used without encoding."""
 
     @abstractmethod
     def _treatment(self) -> Treatment: ...

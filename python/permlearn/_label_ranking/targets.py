@@ -16,7 +16,8 @@ from permlearn.embeddings import CostEmbedding, PositionEmbedding
 from permlearn.embeddings._base import Embedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
-# So many rows find the embedding's widest axes: exactly, if it has no more than so many columns.
+# The embedding's principal axes are estimated from this many rows: exactly, up to this many
+# columns.
 _AXIS_ROWS, _FEW_COLUMNS = 2000, 150
 _TUNING_ITEMS = 16
 
@@ -27,7 +28,7 @@ class Targets:
     rankings: Array
     weights: Floats
     counts: Floats | None = None
-    """Into how many observations each row's weight divides, if not one."""
+    """How many observations each row stands for; `None` if one each."""
 
     def __len__(self) -> int:
         return len(self.rankings)
@@ -41,7 +42,10 @@ class Targets:
         return Targets(self.embedding, self.rankings[rows], self.weights[rows], counts)
 
     def ranking_codes(self) -> Array:
-        """Equal rows for equal rankings, whatever numbers they came as, unless those are costs."""
+        """Encode equal rankings as equal rows, whatever values they came as.
+
+        Costs keep their values.
+        """
         if isinstance(self.embedding, CostEmbedding):
             return row_hashes([self.rankings])
         chunks = row_chunks(*self.rankings.shape)
@@ -71,12 +75,12 @@ class Targets:
 
     @property
     def total_weights(self) -> Floats:
-        """For each column, the weight of the rows that know it."""
+        """For each column, the total weight of the rows where it is known."""
         return self._sums[1]
 
     @property
     def mean(self) -> Floats:
-        """Each column's mean over the rows that know it, and 0 if none does."""
+        """Each column's mean over the rows where it is known, or 0 if there are none."""
         return ratio(*self._sums)
 
     @property
@@ -84,11 +88,11 @@ class Targets:
         return self.embedding._has_unknowns(self.rankings)
 
     def known_share(self) -> Floats | float:
-        """For each column, the share of the weight that knows it."""
+        """For each column, the share of the weight in the rows where it is known."""
         return self.total_weights / self.weights.sum() if self.has_unknowns else 1.0
 
     def mean_without(self, values: Floats, weights: Floats) -> Floats:
-        """For each of some embedded rows, the mean over all the other rows."""
+        """The leave-one-out mean for each of these embedded rows."""
         sums, totals = self._sums
         others = totals - weights
         return ratio(sums - values * weights, np.where(others > 1e-12 * totals, others, 0))
@@ -100,7 +104,7 @@ class Targets:
         return values
 
     def leading_components(self, most: int) -> Floats:
-        """What guides the trees: the centred embedding, on its widest axes if it has more."""
+        """What the trees split on: the centred embedding's `most` principal components."""
         parts = [self]
         if isinstance(self.embedding, CostEmbedding):
             # Costs alone would let a few timeouts choose every split.
@@ -135,7 +139,10 @@ class Targets:
         return replace(self, rankings=self.rankings.take(items, axis=1))
 
     def groups(self) -> list[Array]:
-        """The columns that some row knows, in groups that the same rows know."""
+        """Group the columns by the set of rows in which they are known.
+
+        Skip those that never are.
+        """
         groups = self.embedding._groups(self.rankings)
         return [group for group in groups if self.total_weights[group[0]] > 0]
 

@@ -1,7 +1,8 @@
-"""A native forest, and the estimates that its leaves give.
+"""Wraps the native forest, and turns its leaves into estimates of the embedding.
 
-The trees only partition the rows, guided by the embedding's leading components, so their size and
-cost do not depend on the number of pairs. A leaf estimates each column from the rows that know it.
+The trees only partition the rows, splitting on the embedding's principal components, so their size
+and cost do not depend on the number of pairs. A leaf estimates each column from the rows where it
+is known.
 """
 
 from typing import Any, NamedTuple
@@ -19,10 +20,10 @@ from permlearn._utils.typing import Array, Floats
 from permlearn.embeddings._cost import CostEmbedding
 from permlearn.embeddings._custom import CustomEmbedding, as_embedding
 
-# Clean data want 1, and noisy data more.
+# The candidate leaf sizes. Clean data do best with 1, and noisy data with more.
 LEAF_SIZES = (1, 3, 8, 20, 50)
-# This share of a tree's rows choose its splits: half-samples vary as much as bootstrap samples do.
-# The others fill its leaves too, and judge it.
+# This share of a tree's rows choose its splits; half-samples vary as much as bootstrap samples do.
+# The other rows also fill the leaves, and give the out-of-bag estimates.
 _IN_BAG = 0.5
 # With costs a few failures decide the loss, so most trees should see each of them.
 _IN_BAG_FOR_COSTS = 0.8
@@ -30,7 +31,7 @@ _IN_BAG_FOR_COSTS = 0.8
 _ROWS_PER_TREE, _BYTES_PER_TREE_ROW = 150_000, 2 * 44
 # This many quantiles of each feature are kept, from this many rows.
 _N_KNOTS, _KNOT_ROWS = 65, 4000
-# The overall mean counts as this share of the trees, which settles pairs that few leaves rank.
+# The overall mean is mixed in with this weight, which decides the pairs that few leaves rank.
 _PRIOR = 0.003
 _GUIDE_WIDTHS = (4, 8, 12)
 
@@ -41,7 +42,8 @@ class Trees(Part, stored_as="trees"):
     knots: Floats | None
     """A row of quantiles for each feature; `None` if the thresholds are on the features' values."""
     embedding: Any
-    """What embeds `targets`, or `None` if they are embedded already, with NaN where unknown."""
+    """The embedding to apply to `targets`, or `None` if they are already embedded (NaN is unknown).
+    """
     targets: Array
     """A row for each kind."""
 
@@ -51,7 +53,7 @@ class Trees(Part, stored_as="trees"):
     def fit(self, X: Floats, targets: Targets, n_judged: int) -> "OutOfBag":
         """The rows are in random order, and their weights are positive with mean 1."""
         (n_rows, self.n_features), width = X.shape, _native.FOREST_LANES
-        # A lane tries one threshold. Few features are repeated, so that each gets several tries.
+        # Each SIMD lane tries one threshold. If there are few features, each fills several lanes.
         lanes = (
             np.arange(-(-max(self.n_features, 2 * width) // width) * width, dtype=np.uint32)
             % self.n_features
@@ -94,7 +96,7 @@ class Trees(Part, stored_as="trees"):
         threads = n_threads(self.n_jobs)
         lengths, kinds, shares = _native.mix_forest(self, features, min(leaf, 2**31), own, threads)
         used = np.arange(self.n_kinds)
-        if self.n_kinds > len(kinds) / 8:  # Only some kinds are then worth embedding.
+        if self.n_kinds > len(kinds) / 8:  # Embed only the targets that these rows reach.
             used, kinds = np.unique(kinds, return_inverse=True)
         starts = np.append(0, lengths.cumsum(dtype=np.int64))
         mixture = csr_array((shares, kinds.astype(np.int32), starts), (len(lengths), len(used)))
@@ -126,7 +128,7 @@ class Trees(Part, stored_as="trees"):
             self.embedding = self.embedding.transformer
 
     def _embedded(self, kinds: Array) -> tuple[Floats, Any]:
-        """With 0 where unknown, and a mask of what is known unless all is."""
+        """The embedded targets, with 0 where unknown, and the mask of known entries, if any."""
         rows = self.targets[kinds]
         if self.embedding is not None:
             embedding = as_embedding(self.embedding)
@@ -135,16 +137,17 @@ class Trees(Part, stored_as="trees"):
         return (np.where(is_gap, 0, rows), ~is_gap) if is_gap.any() else (rows, None)
 
     def _on_quantiles(self, X: Floats) -> Array:
-        """Thresholds are uniform on this scale, which is half quantile and half value.
+        """Map each feature to a scale that mixes its quantile and its value equally.
 
-        The quantiles keep a long tail from taking every threshold, and the values let them fall
-        into the gaps between clusters.
+        Thresholds are drawn uniformly on this scale. The quantile part keeps a long tail from
+        attracting every threshold, and the value part lets thresholds fall into the gaps between
+        clusters.
         """
         if self.knots is None:
             return np.ascontiguousarray(X, np.float32)
         features = np.empty(X.shape[::-1], np.float32)
         for column, knots, out in zip(X.T, self.knots, features, strict=True):
-            # A value that fills several quantiles stands at their middle.
+            # A value that spans several quantiles is placed at their middle.
             middles = knots.searchsorted(knots, "left") + knots.searchsorted(knots, "right")
             values = knots / (abs(knots).max() or 1)
             places = middles + 2 * len(knots) * (values - values[0]) / (np.ptp(values) or 1)
@@ -171,7 +174,10 @@ class OutOfBag(NamedTuple):
 
 
 def choose_leaf(out_of_bag: OutOfBag, judged: Targets, leaves: list[int]) -> tuple[int, Floats]:
-    """The size with the least squared error, and its estimates. Larger sizes are tried in turn."""
+    """Try increasing leaf sizes until the out-of-bag error rises.
+
+    Returns the best, with its estimates.
+    """
     (values, weights), least = judged.embed(), np.inf
     for leaf in leaves:
         estimates = out_of_bag.estimates(leaf)
@@ -183,7 +189,7 @@ def choose_leaf(out_of_bag: OutOfBag, judged: Targets, leaves: list[int]) -> tup
 
 
 def _guides(targets: Targets) -> Array:
-    """Each row's weight, and then its weighted leading components."""
+    """What the trees split on: each row's weight, followed by its weighted principal components."""
     components = targets.leading_components(_GUIDE_WIDTHS[-1] - 1)
     width = next(width for width in _GUIDE_WIDTHS if width > components.shape[1])
     guides = np.zeros((len(targets), width), np.float32)

@@ -147,12 +147,15 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
     def _fit_linear(
         self, data: _Data, features: Floats, y: Array, rows: Array | None = None
     ) -> Any:
-        """`rows` gives each row's source in `data`, where `y` is a side of a pair of classes."""
+        """Fit a clone of the estimator.
+
+        If `y` is for pairs of classes, `rows` maps it to rows of `data`.
+        """
         estimator, options = clone(self._base_estimator()), {}
         if data.is_weighted:
             options["sample_weight"] = data.counts if rows is None else data.counts[rows]
         if rows is not None:
-            # What the estimator is told about its classes does not fit the two sides.
+            # Reset the parameters that refer to the original classes, since this problem is binary.
             told = estimator.get_params()
             if told.get("class_weight") is not None:
                 by_class = compute_sample_weight(told["class_weight"], data.y[rows])

@@ -13,7 +13,7 @@ from permlearn.stats._items import clique_bars
 
 Ticks = list[tuple[float, str]]
 
-# Beyond this many items, a linear axis would leave no room to see the leaders' intervals.
+# With more items than this the axis is logarithmic, so that the leaders' intervals stay visible.
 _MOST_LINEAR = 100
 _MOST_IN_DIAGRAM, _LONGEST_LABEL = 60, 24
 # The critical-difference diagram, in pixels.

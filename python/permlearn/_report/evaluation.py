@@ -1,4 +1,4 @@
-"""Cross-validates the label rankers beside a constant ranking, and says what that shows."""
+"""Cross-validates the label rankers and a constant baseline."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -36,7 +36,8 @@ class Trial:
     folds: pd.DataFrame
     """A row for each fold, with its measures."""
     closed_gap: float | None
-    """Over all the held-out rows at once, since a fold's own best item may have no regret."""
+    """Pooled over all held-out rows, since within one fold the best single item may have no regret.
+    """
     importances: pd.Series | None
     ignored: list[Any]
 
@@ -58,7 +59,7 @@ class Trial:
 
     @property
     def merits(self) -> Floats:
-        """What the verdict goes by in each fold, larger being better."""
+        """The measure that the verdict uses, for each fold. Larger is better."""
         return np.asarray(self.folds["tau"] if self.closed_gap is None else -self.folds["regret"])
 
 
@@ -77,10 +78,10 @@ def rankers(seed: int, on_costs: bool) -> Iterator[tuple[str, Any]]:
 
 
 def make_folds(X: pd.DataFrame, sample: Sample, n_folds: int, seed: int) -> list[Floats]:
-    """Each fold's test weights, less any fold whose test rows order no pair.
+    """Each fold's test weights. Folds whose test rows order no pair are dropped.
 
-    A cluster stays together, and so do copies of a row. Otherwise the observations of a counted row
-    are dealt among the folds.
+    A cluster stays in one fold, and so do copies of a row. Otherwise a row's count is split among
+    the folds.
     """
     lists, weights = sample.lists, sample.weights * sample.is_answer
     if not weights[lists.orders_items()].any():

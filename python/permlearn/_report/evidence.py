@@ -1,4 +1,4 @@
-"""The table of a consensus, with as much evidence as a few seconds allow."""
+"""Builds the table of a consensus, with as many resamples as a fixed work budget allows."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,8 +18,8 @@ from permlearn.stats._describe import resampled_columns, tabulate
 from permlearn.stats._intervals import least_resamples
 
 _RESAMPLES = (999, 199)
-# In the solver's units of about a nanosecond: all the resamples get five seconds. One costs about
-# this much for each ranked entry and, if the method searches, for each triple of items.
+# The budget for all resamples, about five seconds, in the solver's units of about a nanosecond. One
+# resample costs this much for each ranked entry and, for a Kemeny search, for each triple of items.
 _WORK, _WORK_PER_ENTRY, _WORK_PER_TRIPLE = WORK_PER_PROBLEM / 2, 100, 10
 _LINEAR_METHODS = ("borda", "lehmer")
 # A larger table of pairs no longer fits a page.
@@ -44,7 +44,7 @@ def gather(found: Consensus, sample: Sample, settings: Settings) -> Evidence:
 
 
 def width(table: pd.DataFrame) -> tuple[float, float]:
-    """How wide the intervals are. Where ranks are alike, the scores' errors decide."""
+    """A sort key for the intervals' width: that of the ranks, and then of the scores."""
     errors = table["standard_error"].sum() if "standard_error" in table else 0
     return (table["worst"] - table["best"]).sum(), errors
 
@@ -76,7 +76,7 @@ def _from_model(
     if clusters is not None:
         model._set_clusters(part.rankings.lists(), part.weights, clusters.codes[part.rows])
     table = model.summary(settings.confidence, simultaneous=False).iloc[model.ranks_ - 1]
-    # An item that no row ranks has no score, and could be anywhere.
+    # An item that no row ranks has no score, and its interval spans every rank.
     table = table.set_axis(np.flatnonzero(part.is_kept)).reindex(range(k))
     table = table.assign(
         rank=found.result.ranks, n_ranked=sample.lists.times_ranked(sample.weights)

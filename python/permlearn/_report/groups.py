@@ -18,8 +18,8 @@ from permlearn.stats import GroupComparison, compare_groups
 from permlearn.stats._groups import number_groups
 
 MOST_GROUPS = 100
-# Multiplications for the test: about five seconds. A random draw costs as much as 500, and
-# shuffling a row within its cluster as much as 1,000.
+# The test's budget in multiplications, about five seconds. A random draw costs as much as 500 of
+# them, and shuffling a row within its cluster 1,000.
 _MOST_WORK, _WORK_PER_DRAW, _WORK_PER_CLUSTERED_ROW = 5e10, 500, 1000
 # The test makes the rankings dense, and pools them.
 _BYTES_PER_CELL = 48
@@ -31,7 +31,10 @@ def with_groups(
     settings: Settings,
     report_on: Callable[[Sample, Ints, Settings], Report],
 ) -> Report:
-    """`report_on` gets a group's sample, and which rows of the whole it has."""
+    """Add a report for each group, and the test between them.
+
+    `report_on` makes one group's report.
+    """
     if sample.groups is None:
         return report
     is_grouped = sample.is_answer & sample.groups.notna().to_numpy()
@@ -42,7 +45,8 @@ def with_groups(
     shared = replace(settings, share=1 / len(labels), announce=lambda step: None)
     for at, label in enumerate(labels):
         settings.announce(f"Group {at + 1} of {len(labels)}: {label}")
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Its notes have them.
+        # The group's notes already say the same.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             own = report_on(sample.group(rows[members == at]), rows[members == at], shared)
         reports[label] = replace(own, title=str(label))
     settings.announce("Comparing the groups")

@@ -1,4 +1,4 @@
-"""Says what a table of ranks and intervals supports, and no more."""
+"""Writes the headline, which claims only what the ranks and their intervals support."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ _MOST_NAMED = 4
 
 
 def write_headline(table: pd.DataFrame, rivals: Sequence[Any] = (), names_last: bool = True) -> str:
-    """`rivals` are items that could be first, whatever their intervals say."""
+    """`rivals` are items that must be named as possible leaders, whatever their intervals are."""
     table = table[table["n_ranked"] > 0]
     names, is_first = table.index, (table["rank"] == table["rank"].min()).to_numpy()
     ahead = f"{listed(names[is_first])} {'is' if is_first.sum() == 1 else 'are'} ahead"

@@ -35,7 +35,7 @@ class Sample:
         return len(np.unique(clusters.codes[self.is_answer]))
 
     def usable_clusterings(self) -> list[Clusters | None]:
-        """Those that have two clusters or more, the coarsest first; or else just `None`."""
+        """Those with at least two clusters, the coarsest first; `[None]` if there are none."""
         usable = [one for one in self.clusterings if self.count(one) > 1]
         return [*sorted(usable, key=self.count)] or [None]
 
@@ -55,9 +55,9 @@ class Settings:
     max_work: float | None = None
     time_limit: float | None = None
     announce: Callable[[str], None] = lambda step: None
-    """Is told of each step as it starts."""
+    """Called with the name of each step as it starts."""
     share: float = 1.0
-    """This report's part of the budgets, which groups divide among them."""
+    """This report's share of the work budgets, which the groups' reports divide among them."""
 
     def search_limits(self) -> tuple[float | None, float | None]:
         work = 1.0 if self.max_work is None and self.time_limit is None else self.max_work

@@ -21,14 +21,14 @@ _METHODS = {
     "plackett_luce": "The order is by Plackett–Luce scores, which allow for whom each item met. "
     "A lead of 1 in score means odds of 2.7 to 1.",
 }
-# With fewer clusters than this, the few that there are decide how wide the intervals come out.
+# With fewer clusters than this, the intervals' widths are themselves unreliable.
 _FEW_CLUSTERS = 10
 
 
 def on_sample(
     sample: Sample, clusters: Clusters | None, blank: str = "with fewer than two items"
 ) -> Iterator[str]:
-    """`blank` says what is wrong with the rows that take no part."""
+    """Notes on the rows and clusters. `blank` says why the unused rows were left out."""
     lists, weights = sample.lists, sample.weights
     yield from _on_clusters(sample, clusters)
     rows = weights if are_counts(weights) else 1.0 * (weights > 0)

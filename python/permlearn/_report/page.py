@@ -30,7 +30,10 @@ def _environment() -> Environment:
 
 
 def _finalize(value: Any) -> Any:
-    """Floats are coordinates, which need two decimals. Only the templates' own output is markup."""
+    """Round floats, which are coordinates, to two decimals.
+
+    Only the templates' own output is markup.
+    """
     if isinstance(value, float):
         return f"{value:z.2f}".rstrip("0").rstrip(".")
     return value if isinstance(value, Markup) else printable(value)

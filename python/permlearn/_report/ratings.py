@@ -38,7 +38,7 @@ class Rating:
     min_games: float
     fixtures: pd.DataFrame | None = None
     is_group: bool = False
-    """A group goes without the covariates and the anchor that its own matches lack."""
+    """If set, covariates and an anchor that cannot be estimated are dropped, with no error."""
 
     def lists(self) -> Lists:
         """The matches as rankings of the sides that have played."""
@@ -100,9 +100,9 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
 
 
 def _fit(rating: Rating, sample: Sample, settings: Settings) -> tuple[BradleyTerry, list[str]]:
-    """The model, with the first side's advantage if the data show it, and notes on any gaps."""
+    """Fit the model, with the first side's advantage if it can be estimated. Also returns notes."""
     results, X = set(rating.y[sample.is_answer]), rating.X.assign(**{ADVANTAGE: 1.0})
-    # If one side never wins, the file lists its matches by winner, and the order is no advantage.
+    # If one side never wins, the file lists the winner first, so there is no advantage to estimate.
     covariates = rating.covariates + [ADVANTAGE] * ({0, 1} <= results)
     remarks: list[str] = []
     while True:

@@ -40,7 +40,8 @@ def verdict(trials: list[Trial]) -> dict[str, Any]:
             f"It beats the constant consensus by {gain:,.3f} ± {margin:,.3f}, which is more than "
             "the folds' noise."
         )
-        # Only those with about an even share or more: splits on noise give every feature some.
+        # Name only features with about an even share or more, since splits on noise give each one
+        # some.
         top = shares[shares >= 0.9 / max(len(shares), 1)].head(_MOST_FEATURES)
         named = [f"{name} ({share:.0%})" for name, share in top.items()]
         lines += [f"The features that matter most: {listed(named)}."] * bool(named)

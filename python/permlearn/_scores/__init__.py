@@ -1,7 +1,10 @@
-"""The one score model behind `PlackettLuce`, its mixtures and ranker, and the table models.
+"""The score model behind `PlackettLuce`, its mixtures and ranker, and the models of tables.
 
 In row r, item i has the score θᵢ(t) + xᵣ·βᵢ + z(r, i)·γ, and the row's ranking follows
-Plackett–Luce. Each summand is a term (`terms`). An `Objective` adds them up, has Rust evaluate the
-likelihood, and subtracts their penalties. `tuning` chooses the prior on θ, and `covariance` says
-how sure the result is.
+Plackett–Luce. Each summand is a term (`terms`). An `Objective` adds them up, evaluates the
+likelihood in Rust, and subtracts their penalties. `tuning` chooses the prior on θ, and `covariance`
+gives the standard errors.
+
+The likelihood depends only on differences of scores. The *level* of a group of scores is their
+common offset, and it is *free* if shifting it leaves the likelihood unchanged.
 """

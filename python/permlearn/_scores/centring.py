@@ -1,4 +1,4 @@
-"""Fixes the level of the scores, of which the likelihood sees only differences."""
+"""Centres the scores, since the likelihood identifies only their differences."""
 
 from typing import Any
 

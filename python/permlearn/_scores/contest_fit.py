@@ -1,4 +1,4 @@
-"""Fits the score model to contests, and answers from the fit."""
+"""Fits the score model to contests, and computes forecasts and errors from the fit."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,12 +28,13 @@ from permlearn._scores.tuning import Tuned, add_opponents, tune_alpha, tune_drif
 from permlearn._stored.format import Part
 from permlearn._utils.typing import Array, Floats
 
-# The precision of a whitened coefficient. Ten contests outweigh it hundreds of times, so it only
-# keeps a coefficient finite where a covariate decides every result.
+# The prior precision of a whitened coefficient. Ten contests outweigh it hundreds of times, so its
+# only effect is to keep a coefficient finite when a covariate separates the results.
 _FAINT_ALPHA = 0.01
-# With time, a score's error is thousands of times the larger tolerance.
+# With time the tolerance is looser, but still thousands of times below a score's standard error.
 _TOLERANCE, _TOLERANCE_WITH_TIME, _MOST_STEPS = 1e-7, 1e-4, 3000
-# A newcomer is like the latest share of the items to arrive, beside this many average ones.
+# An unseen item is predicted from this share of the items, those that appeared last. The estimate
+# is shrunk toward the mean with the weight of this many items.
 _LATEST_ARRIVALS, _AVERAGE_ARRIVALS = 0.25, 5
 
 
@@ -53,10 +54,10 @@ class ContestFit(Part, stored_as="contest_fit"):
     timeline: Timeline | None = None
     point: Any = None
     variances: Any = None
-    """With time: of each score, given those of the other items."""
+    """With time: the variance of each score, conditional on the other items' scores."""
 
     def maximize(self, start: Floats, objective: Objective) -> Optimum:
-        """With time and the default prior it finds the posterior mean, and otherwise the mode."""
+        """Find the posterior mode or, with time and the default prior, about the posterior mean."""
         weights = self.contests.weights
         tol = _TOLERANCE if self.timeline is None else _TOLERANCE_WITH_TIME
         lightest, is_slow = weights.min() / weights.max(), self.opponent_alpha > 0
@@ -71,7 +72,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         return found
 
     def objective(self, threads: int, with_time: bool = False) -> Objective:
-        """With time, this also lays out the timeline."""
+        """Build the objective. With time, this also builds the timeline."""
         contests, terms = self.contests, list[Term]()
         faint = _FAINT_ALPHA * min(contests.weights.mean(), 1) * (self.alpha > 0)
         if contests.n_items:
@@ -90,7 +91,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         return Objective(likelihood, tuple(terms), TIE_ALPHA * is_held)
 
     def tune(self, threads: int, drift: float | None) -> Tuned:
-        """Choose what is "auto": the prior if it is anchored, and the drift if that is `None`."""
+        """Tune what is "auto": the prior if it has anchors, and the drift if it is `None`."""
         times, static = self.contests.times, self.objective(threads)
         span = 0.0 if times is None else typical_span(times)
         found = Tuned(static, np.zeros(static.size))
@@ -111,7 +112,10 @@ class ContestFit(Part, stored_as="contest_fit"):
         return found
 
     def start_from(self, last: "ContestFit", numbers: Array, objective: Objective) -> Floats:
-        """The point nearest an earlier fit, which had these numbers for the items, or −1."""
+        """A warm start from the fit `last`.
+
+        `numbers` has each item's index there, or −1 if it is new.
+        """
         point, parts = np.zeros(objective.size), iter(objective.parts)
         if self.contests.n_items:
             items = numbers if self.timeline is None else numbers[self.timeline.items]
@@ -138,7 +142,7 @@ class ContestFit(Part, stored_as="contest_fit"):
 
     @property
     def latest(self) -> Array:
-        """Where each item's latest score is."""
+        """The index of each item's latest score."""
         return np.arange(self.n_scores) if self.timeline is None else self.timeline.walk.latest
 
     @property
@@ -147,7 +151,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         return np.zeros(self.contests.n_items, np.int64) if groups is None else groups
 
     def history(self) -> Floats:
-        """Every score, on the level where the mean of the latest ones is 0."""
+        """Every score, shifted so that the latest ones have the mean 0."""
         return self._centred(self.point[: self.n_scores])
 
     @property
@@ -156,7 +160,7 @@ class ContestFit(Part, stored_as="contest_fit"):
 
     @property
     def all_coefficients(self) -> Floats:
-        """Those of the covariates, and then for each `by_item` column those of the items."""
+        """The covariates' coefficients, and then the items' coefficients for each `by_item` column."""
         return np.asarray(self._coefficient_basis @ self.point[self._coefficient_part])
 
     @property
@@ -164,7 +168,10 @@ class ContestFit(Part, stored_as="contest_fit"):
         return float(np.exp(self.point[-1])) if self.has_draws else 0.0
 
     def scores_at(self, items: Array, times: Floats | None) -> tuple[Floats, Floats]:
-        """The means and variances of scores. Numbers past the last item are newcomers."""
+        """The scores' means and variances at these times. Indices past the last item are new.
+
+        An index past the last item is a new item.
+        """
         is_known, known = items < self.contests.n_items, items.clip(max=self.contests.n_items - 1)
         scores, variances = self.point[self.latest[known]], np.zeros(len(items))
         if self.timeline is not None and times is not None:
@@ -174,7 +181,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         return np.where(is_known, scores, newcomer[0]), np.where(is_known, variances, newcomer[1])
 
     def forecast(self, new: Contests) -> Floats:
-        """Each entry's score, shrunk toward its rivals' by how unsure the scores are."""
+        """Each entry's score for a forecast: differences shrink with the scores' uncertainty."""
         scores, k = whitening.within_contests(new) @ self.coefficients, self.contests.n_items
         variances, times = (
             np.zeros(len(scores)),
@@ -190,7 +197,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         return np.asarray(scores * new.by_entry(forecast_factors(2 * new.contest_means(variances))))
 
     def score_uncertainty(self, threads: int) -> Uncertainty:
-        """Of `history`."""
+        """The uncertainty of the scores in `history`."""
         objective = self._stored_objective(threads)
         if covariance.is_small(objective):
             found = self._exact_uncertainty(threads)
@@ -202,7 +209,7 @@ class ContestFit(Part, stored_as="contest_fit"):
         return found.map(lambda one: one.centred(self._centring))
 
     def grown_to_the_end(self, uncertainty: Uncertainty) -> Uncertainty:
-        """Of the latest scores, with the drift since each item was last seen."""
+        """The uncertainty of the latest scores, plus the drift since each item last played."""
         if self.timeline is None:
             return uncertainty
         growth = self.drift**2 * (self.timeline.times.max() - self.timeline.times[self.latest])
@@ -229,7 +236,7 @@ class ContestFit(Part, stored_as="contest_fit"):
 
     @property
     def _shifts_apart(self) -> bool:
-        """Whether errors are within each group. Otherwise they include the unknown gaps between."""
+        """Whether errors are within each group, or include the offsets between groups."""
         return self.contests.has_teams or self.alpha == 0
 
     def _scores_with_time(self, prior: Prior) -> ItemScores:
@@ -253,7 +260,8 @@ class ContestFit(Part, stored_as="contest_fit"):
 
     def _newcomer(self) -> tuple[float, float]:
         """The mean and variance of the score of an item that was never seen."""
-        if self.timeline is None:  # It is likelier to resemble the rarely seen than the regulars.
+        # A new item is more like the rarely seen items than like the frequent ones.
+        if self.timeline is None:
             shares = 1 / self.contests.schedule.games
             return float(np.average(self.point[: self.n_scores], weights=shares)), 0.0
         debuts = self.timeline.walk.debuts

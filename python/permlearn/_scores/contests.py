@@ -25,7 +25,7 @@ class Contests(Part, stored_as="contests"):
     covariates: Floats
     """A row for each entry."""
     by_item: Floats
-    """This and the following have a row for each contest."""
+    """This field and the following ones have a row for each contest."""
     times: Floats | None
     weights: Floats
     clusters: Ints | None = None
@@ -35,7 +35,7 @@ class Contests(Part, stored_as="contests"):
 
     @cached_property
     def has_teams(self) -> bool:
-        """Whether an entry is anything but one item, which is in its contest once."""
+        """Whether any entry is not exactly one item, or an item is in a contest twice."""
         if self.teams.shape[1] != 1 or self.teams.min() < 0:
             return True
         lengths = np.diff(self.starts)
@@ -48,7 +48,7 @@ class Contests(Part, stored_as="contests"):
     def lists(self) -> Lists:
         if not self.has_teams:
             return Lists(self.starts, self.teams[:, 0].astype(np.uint32), self.places, self.n_items)
-        # Each entry then has a score of its own, and its column only has to be valid.
+        # With teams, scores are computed for each entry, so its item index is only a placeholder.
         lengths = np.diff(self.starts)
         columns = np.arange(len(self.places)) - np.repeat(self.starts[:-1], lengths)
         return Lists(self.starts, columns.astype(np.uint32), self.places, int(lengths.max()))
@@ -59,10 +59,10 @@ class Contests(Part, stored_as="contests"):
 
     @cached_property
     def groups(self) -> Array | None:
-        """The sets of items whose common shift changes no lead; `None` if teams differ in size.
+        """Groups of items whose scores can shift together without changing any probability.
 
-        Items are joined if they fill the same place in two teams of one contest. Drivers and
-        constructors are thus two groups.
+        Items are in one group if they fill the same slot in two teams of a contest, so drivers and
+        constructors are two groups. It is `None` if teams differ in size.
         """
         if self.teams.min() < 0:
             return None
@@ -75,5 +75,5 @@ class Contests(Part, stored_as="contests"):
         return np.repeat(values, self.lists.lengths, axis=0)
 
     def contest_means(self, values: Floats) -> Floats:
-        """Of a value, or a row of them, for each entry."""
+        """The mean over each contest's entries. `values` has a number or a row for each entry."""
         return np.asarray((np.add.reduceat(values, self.starts[:-1]).T / self.lists.lengths).T)

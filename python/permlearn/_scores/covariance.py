@@ -1,4 +1,4 @@
-"""How sure the fitted parameters are: Laplace's approximation, and the sandwich for clusters.
+"""The covariance of the fitted parameters: Laplace's approximation, and the sandwich for clusters.
 
 With A the information, penalties P included, the covariance is A⁻¹. If rows are independent only
 between C clusters, it is A⁻¹·(M + P)·A⁻¹, where M is C/(C − 1) times the sum of the outer products
@@ -21,17 +21,21 @@ from permlearn._scores.terms import ItemScores
 from permlearn._utils.memory import has_room, require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats
 
-# Inverting a table of this many parameters takes some seconds. With time, there are soon far more.
+# Up to this many parameters the information is inverted exactly, which takes some seconds. With
+# time the limit is lower, since a typical fit has far more anyway.
 _MOST_EXACT, _MOST_EXACT_WITH_TIME = 6000, 3000
 _BYTES_PER_CELL = 48
-# Draws of the posterior give only the smaller part of a variance, so this many make an error good
-# to a few percent. Each is solved to the second figure.
+# Posterior draws estimate only the smaller part of a variance, so this many give standard errors to
+# a few percent. Each draw is solved to about two digits.
 _N_DRAWS, _DRAW_TOLERANCE = 64, 3e-3
 
 
 @dataclass(frozen=True)
 class Covariance:
-    """The matrix table + diag(own) + factor·factorᵀ. Large problems have no table."""
+    """A covariance matrix stored as table + diag(own) + factor·factorᵀ.
+
+    Large ones have no table.
+    """
 
     own: Floats
     factor: Floats
@@ -46,7 +50,10 @@ class Covariance:
         return Covariance(self.own[at], self.factor[at], table)
 
     def centred(self, centring: Centring) -> "Covariance":
-        """The independent part stays, since a mean over many items hardly varies with it."""
+        """The covariance after centring.
+
+        The diagonal part is kept, as it hardly affects a mean over many items.
+        """
         table = None if self.table is None else centring(centring(self.table).T)
         return Covariance(self.own, centring(self.factor), table)
 
@@ -55,7 +62,7 @@ class Covariance:
         return np.asarray(self.own + shared + (0 if self.table is None else self.table.diagonal()))
 
     def variances_from(self, anchor: int) -> Floats:
-        """Of each one's difference from the anchor."""
+        """The variance of each parameter's difference from the anchor."""
         shared = self.factor @ self.factor[anchor] + (
             0 if self.table is None else self.table[anchor]
         )
@@ -69,7 +76,7 @@ class Covariance:
         return np.asarray(shared if self.table is None else shared + self.table)
 
     def root(self) -> tuple[Floats, Floats]:
-        """The factors of independent noise, and of shared noise, that have this covariance."""
+        """For sampling: the scales of the independent noise, and the shared noise's matrix."""
         if self.table is None:
             return np.sqrt(self.own), self.factor
         spectrum, vectors = np.linalg.eigh(self.matrix())
@@ -108,7 +115,7 @@ class Uncertainty:
 
 
 def is_small(objective: Objective) -> bool:
-    """Whether the information of all the parameters is inverted as one table."""
+    """Whether the full information matrix is small enough to invert."""
     if not isinstance(objective.terms[0], ItemScores):
         return True
     most = _MOST_EXACT if objective.prior.walk is None else _MOST_EXACT_WITH_TIME
@@ -118,7 +125,7 @@ def is_small(objective: Objective) -> bool:
 def exact_uncertainty(
     objective: Objective, x: Floats, clusters: Array | None = None
 ) -> Uncertainty:
-    """Of all the parameters, with those of a free level centred."""
+    """The exact covariance of all the parameters, centred wherever a level is free."""
     what = f"The standard errors of {objective.size:,} parameters"
     require_memory(_BYTES_PER_CELL * objective.size**2, what, "Use fewer features.")
     inverse = _inverse(objective.information(x), objective.free_levels())
@@ -135,11 +142,11 @@ def exact_uncertainty(
 
 
 def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -> Uncertainty:
-    """Of the items' scores, where a table of them all would be too large.
+    """An estimate of the covariance of the items' scores, for when the full matrix is too large.
 
-    A solution of A·d = noise, the noise having the covariance A, is a draw of the posterior. Given
-    all other items, an item's scores have a known variance, so only the variance of their
-    conditional mean is left to the draws. The other terms are taken as known.
+    If noise has the covariance A, the solution of A·d = noise is a draw from the posterior. An
+    item's variance given all the other items is known exactly, so the draws need only estimate the
+    variance of its conditional mean. The other terms are treated as fixed.
     """
     prior, rng, n = objective.prior, np.random.default_rng(0), objective.prior.size
     if objective.likelihood.lists.rest_last:
@@ -173,7 +180,7 @@ def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -
 def uncertainty_of(
     objective: Objective, x: Floats, at: slice, clusters: Array | None
 ) -> Uncertainty:
-    """Of a few of very many parameters, exactly: each takes one solution of A·d = unit vector."""
+    """The exact covariance of the parameters `at`, by solving A·d = unit vector for each."""
     solve = objective.preconditioner(objective(x).curvature, uses_levels=True)
     units = (
         objective.centred(np.eye(1, objective.size, one)[0]) for one in range(at.start, at.stop)
@@ -192,7 +199,10 @@ def uncertainty_of(
 
 
 def _top_list_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -> Uncertainty:
-    """Every item competes with all the others in every row, so the information is near diagonal."""
+    """For top-k lists.
+
+    Every item takes part in every row, so the information is nearly diagonal.
+    """
     variances, none = 1 / objective(x).curvature, np.empty((len(x), 0))
     if clusters is None:
         return Uncertainty(Covariance(variances, none))
@@ -223,7 +233,7 @@ def _cluster_gradients(objective: Objective, x: Floats, clusters: Array) -> tupl
     cells = clusters[lists.rows], np.arange(n_entries)
     blocks = [csr_array((by_entry, cells), (n_clusters, n_entries)) @ objective.design]
     for at in range(n_entries, len(parameters)):
-        # Rust sums the gradient of a tie weight over the rows, so each row's is a difference.
+        # Rust returns a tie weight's gradient only as a sum, so each row's is a finite difference.
         step = 1e-4 * np.eye(1, len(parameters), at)[0]
         higher, lower = (likelihood.rows(parameters + s, by_entry=True) for s in (step, -step))
         totals = np.bincount(clusters, likelihood.weights * (higher - lower) / 2e-4)
@@ -232,14 +242,16 @@ def _cluster_gradients(objective: Objective, x: Floats, clusters: Array) -> tupl
 
 
 def _inverse(information: Floats, levels: Array) -> Floats:
-    """The inverse of the information, which is overwritten, up to a shift of each free level.
+    """Invert the information in place, up to a shift of each free level.
 
-    It is singular along those shifts. Holding one parameter of each level still removes that.
+    The matrix is singular along those shifts. Fixing one parameter of each level makes it
+    invertible.
     """
     sizes, held = information.diagonal().copy(), np.empty(levels.max() + 1, int)
     order = np.argsort(sizes, kind="stable")
     order = order[levels[order] >= 0]
-    held[levels[order]] = order  # The last to be written has the most information.
+    # The last assignment wins, so each level fixes its best-determined parameter.
+    held[levels[order]] = order
     information[held], information[:, held], sizes[held] = 0, 0, 1
     information[held, held] = 1
     if sizes.min() <= 0:
@@ -248,7 +260,8 @@ def _inverse(information: Floats, levels: Array) -> Floats:
     information /= roots
     information /= roots[:, np.newaxis]
     factor, failure = linalg.lapack.dpotrf(information.T, lower=True, overwrite_a=True)
-    # The square of a pivot is the share of a parameter's information that is its own.
+    # A squared pivot is the share of a parameter's information that the earlier ones do not
+    # explain.
     if failure or factor.diagonal().min() < 1e-4:
         raise _undetermined()
     lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]

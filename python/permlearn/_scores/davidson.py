@@ -1,4 +1,4 @@
-"""What only Davidson's ties need: when they apply, their sizes and chances, and drawing them."""
+"""Davidson's model of ties: when it applies, its tie sizes and probabilities, and sampling."""
 
 import numpy as np
 from scipy.special import expit
@@ -24,7 +24,7 @@ def choose_ties(ties: str, lists: Lists) -> str:
 
 
 def match_chances(leads: Floats, tie_weight: float) -> tuple[Floats, Floats, Floats]:
-    """Of a win, a draw and a loss. A draw weighs δ·√(wᵢwⱼ), against wᵢ + wⱼ for the two wins."""
+    """The probabilities of a win, a draw and a loss, in the ratio wᵢ : δ·√(wᵢwⱼ) : wⱼ."""
     odds = np.exp(-abs(leads) / 2)
     draws = tie_weight * odds / (1 + odds**2)
     return expit(leads) / (1 + draws), draws / (1 + draws), expit(-leads) / (1 + draws)
@@ -63,7 +63,7 @@ def draw(
 
 
 def _draw_group(scores: Floats, weights: dict[int, float], rng: np.random.RandomState) -> Ints:
-    """One stage for each row: a size, and then whether each item in turn is among those drawn."""
+    """Sample the next tied group of each row: first its size, and then its items one by one."""
     n_rows, k = scores.shape
     # tables[d][t, :, c] is the log of the summed weight of the ways to take c items from t on.
     tables = {size: np.full((k + 1, n_rows, size + 1), -np.inf) for size in weights}

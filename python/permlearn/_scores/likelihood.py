@@ -14,10 +14,11 @@ from permlearn._scores.optimize import Evaluation
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints
 
-# The information is a central difference of exact gradients. At this step in a score, its
-# truncation and its rounding are both near 1e-9 of it.
+# The Hessian is a central difference of exact gradients. At this step size, the relative truncation
+# and rounding errors are both near 1e-9.
 STEP = 1e-4
-# Where a top-k list leaves less than this share of the worth, "all less the listed" cancels.
+# If a top-k list leaves less than this share of the total worth, computing the rest as the total
+# less the listed items loses precision.
 _LEAST_REST = 1e-3
 
 
@@ -52,11 +53,11 @@ class Likelihood:
     def _call(self, parameters: Floats, by_entry: bool, rows: Floats) -> Evaluation:
         scores, log_weights = np.split(parameters, [len(parameters) - self.n_ties])
         ties = None if self.tie_sizes is None else (self.tie_sizes, log_weights)
-        slopes = np.empty((len(parameters), 2))
+        derivatives = np.empty((len(parameters), 2))
         total = _native.plackett_luce(
-            self.lists, self.weights, scores, by_entry, ties, (rows, slopes), self.threads
+            self.lists, self.weights, scores, by_entry, ties, (rows, derivatives), self.threads
         )
-        return Evaluation(total, slopes[:, 0], slopes[:, 1])
+        return Evaluation(total, derivatives[:, 0], derivatives[:, 1])
 
     def item_information(self, parameters: Floats) -> Floats:
         """The negated Hessian between the items' scores."""
@@ -72,9 +73,9 @@ class Likelihood:
         return table
 
     def row_information(self, parameters: Floats) -> Iterator[tuple[Ints, Floats]]:
-        """For each chunk of rows of one length: their entries, and each row's negated Hessian.
+        """Yield each row's negated Hessian, with its entries, for chunks of rows of equal length.
 
-        Rows do not interact, so one difference moves the n-th entry of them all.
+        Rows are independent, so one finite difference can move the n-th entry of all of them.
         """
         for alike, table in self.lists.by_length():
             length = table.shape[1]
@@ -86,12 +87,12 @@ class Likelihood:
                 yield entries, np.column_stack(changes).reshape(-1, length, length)
 
     def _top_list_information(self, scores: Floats) -> Floats:
-        """In time that follows the listed entries, by making each row's rest one more entry.
+        """The information of top-k lists, with each row's unlisted items merged into one entry.
 
         That entry's score is ln Σ worth, whose gradient q has each unlisted item's share of the
         rest, and whose Hessian is diag(q) − q·qᵀ. With the entry's own gradient g, its information
-        h and its information b with the listed entries, the chain rule adds
-        (h + g)·q·qᵀ − g·diag(q) + b·qᵀ + q·bᵀ to the table of the listed items.
+        h and its information b with the listed entries, the chain rule adds (h + g)·q·qᵀ −
+        g·diag(q) + b·qᵀ + q·bᵀ to the table of the listed items.
         """
         lists, k = self.lists, len(scores)
         shares = np.exp(scores - logsumexp(scores))

@@ -16,16 +16,18 @@ from permlearn._scores.terms import ItemScores, Term
 from permlearn._scores.timeline import forecast_factors
 from permlearn._utils.typing import Array, Floats
 
-# The precision of a log tie weight under the default prior. It only keeps that weight finite where
-# every row is drawn.
+# The prior precision of a log tie weight under the default prior. It only keeps that weight finite
+# if every row is a draw.
 TIE_ALPHA = 0.1
 # An alpha below this share of the lightest row's weight is lost in rounding, and counts as 0.
 _NEGLIGIBLE = 1e-12
-# No data of ordinary size supports a tie weight of e to this power, and rounding stops it near 18.
+# A log tie weight beyond this is diverging: no data of ordinary size support it, and rounding would
+# stop it near 18.
 _TIE_RUNAWAY = 10
-# Without a penalty, odds of e to this power for one standard deviation mean separated data.
+# Without a penalty, a coefficient beyond this, for one standard deviation, means separable data.
 _SLOPE_RUNAWAY = 200
-# Well-connected data converge in fewer steps than this. Other data are worth searching for levels.
+# Well-connected data converge in fewer steps than this. Otherwise `Schedule.levels` is worth
+# computing, for a better preconditioner.
 _STEPS_WITHOUT_LEVELS = 40
 
 
@@ -49,7 +51,7 @@ class Objective:
 
     @cached_property
     def parts(self) -> list[slice]:
-        """Where each term's parameters are."""
+        """The slice of each term's parameters."""
         ends = np.cumsum([0, *(term.size for term in self.terms)]).tolist()
         return [slice(*pair) for pair in pairwise(ends)]
 
@@ -79,12 +81,13 @@ class Objective:
         return replace(self, likelihood=replace(self.likelihood, weights=weights))
 
     def softened(self, x: Floats) -> "Objective":
-        """The objective whose maximum is about the posterior mean, for a point x near it.
+        """An objective whose maximum is about the posterior mean, built at a point x near it.
 
-        With few results for each score, the mode lies nearer 0 than the mean, which makes tuning
-        choose too little drift, and forecasts too timid. At the mean, the gradient averaged over
-        the posterior is 0. A lead's chance averages to that of κ times the lead, so the averaged
-        gradient is that of ln P(κ · scores) / κ.
+        With few results for each score, the mode is nearer 0 than the mean is. Tuning would then
+        choose too little drift, and forecasts would be underconfident. At the mean, the gradient
+        averaged over the posterior is 0. Averaging a win probability over the posterior is about
+        the same as multiplying the score difference by κ < 1, so the averaged gradient is that of
+        ln P(κ · scores) / κ.
         """
         return replace(self, softening=self.forecast_factors(self(x).curvature))
 
@@ -140,7 +143,10 @@ class Objective:
     def maximize(
         self, start: Floats, tol: float, max_iter: int, lightest: float = 1.0, slow: bool = False
     ) -> Optimum:
-        """`lightest` is as in `optimize.maximize`. `slow` is for ladders and matchmaking."""
+        """For `lightest`, see `optimize.maximize`.
+
+        Pass `slow` if the data are known to converge slowly.
+        """
         steps = count(_STEPS_WITHOUT_LEVELS if slow else 0)
         found = maximize(
             self,
@@ -200,9 +206,10 @@ class Objective:
         return (lower - higher) / (2 * length)
 
     def approximate_information(self, x: Floats) -> Spread:
-        """That of the likelihood between the items' scores, in a size that follows the entries.
+        """A sparse approximation of the likelihood's information between the items' scores.
 
-        It is exact for matches. A longer row is taken to compare each entry with the row's mean.
+        It is exact for matches. A longer row is treated as comparing each entry with the row's
+        mean.
         """
         lists = self.likelihood.lists
         curvature = self.likelihood.evaluate(self.entry_parameters(x), by_entry=True).curvature
@@ -234,7 +241,7 @@ class Objective:
 
     @cached_property
     def _limits(self) -> tuple[Array, Floats]:
-        """The parameters that no penalty holds, beside the scores, and where each has run away."""
+        """The unpenalised parameters other than scores, and the sizes that show divergence."""
         is_free = self._penalty_diagonal == 0
         is_free[self.parts[0]] &= not isinstance(self.terms[0], ItemScores)
         limits, weights = np.full(self.size, float(_SLOPE_RUNAWAY)), self.likelihood.weights

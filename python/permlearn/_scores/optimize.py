@@ -15,9 +15,10 @@ from scipy.sparse.linalg import LinearOperator, cg
 from permlearn._utils.typing import Floats
 
 _MEMORY = 10
-# Curvature vanishes far from the optimum, so a step is limited to this, or to the point's own size.
+# The Hessian vanishes far from the optimum, so a step is capped at this, or at the point's own
+# size.
 _LONGEST_STEP = 5.0
-# Sums of millions of terms are only this accurate, so a step may seem to lose this share.
+# Sums of millions of terms have this relative error, so a good step may seem to lose that much.
 _NOISE = 1e-12
 # Tighten `tol` when row weights differ by more than 10,000×, but not below rounding error.
 _EVEN_WEIGHTS, _FINEST = 1e4, 1e-14
@@ -32,7 +33,7 @@ class Evaluation(NamedTuple):
     value: float
     gradient: Floats
     curvature: Floats
-    """About the diagonal of the negated Hessian."""
+    """An approximation of the diagonal of the negated Hessian."""
 
 
 class Optimum(NamedTuple):
@@ -57,10 +58,11 @@ def maximize(
     runs_away: Callable[[Floats], bool] | None = None,
     lightest: float = 1.0,
 ) -> Optimum:
-    """It has converged when no parameter would move by more than `tol`.
+    """Maximise `function`, until no parameter would move by more than `tol`.
 
-    `lightest` is the least weight of a row over the greatest. Where only light rows link parameters
-    that heavy ones hold, the first steps are that much too short, so it aims that much finer.
+    `lightest` is the ratio of the least row weight to the greatest. If only light rows link
+    parameters that heavy rows constrain, the first steps are too short by that ratio, so the
+    tolerance is tightened to match.
     """
     aim = min(tol, max(tol * _EVEN_WEIGHTS * lightest, _FINEST))
     point, here = start, function(start)
@@ -70,11 +72,13 @@ def maximize(
         with np.errstate(over="ignore", invalid="ignore"):
             step = _direction(here.gradient, solve, history)
         if not np.isfinite(step).all():
-            # Where a curvature is vanishing, the history is of a scale far from the present one.
+            # The curvature is vanishing, so the stored steps are on the wrong scale.
             history.clear()
             step = solve(here.gradient)
         length = longest = abs(step).max()
-        if length <= tol:  # A short step may come from a poor history, so the plain one must agree.
+        # A short step may be due to a poor L-BFGS history, so confirm it with a plain
+        # preconditioned step.
+        if length <= tol:
             length = max(length, abs(solve(here.gradient)).max())
         if length <= aim and n_iter > 1:
             return Optimum(point, here, n_iter, True)
@@ -83,16 +87,17 @@ def maximize(
         while True:
             there = function(point + step)
             gain, promised = there.value - here.value, here.gradient @ step
-            # Where the values are too close to judge, the gradient must not have turned far.
+            # If the change in value is within rounding error, judge the step by the gradient.
             is_level = abs(gain) <= _NOISE * abs(here.value)
             slope = there.gradient @ step
             if slope >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
                 break
-            # A concave function that still rises has risen, whatever its rounded values say.
+            # A concave function that is still rising at the new point has increased, despite
+            # rounding.
             if slope > 0 and np.isfinite(gain):
                 break
             step /= 2
-            if not abs(step).max() > max(aim, _NOISE):  # Only rounding is left to climb.
+            if not abs(step).max() > max(aim, _NOISE):  # Any further gain would be rounding error.
                 return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
         change = here.gradient - there.gradient
         if (bend := float(change @ step)) > 1e-300:
@@ -123,7 +128,7 @@ def _direction(
 def solve_linear(
     multiply: Callable[[Floats], Floats], right: Floats, solve: Preconditioner, rtol: float
 ) -> Floats:
-    """Conjugate gradients for all the columns of `right` at once, as one block-diagonal system."""
+    """Solve by preconditioned conjugate gradients, for all the columns of `right` at once."""
 
     def stacked(function: Callable[[Floats], Floats]) -> LinearOperator:
         return LinearOperator(

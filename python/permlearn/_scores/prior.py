@@ -5,8 +5,8 @@ With θ the scores, or with time each item's first score, twice the penalty is
     alpha · Σ θᵢ²  +  Σ anchorᵢ · (θᵢ − mean θ)²  +  opponent_alpha · (spread within the rows)
                    +  Σ (change of a score)² / (drift² · time that passed)
 
-The first part pulls every score to the mean, and the third toward those that it meets. Where like
-meets like, alpha must be near 0, so anchors hold the items that are rarely seen.
+The first part pulls every score to the mean, and the third toward its opponents' scores. Where
+opponents are of similar strength, alpha must be near 0, so anchors shrink the rarely seen items.
 """
 
 from dataclasses import dataclass, replace
@@ -23,17 +23,20 @@ from permlearn._scores.optimize import Preconditioner, by_diagonal
 from permlearn._scores.schedule import Schedule
 from permlearn._utils.typing import Array, Floats
 
-# Keeps a matrix that is singular along a shift of all the scores safe to factorise.
+# Added to the diagonal, so that a matrix that is singular along a common shift can be factorised.
 _JITTER = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """With time there is a score for each item and period in which it played, in that order."""
+    """The random walk over time.
+
+    Scores are ordered by item, and then by the periods in which it played.
+    """
 
     items: Array
     gaps: Floats
-    """The time from each score to the next; infinite where that is another item's."""
+    """The time from each score to the next; infinite after an item's last score."""
 
     @cached_property
     def debuts(self) -> Array:
@@ -48,7 +51,7 @@ class Walk:
 class Prior:
     schedule: Schedule
     groups: Array | None
-    """The groups of items whose level the likelihood ignores; `None` if it ignores none."""
+    """The groups of items whose level is free; `None` if there are none."""
     alpha: float
     opponent_alpha: float = 0.0
     is_anchored: bool = False
@@ -69,7 +72,7 @@ class Prior:
 
     @cached_property
     def link_precisions(self) -> Floats:
-        """Of the change from each score to the next."""
+        """The prior precision of the change from each score to the next."""
         return (
             np.zeros(self.size - 1) if self.walk is None else 1 / (self.drift**2 * self.walk.gaps)
         )
@@ -86,7 +89,8 @@ class Prior:
         """The penalty's gradient at x, or at each of its columns."""
         first = x[self.debuts]
         centred = self._centre_items(first)
-        # The optimum is centred anyway, so this spares the optimiser finding each group's level.
+        # The optimum is centred anyway. Penalising centred scores saves the steps that would find
+        # each group's level.
         pulls = self.alpha * (first if self.groups is None else centred)
         if self.is_anchored:
             pulls += self._centre_items((centred.T * self._anchors).T)
@@ -107,7 +111,7 @@ class Prior:
         return table
 
     def noise(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        """Columns of noise whose covariance is the penalty's matrix."""
+        """Draw columns of noise whose covariance is the penalty's matrix."""
         own = rng.standard_normal((self.schedule.n_items, n_draws))
         own *= np.sqrt(self.item_precisions)[:, np.newaxis]
         own = own if self.groups is None else self._centre_items(own)
@@ -123,9 +127,9 @@ class Prior:
         return x if self.groups is None else self._centre_all(x)
 
     def within_items(self, curvature: Floats) -> Preconditioner:
-        """Solves for each item's own scores, all other items being held still.
+        """A block-diagonal preconditioner: it solves for each item's scores, with the others fixed.
 
-        `curvature` is the diagonal of the likelihood and the penalty together.
+        `curvature` is the diagonal of the negated Hessian, penalty included.
         """
         if self.walk is None:
             return by_diagonal(curvature)
@@ -133,17 +137,18 @@ class Prior:
         return lambda vector: dpttrs(*factor, vector)[0].reshape(vector.shape)
 
     def variances_within_items(self, curvature: Floats) -> Floats:
-        """The diagonal of what `within_items` multiplies by.
+        """The diagonal of the inverse that `within_items` applies.
 
-        Eliminating a chain from either end leaves each score a pivot with what that side knows of
-        it. Both include its own curvature, so their sum less that is its precision.
+        An item's block is tridiagonal. Eliminating it forward and backward gives each score two
+        pivots. Both include its own diagonal entry, so their sum less that entry is its marginal
+        precision.
         """
         diagonal, links = curvature * (1 + _JITTER) + 1e-300, -self.link_precisions
         forward, backward = dpttrf(diagonal, links)[0], dpttrf(diagonal[::-1], links[::-1])[0]
         return np.asarray(1 / (forward + backward[::-1] - diagonal))
 
     def with_levels(self, solve: Preconditioner, has_data: bool = True) -> Preconditioner:
-        """Add the exact solution for a shift of each of the schedule's levels."""
+        """Add a coarse correction: an exact solve for a shift of each of `Schedule.levels`."""
         if self.schedule.levels is None:
             return solve
         levels, coarse = self._levels, self._coarse if has_data else self._factorise_levels(0)
@@ -167,7 +172,8 @@ class Prior:
     def _anchors(self) -> Floats:
         if not self.is_anchored:
             return np.zeros(self.schedule.n_items)
-        # With time, most forecasts involve a recent arrival, which both parts would hold too tight.
+        # With time, most forecasts involve a recent item, and alpha plus its anchor would shrink it
+        # too much. So alpha counts toward the anchor.
         return (self.schedule.anchors - self.alpha * (self.walk is not None)).clip(0)
 
     @cached_property
@@ -184,7 +190,7 @@ class Prior:
 
 
 def _from_links(forces: Floats) -> Floats:
-    """Each link pulls the score before it one way, and the score after it the other."""
+    """The random walk's gradient: each link acts on its two scores with opposite signs."""
     total = np.zeros((len(forces) + 1, *forces.shape[1:]))
     total[1:] = forces
     total[:-1] -= forces

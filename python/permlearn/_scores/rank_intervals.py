@@ -16,7 +16,7 @@ _MOST_DRAWS, _LEAST_DRAWS = 20_000, 2000
 _MOST_WORK = 2e8
 # Beyond this many items, no table of all the pairs is made.
 _MOST_PAIRED = 6000
-# Draws times items for the intervals of single items, within these numbers of draws.
+# The budget of draws × items for the marginal intervals, and the bounds on the number of draws.
 _RANKED_DRAWS, _DRAWS_OF_RANKS = 4e6, (400, 10_000)
 
 
@@ -82,12 +82,12 @@ def t_quantile(freedom: float, chance: float) -> float:
 
 
 def t_tail(freedom: float, values: Floats) -> Floats:
-    """The chance of exceeding each value."""
+    """The upper tail probability of Student's t at each value."""
     return np.asarray(ndtr(-values) if np.isinf(freedom) else stdtr(freedom, -values))
 
 
 def _by_group(values: Floats, groups: Array) -> Floats:
-    """Shifted, so that they sort by group first."""
+    """Offset the values so that they sort by group first."""
     return np.asarray(values + groups * (np.ptp(values) + 1)) if groups.any() else values
 
 
@@ -118,7 +118,7 @@ def _by_simulation(leads: Floats, errors: Floats, noise: Floats, confidence: flo
 
 
 def _by_holm(leads: Floats, confidence: float, freedom: float) -> Mask:
-    """The same steps with Bonferroni's bound for the quantile: a little wider, and no draws."""
+    """Holm's stepdown, with Bonferroni's bound as the quantile: wider, but with no draws."""
     n_pairs, is_above = len(leads) * (len(leads) - 1), np.zeros(leads.shape, dtype=bool)
     n_rejected = -1
     while n_rejected < (n_rejected := int(is_above.sum())):

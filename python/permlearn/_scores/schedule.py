@@ -1,4 +1,4 @@
-"""Who met whom, and how often: what the prior and the preconditioner need to know of the rows."""
+"""The comparison graph (who met whom, and how often), for the prior and the preconditioner."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +12,15 @@ from permlearn._core.lists import Lists
 from permlearn._scores.spread import Spread
 from permlearn._utils.typing import Array, Floats
 
-# An anchor's precision is 1 for an item with one game, and falls by e with this many more games.
+# An anchor's precision is 1 for an item with one game, and falls by a factor e with every this many
+# more.
 _ANCHOR_GAMES = 3
-# A random walk over the opponents that shrinks every pattern to under this share at each step shows
-# that no ordering of the items makes opponents correlate by more. These many steps find out.
+# The graph is well mixed if a random walk on it contracts by this factor at each step: opponents'
+# scores then cannot correlate by more. This many steps of power iteration estimate the factor.
 _MIXED, _MIXING_STEPS = 0.35, 6
 # With fewer levels than this, the diagonal preconditions well enough.
 _LEAST_LEVELS = 8
-# The curvature of a match between near-equals, which is at most 1/4.
+# The second derivative of a match's log-likelihood between near-equals. Its maximum is 1/4.
 _TYPICAL_CURVATURE = 0.2
 
 
@@ -48,7 +49,7 @@ class Schedule:
 
     @cached_property
     def design(self) -> Any:
-        """Gives each entry's score from those of the items."""
+        """The sparse matrix that gives each entry's score from the items' scores."""
         own = self.lists.columns.view(np.int32)[:, np.newaxis]
         return membership(own if self.teams is None else self.teams, self.n_items)
 
@@ -77,7 +78,7 @@ class Schedule:
 
     @cached_property
     def is_well_mixed(self) -> bool:
-        """Whether opponents are as good as random. The prior's two parts then pull the same way."""
+        """Whether opponents are as good as random. The prior's two parts are then redundant."""
         lists = self.lists
         if lists.rest_last or (self.teams is None and lists.lengths.min() == self.n_items):
             return True
@@ -94,10 +95,10 @@ class Schedule:
 
     @cached_property
     def levels(self) -> Any:
-        """A column for the items at each distance from one end of the schedule, or `None`.
+        """Indicators of the graph's breadth-first layers from one of its ends, or `None`.
 
-        In a ladder, or under matchmaking, news of a score passes only from level to level. Solving
-        exactly for a shift of each level spares the optimiser those thousands of steps.
+        In a ladder, or under matchmaking, each optimiser step passes information on by only one
+        layer. Solving exactly for a shift of each layer saves those thousands of steps.
         """
         if self.lists.rest_last:
             return None
@@ -121,7 +122,7 @@ class Schedule:
 
     @cached_property
     def between_levels(self) -> tuple[Any, Any]:
-        """Roughly the likelihood's negated Hessian between the levels, and `opponents` likewise."""
+        """The approximate information, and `opponents`, projected onto the layers."""
         typical = Spread(self.design, self.lists.starts, _TYPICAL_CURVATURE * self._entry_weights)
         return typical.matrix(self.levels), self.opponents.matrix(self.levels)
 

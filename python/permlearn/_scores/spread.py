@@ -55,7 +55,7 @@ class Spread:
         return design.T @ design.multiply(self._weights[:, np.newaxis]) - means.T @ means
 
     def entry_noise(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        """Noise on the entries which, summed into the parameters, has this as its covariance."""
+        """Noise for the entries. Summed into the parameters, it has this covariance."""
         noise = np.sqrt(self._weights) * rng.standard_normal((n_draws, len(self._weights)))
         shares = self._weights / self._roots[self._rows] ** 2
         for draw in noise:

@@ -17,10 +17,10 @@ SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / np.log(10))}
 
 
 def ranks_of(scores: Floats, shrinkage: float) -> Ints:
-    """Equal scores go to the earlier column, and not to the optimiser's noise.
+    """Rank by score. Scores within the optimiser's error tie, and the earlier column wins.
 
-    In a dead heat that noise is all there is. `shrinkage` is alpha over the rows' total weight: a
-    penalty that outweighs the data shrinks the real differences, and the noise with them.
+    `shrinkage` is alpha over the rows' total weight. A penalty that outweighs the data shrinks the
+    real differences and that error alike.
     """
     unit = max(abs(scores).max(), 1e-4 / (1 + shrinkage))
     return ranks_by_score((scores / (unit or 1)).round(9))

@@ -1,4 +1,4 @@
-"""The summands of an entry's score. Each owns some parameters, and their penalty."""
+"""The terms that add up to an entry's score. Each has its own parameters and penalty."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Term(ABC):
         return np.asarray(self.design @ x)
 
     def totals(self, gradient: Floats, curvature: Floats) -> tuple[Floats, Floats]:
-        """The parameters' gradient and curvature, from those of the entries."""
+        """The parameters' gradient and Hessian diagonal, from those of the entries."""
         plain, squared = self._transposed
         return plain @ gradient, squared @ curvature
 
@@ -51,11 +51,11 @@ class Term(ABC):
         return by_diagonal(curvature)
 
     def centred(self, x: Floats) -> Floats:
-        """The parameters with the same likelihood whose level is 0."""
+        """The equivalent parameters with each free level at 0."""
         return x
 
     def free_levels(self) -> Array:
-        """Numbers the sets of parameters whose common shift changes nothing. Others get −1."""
+        """Number the groups of parameters whose level is free. Other parameters get −1."""
         return np.full(self.size, -1)
 
     @cached_property
@@ -70,7 +70,7 @@ class ItemScores(Term):
 
     prior: Prior
     by_period: Any = None
-    """With time, the design."""
+    """With time: the matrix that gives each entry's score from the scores by period."""
 
     @property
     def size(self) -> int:
@@ -144,7 +144,7 @@ class RowFeatures:
 
     @cached_property
     def cells(self) -> Array | None:
-        """Each entry's place in a table of rows × items, if such a table pays."""
+        """Each entry's index in a dense table of rows × items, if such a table is faster."""
         lists = self.lists
         is_thin = len(lists.columns) < _DENSE_SHARE * len(lists) * lists.n_items
         if issparse(self.X) or is_thin or self.members is not None:

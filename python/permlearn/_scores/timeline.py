@@ -23,7 +23,10 @@ _LEAST_GAP = 1 / 64
 
 @dataclass(frozen=True, eq=False)
 class Timeline(Part, stored_as="timeline"):
-    """The unknowns, by item and then by time. Each stands at the mean time of its rows."""
+    """The parameters, ordered by item and then by time.
+
+    Each is placed at the mean time of its rows.
+    """
 
     items: Array
     times: Floats
@@ -58,12 +61,12 @@ class Timeline(Part, stored_as="timeline"):
 
 
 def typical_span(times: Floats) -> float:
-    """The length of the history, which a few stray dates do not stretch."""
+    """The length of the history, ignoring a few outlying dates."""
     return float(np.ptp(np.quantile(times, [0.01, 0.99])) or np.ptp(times))
 
 
 def lay_out(teams: Array, times: Floats, period: float) -> tuple[Timeline, Array]:
-    """The unknowns for these entries and their times, and `teams` with each member's unknown."""
+    """Build the timeline, and `teams` with each item replaced by its parameter's index."""
     numbers, distinct = pd.factorize(np.floor(times / period), sort=True)
     is_member = teams >= 0
     keys = (teams.astype(np.int64) * len(distinct) + numbers[:, np.newaxis])[is_member]
@@ -82,5 +85,5 @@ def choose_period(span: float) -> float:
 
 
 def forecast_factors(variances: Floats) -> Floats:
-    """What to multiply a lead of this variance by, for its chance on average (MacKay 1992)."""
+    """The factor on an uncertain score difference that gives its mean chance (MacKay 1992)."""
     return np.asarray(1 / np.sqrt(1 + np.pi * variances / 8))

@@ -21,21 +21,23 @@ from permlearn._utils.typing import Floats, Mask
 
 # The traces need only rough fits and solutions.
 _ROUGH, _ROUGH_STEPS, _ROUGH_SOLUTION = 1e-3, 300, 1e-2
-# Scores hardly feel a change of this share in a part of the prior, so the search stops there.
+# The search stops when each prior parameter changes by less than this share, which hardly moves a
+# score.
 _SETTLED, _MOST_ROUNDS = 0.05, 30
-# The plain update can take a hundred rounds, so its steps are lengthened by the secant rule: by at
-# most this factor, and to at most this change in a logarithm.
+# The plain update can take a hundred rounds, so the secant method lengthens its steps: by at most
+# this factor, and to at most this change in a log parameter.
 _MOST_GAIN, _LONGEST_STEP = 30.0, 1.5
 # Up to this many items, exact traces cost no more than estimated ones.
 _MOST_EXACT = 400
-# Draws of u times scores. One draw has about the noise of the data themselves, so a few serve.
+# The budget of probes × scores, and the most probes. One probe is about as noisy as the data
+# themselves, so a few are enough.
 _DRAWN_SCORES, _MOST_DRAWS = 40_000, 16
 # An opponent_alpha below this share of alpha changes nothing, and is dropped.
 _NEGLIGIBLE = 0.02
 _FIRST_ALPHA_SHARE = 0.01
-# The least and the most that a score may typically move over all of history, and the first guess.
+# Bounds on the standard deviation of a score's change over all of history, and the first guess.
 _TOTAL_DRIFTS, _FIRST_TOTAL_DRIFT = (0.02, 30.0), 0.6
-# The share of the rows on which two priors forecast, and the standard errors that tell them apart.
+# Two priors are compared on this share of the rows, and differ if by this many standard errors.
 _HELD_OUT, _CLEARLY = 0.1, 2
 
 
@@ -46,7 +48,7 @@ class Tuned(NamedTuple):
 
 
 def tune_alpha(objective: Objective, point: Floats) -> Tuned:
-    """The pull to the mean alone, with H taken as diagonal, as it nearly is in well-mixed data."""
+    """Tune alpha alone, with H taken as diagonal, which it nearly is in well-mixed data."""
     groups, k = objective.prior.groups, objective.prior.size
     free_share = 1 if groups is None else 1 - (groups.max() + 1) / k
     objective = objective.with_prior(alpha=1.0, opponent_alpha=0.0)
@@ -61,7 +63,7 @@ def tune_alpha(objective: Objective, point: Floats) -> Tuned:
 
 
 def add_opponents(plain: Tuned) -> Tuned:
-    """Both parts of the prior, from the result of `tune_alpha`."""
+    """Tune alpha and opponent_alpha together, starting from the result of `tune_alpha`."""
     objective, point = plain
     schedule, k = objective.prior.schedule, objective.prior.size
     if schedule.is_well_mixed:
@@ -75,7 +77,7 @@ def add_opponents(plain: Tuned) -> Tuned:
         drawn, recovered = _static_probes(objective, point)
         by_mean = alpha * np.vdot(drawn, recovered)
         by_opponents = opponent_alpha * np.vdot(drawn, schedule.opponents @ recovered)
-        # The 1 keeps opponent_alpha finite where no two opponents differ.
+        # Adding 1 keeps opponent_alpha finite when all opponents have equal scores.
         spread = point[:k] @ (schedule.opponents @ point[:k]) + 1
         targets = [_updated_alpha(by_mean, point[:k]), float(max(by_opponents, 1e-300) / spread)]
         return np.asarray(np.log(targets) - logs)
@@ -83,8 +85,8 @@ def add_opponents(plain: Tuned) -> Tuned:
     def is_lost(logs: Floats) -> bool:
         return bool(logs[1] - logs[0] < np.log(_NEGLIGIBLE))
 
-    # The evidence often has a second, poorer maximum near the plain alpha, which holds whole
-    # divisions together. Starting from a weak pull to the mean avoids it.
+    # The evidence often has a second, lower maximum near the plain alpha, which shrinks whole
+    # divisions together. Starting from a small alpha avoids it.
     start = np.log([_FIRST_ALPHA_SHARE, 1]) + np.log(min(objective.prior.alpha, 1))
     logs = _settle(ratios, start, is_lost)
     alpha, opponent_alpha = np.exp(logs).tolist()
@@ -93,7 +95,7 @@ def add_opponents(plain: Tuned) -> Tuned:
 
 
 def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
-    """How fast the scores change over a history of this length, and if asked alpha with it."""
+    """Tune the drift for a history of length `span`, and also alpha if `tunes_alpha`."""
     objective, point = start
     walk, n = objective.prior.walk, objective.prior.size
     assert walk is not None
@@ -129,9 +131,9 @@ def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
 
 
 def tune_history(static: Objective, dynamic: Objective, times: Floats, span: float | None) -> Tuned:
-    """The whole prior of scores that change. `static` has the same rows and terms, without time.
+    """Tune the whole prior of a model with time. `static` is the same model without time.
 
-    `times` has one for each row. Without a `span`, the drift is given.
+    `times` has a value for each row. If `span` is `None`, the drift is fixed.
     """
     walk, k = dynamic.prior.walk, static.prior.size
     assert walk is not None
@@ -147,8 +149,8 @@ def tune_history(static: Objective, dynamic: Objective, times: Floats, span: flo
         plain = tune_drift(plain, span, tunes_alpha=True)
     if not both.objective.prior.opponent_alpha:
         return plain
-    # Without time, the evidence also credits the opponents' part with what drift explains better.
-    # So it stays only if it does not clearly worsen the forecasts of the latest rows.
+    # Without time, the evidence favours opponent_alpha for effects that drift explains better. So
+    # keep it only if it does not clearly worsen the forecasts of the latest rows.
     both = with_time(both, drift=plain.objective.prior.drift)
     is_latest = times >= np.quantile(times, 1 - _HELD_OUT)
     if not is_latest.all():
@@ -179,7 +181,7 @@ def _updated_alpha(n_determined: float, scores: Floats) -> float:
 def _settle(
     ratios: Callable[[Floats], Floats], logs: Floats, is_done: Callable[[Floats], bool]
 ) -> Floats:
-    """The logarithms at which each one's update, `ratios`, is 0."""
+    """Find the log parameters at which the update is a fixed point: where `ratios` gives 0."""
     here, gains = ratios(logs), np.full(len(logs), 2.0)
     for _ in range(_MOST_ROUNDS):
         step = (gains * here).clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -201,7 +203,7 @@ def _n_draws(n_scores: int) -> int:
 
 
 def _static_probes(objective: Objective, point: Floats) -> tuple[Floats, Floats]:
-    """Columns u whose outer products sum to P⁻¹, exactly or on average, and their y."""
+    """Probe vectors u whose outer products sum to P⁻¹, exactly or on average, and their y."""
     prior = objective.prior
     if prior.size <= _MOST_EXACT:
         # P is singular along each group's level. Any value serves there, as H ignores it too.

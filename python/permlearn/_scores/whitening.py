@@ -1,4 +1,4 @@
-"""Makes covariates uncorrelated and of size 1, and refuses those that the data cannot determine.
+"""Whitens the covariates, and refuses those that the data cannot determine.
 
 The optimiser and the faint penalty then work alike for any units. A *basis* B maps the columns to
 their whitened form, Z·B, and the fitted parameters back to the coefficients, B·x.
@@ -19,7 +19,8 @@ from permlearn._utils.typing import Array, Floats
 _LEAST_OWN_SHARE = 1e-10
 # Regressing on the items is iterative, and so less exact.
 _LEAST_SHARE_BESIDE_ITEMS = 1e-7
-# So many contests between the busiest items mostly show that a covariate is no trait of the items.
+# A first check on this many contests between the most frequent items usually settles that a
+# covariate is not collinear with the items.
 _SAMPLE = 3000
 
 
@@ -38,7 +39,10 @@ class UndeterminedError(ValueError):
 
 
 def within_contests(contests: Contests) -> Floats:
-    """Only differences within a contest matter. A column that has none becomes exactly 0."""
+    """Centre the covariates within each contest.
+
+    A column that is constant there becomes exactly 0.
+    """
     values = contests.covariates - contests.by_entry(contests.covariates[contests.starts[:-1]])
     return np.asarray(values - contests.by_entry(contests.contest_means(values)))
 
@@ -46,7 +50,7 @@ def within_contests(contests: Contests) -> Floats:
 def whitening_basis(
     centred: Floats, weights: Floats, names: Sequence[str], constant: str
 ) -> Floats:
-    """`constant` says what is wrong with a column of zeros."""
+    """The basis that whitens `centred`. `constant` is the reason given for a column of zeros."""
     sizes = abs(centred).max(axis=0, initial=0)
     if not sizes.all():
         raise UndeterminedError(names[int(sizes.argmin())], constant)
@@ -64,7 +68,7 @@ def whitening_basis(
 def require_apart_from_items(
     contests: Contests, whitened: Floats, names: Sequence[str], is_penalised: bool
 ) -> None:
-    """Refuse a covariate that is a fixed trait of the items, which their scores would absorb."""
+    """Refuse a covariate that is constant for each item, and so collinear with the scores."""
     lists, games = contests.lists, np.append(contests.schedule.games, np.inf)
     if len(contests) > _SAMPLE:
         least_games = np.minimum.reduceat(games[contests.teams].min(axis=1), contests.starts[:-1])
@@ -74,7 +78,8 @@ def require_apart_from_items(
     every = np.arange(len(lists))
     if (at := _absorbed(contests, whitened, every)) is None:
         return
-    # With very few contests the scores could absorb any column. The prior then tells them apart.
+    # With very few contests, the scores could fit any column, even noise. The prior then separates
+    # them.
     noise = np.random.default_rng(0).standard_normal((len(whitened), 1))
     noise = within_contests(replace(contests, covariates=noise))
     if not is_penalised or _absorbed(contests, noise, every) is None:
@@ -95,7 +100,7 @@ def require_varied_for_items(
 
 
 def _absorbed(contests: Contests, whitened: Floats, rows: Array) -> int | None:
-    """The first column that, in these contests, the items and the earlier columns explain."""
+    """The first column that the items and the earlier columns explain, in these contests."""
     lengths = contests.lists.lengths[rows]
     starts = np.append(0, lengths.cumsum())
     entries = np.repeat(contests.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
@@ -110,7 +115,7 @@ def _absorbed(contests: Contests, whitened: Floats, rows: Array) -> int | None:
 
 
 def _first_dependent(gram: Floats, least: float) -> int | None:
-    """A squared Cholesky pivot is the variance that the earlier columns leave unexplained."""
+    """The first linearly dependent column. A squared Cholesky pivot is its unexplained variance."""
     factor, failed_at = linalg.lapack.dpotrf(gram)
     pivots = factor.diagonal()[: failed_at - 1 if failed_at else None]
     if (pivots**2 < least).any():

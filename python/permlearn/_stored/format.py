@@ -45,7 +45,7 @@ class Part:
         Part._by_name[stored_as] = cls
 
     def _state(self) -> State:
-        """Without its cached properties."""
+        """The attributes to store, without cached properties."""
         kind = type(self)
         return {
             name: value
@@ -62,7 +62,7 @@ class Stored:
 
     @cached_property
     def _cache(self) -> dict[str, Any]:
-        """What is computed on first use. It is not stored, and `fit` must replace it."""
+        """A cache of values computed on first use. It is not stored, and `fit` must replace it."""
         return {}
 
     def __getstate__(self) -> State:

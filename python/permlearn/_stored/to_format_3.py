@@ -23,7 +23,7 @@ def upgrade(classes: set[str], state: dict[str, Any]) -> None:
 
 
 def _ranker(classes: set[str], state: dict[str, Any]) -> None:
-    # Only AutoLabelRanker had an encoder. The others go on seeing their features as they come.
+    # Only AutoLabelRanker had an encoder. The other rankers keep using their features unencoded.
     state["_encoder"] = _encoder(state["_encoder"]) if "_encoder" in state else None
     state["ignored_features_"] = []
     if "_BaseNeighborsRanker" in classes:
@@ -105,15 +105,16 @@ def _forest_member(member: dict[str, Any]) -> None:
 
 
 def _nodes(tree: Any, bounds: Any) -> Any:
-    """scikit-learn numbers its nodes depth first. Ours have each two siblings side by side.
+    """Convert one tree from scikit-learn's depth-first layout to ours, where siblings are adjacent.
 
-    `bounds` has where each node's own members start. Returns the nodes, with their spans beside.
+    `bounds` has where each node's own members start. Returns the nodes and their spans.
     """
     inner, starts, ends = np.flatnonzero(tree.children_left >= 0), bounds[:-1], bounds[1:].copy()
     lefts, rights = tree.children_left[inner], tree.children_right[inner]
     for node, right in zip(inner[::-1], rights[::-1], strict=True):
         ends[node] = ends[right]
-    # It compares single-precision features with double-precision thresholds, so those round down.
+    # scikit-learn compares float32 features with float64 thresholds, so thresholds are rounded
+    # down.
     thresholds = tree.threshold.astype(np.float32)
     thresholds = np.where(
         thresholds > tree.threshold, np.nextafter(thresholds, np.float32(-np.inf)), thresholds

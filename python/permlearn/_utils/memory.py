@@ -18,7 +18,7 @@ _CGROUP_FILES = {
 
 
 class TooLargeError(ValueError, MemoryError):
-    """Both kinds, since callers reasonably catch either for oversized input."""
+    """Both a `ValueError` and a `MemoryError`, since callers reasonably catch either."""
 
 
 def _cgroup_limit_files() -> Iterator[Path]:

@@ -10,14 +10,14 @@ from typing import Any
 
 
 def tidy(text: str) -> str:
-    """Without stray spaces, and with accents in one form."""
+    """Strip stray spaces, and normalise accents to one Unicode form."""
     if text.isascii():
         return text.strip()
     return unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "").strip()
 
 
 def name_key(name: str) -> str:
-    """Equal for two spellings of one name."""
+    """A key that is equal for two spellings of one name."""
     if not name.isascii():
         name = unicodedata.normalize("NFKC", tidy(name))
     key = " ".join(name.casefold().split())

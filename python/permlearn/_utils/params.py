@@ -68,7 +68,7 @@ def check_share(value: Any, name: str, *, strictly: bool = False) -> float:
 
 
 def check_candidates(values: Any, name: str) -> list[Any]:
-    """The values that a search tries; a single one may stand alone."""
+    """Check a grid of values to search. A single value counts as a grid of one."""
     candidates = np.atleast_1d(np.asarray(values, dtype=object))
     if candidates.ndim != 1 or candidates.size == 0:
         raise ValueError(f"{name} must be a non-empty list of numbers; got {values!r}.")
@@ -129,7 +129,7 @@ def are_counts(weights: Floats) -> bool:
 
 
 def require_counts(weights: Floats) -> Floats:
-    """Weights for resampling, which must know how many rows there were."""
+    """Require whole-number weights, since resampling must know how many rows there were."""
     if not are_counts(weights):
         row = (weights != weights.round()).argmax()
         found = f"row {row} has {weights[row]}" if weights[row] % 1 else f"it is {weights.sum():g}"

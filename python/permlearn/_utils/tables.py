@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-# Marks, in `attrs`, a frame of ours whose index only numbers the rows of an array.
+# A key in `DataFrame.attrs`. It marks a frame that we made from an array, whose index has no
+# meaning.
 UNLABELLED = "permlearn_unlabelled"
 
 
@@ -69,7 +70,7 @@ def row_labels(table: Any) -> pd.Index | None:
 
 
 def check_same_rows(indexes: Mapping[str, pd.Index | None]) -> None:
-    """Refuse the same row labels in two orders: matching by label and by position then differ."""
+    """Refuse inputs with the same row labels in two orders, since either could be meant."""
     labelled = [(name, index) for name, index in indexes.items() if index is not None]
     for (first, a), (second, b) in combinations(labelled, 2):
         if len(a) != len(b) or a.equals(b):

@@ -12,7 +12,7 @@ _UNSAFE = re.compile(
 
 
 def printable(value: Any) -> str:
-    """With escapes for what could steer a terminal, or reorder the text around it."""
+    """Escape the characters that could control a terminal, or reorder the text around them."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
@@ -23,7 +23,7 @@ def counted(number: float, noun: str) -> str:
 
 def listed(names: Sequence[Any], most: int = 5) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
-    most += len(names) == most + 1  # The last name is as short as "1 more".
+    most += len(names) == most + 1  # Naming the last one is as short as "1 more".
     words = list(map(str, names[:most])) + [f"{len(names) - most:,} more"] * (len(names) > most)
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 

@@ -132,18 +132,21 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
         return out
 
     def _informs(self, values: Array) -> Mask:
-        """Which rows say anything. One that ties all items stands for every order, like a blank."""
+        """Which rows carry information.
+
+        One that ties all items is consistent with every order, so it has none.
+        """
         return orders_items(values)
 
     def _has_unknowns(self, values: Array) -> bool:
         return False
 
     def _known(self, values: Array, columns: Array | slice = slice(None)) -> Mask | None:
-        """Which entries of the embedding these rankings say anything about; `None` for all."""
+        """The mask of the embedding's entries that these rankings determine; `None` if all."""
         return None
 
     def _groups(self, values: Array) -> list[Array]:
-        """The embedding's columns, in groups that the same rankings say something about."""
+        """Group the embedding's columns by the set of rankings in which they are known."""
         return [np.arange(self._width(values.shape[1]))]
 
     def _item_scores(self, vectors: Floats, n_items: int) -> Floats:

@@ -59,7 +59,7 @@ class CostEmbedding(Embedding):
         out *= is_known
 
     def _informs(self, values: Array) -> Mask:
-        # A row of equal costs says that little is at stake near it.
+        # Even a row of equal costs is informative: the choice matters little there.
         return compares_items(values)
 
     def _has_unknowns(self, values: Array) -> bool:

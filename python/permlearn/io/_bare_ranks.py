@@ -1,4 +1,4 @@
-"""A table with no telling headings is read as ranks only if nothing in it says otherwise."""
+"""Checks a table whose headings give no hint, before it is read as ranks."""
 
 import numpy as np
 
@@ -39,12 +39,12 @@ def why_not_ranks(columns: list[Column], are_scores: bool) -> str:
 
 
 def _strict_span(ranks: Floats) -> slice | None:
-    """Adjacent columns that never tie, while the others do: a ranking beside coded answers."""
+    """Find adjacent columns that never tie while the others do: a ranking beside coded answers."""
     n_rows, n_columns = ranks.shape
     if not _numbering.have_ties(ranks).any() or n_columns > _WIDEST_SEARCH:
         return None
     for width in range(min(n_columns - 1, int(np.nanmax(ranks))), 1, -1):
-        if n_rows * (width - 1) < 6:  # So few ranks fit by chance.
+        if n_rows * (width - 1) < 6:  # So few values could form a ranking by chance.
             break
         for start in range(n_columns - width + 1):
             block = ranks[:, start : start + width]

@@ -24,7 +24,7 @@ _NUMBER = {
     for decimal, grouping in (".,", ",.")
 }
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
-_MARKED_CELLS = 2000  # Enough to tell a file's decimal mark.
+_MARKED_CELLS = 2000  # This many cells are enough to find a file's decimal mark.
 _ACCOUNTANTS_MINUS = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")
 
 _ORDINALS = (  # noqa: SIM905
@@ -105,7 +105,7 @@ def names_a_place(pattern: str) -> bool:
 
 
 def place_slots(pattern: str) -> list[int]:
-    """Which of a pattern's numbers is the place, likeliest first: by its word, or the last."""
+    """The indices of a pattern's numbers that could be the place, likeliest first."""
     slots = [found.start() for found in re.finditer("[#°]", pattern)]
 
     def evidence(slot: int) -> tuple[bool, bool, int]:

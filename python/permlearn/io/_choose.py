@@ -67,7 +67,7 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
     layouts = [given] if given else list(LAYOUTS.values())
     readings = [Reading(layout, found) for layout in layouts for found in layout.detect(table)]
     readings = [r for r in readings if not only_numbers or len(r.columns) == 1]
-    # Columns that hold a match are no ballot, and a verdict such as A>B is no ordering.
+    # Drop readings that reuse a match's columns: they are not a ballot, and A>B is a verdict there.
     taken = {column for r in readings if r.layout.shows_few_items for column in r.columns}
     readings = [r for r in readings if r.layout.shows_few_items or taken.isdisjoint(r.columns)]
     if declared := [r for r in readings if r.columns[0].heading.items is not None]:
@@ -80,7 +80,7 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
         return readings[0]
     if given:
         return Reading(given, given.default_columns(table))
-    # In a table with text, an id is not what stands in the way.
+    # If other columns hold text, an id column is not the reason that the table cannot be read.
     has_text = not all(
         column.holds_ranks for column in table if not column.name.startswith(UNNAMED)
     )
@@ -107,7 +107,7 @@ def _detect(table: Table, given: BaseLayout | None, options: Options) -> Reading
 
 
 def _undoubted(readings: list[Reading], table: Table, options: Options) -> list[Reading]:
-    """Those that the content fits. Two layouts of the same columns are left to the caller."""
+    """The readings that fit the content. The caller chooses between layouts of the same columns."""
     if any(a.columns == b.columns for at, a in enumerate(readings) for b in readings[:at]):
         return readings
     doubts = []
@@ -139,7 +139,7 @@ def _missing_header(columns: list[Column]) -> ValueError:
 
 
 def _several(readings: list[Reading], table: Table) -> ValueError:
-    """One line for each, with the options that pick it."""
+    """Describe each possible reading in a line, with the options that select it."""
     if all(reading.columns == readings[0].columns for reading in readings):
         ways = ", or ".join(
             f"{option('layout', r.layout.name)} if {r.layout.meaning}" for r in readings
@@ -160,7 +160,7 @@ def _several(readings: list[Reading], table: Table) -> ValueError:
 
 
 def _shortest_choice(columns: list[Column], table: Table) -> str | list[str] | None:
-    """What `columns=` picks just these with: the start of their names if possible."""
+    """The shortest `columns=` that selects exactly these: a common prefix, if there is one."""
     names = [column.name for column in columns]
     shared = os.path.commonprefix(names)  # noqa: RUF071
     start = columns[0].heading.question or re.sub(r"[\W_]*[0-9]+$", "", shared).strip()

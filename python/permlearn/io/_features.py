@@ -52,7 +52,8 @@ def read_fixtures(
         elif found := find_sides(rest):
             sides = list(max(found, key=lambda one: one[0])[1])
         else:
-            sides = find_columns(table, like.columns[:2])  # It raises, and lists the columns.
+            # This raises an error that lists the columns.
+            sides = find_columns(table, like.columns[:2])
         return dict(zip([*like.columns[:2], *names], sides + others, strict=True))
 
     columns = load(path, options).select(select)

@@ -23,7 +23,7 @@ _COUNT_NAME = re.compile(
 
 
 class Places(Protocol):
-    """The rankings, before they take the form that was asked for."""
+    """The rankings as flat entries, before they become a dense or sparse result."""
 
     @property
     def names(self) -> Sequence[str]: ...
@@ -39,7 +39,7 @@ class Matches(NamedTuple):
     sides: Array
     """Two rows of items, with −1 for an empty cell."""
     shares: Floats
-    """The first side's, or NaN."""
+    """The first side's share of each result (1, 0.5 or 0), or NaN."""
     lines: Array
 
 
@@ -70,7 +70,7 @@ class BaseLayout(ABC):
         return []
 
     def claims(self, columns: list[Column]) -> int:
-        """For columns that the caller named: 0 if they are not this, 1 if they may be, 2 if so."""
+        """How well the caller's columns fit this layout: 0 for no, 1 for maybe, 2 for yes."""
         return 0
 
     def doubt(self, columns: list[Column], table: Table, options: Options) -> str:
@@ -82,7 +82,7 @@ class BaseLayout(ABC):
         return False
 
     def picks_from_all(self, columns: list[Column]) -> bool:
-        """Whether the file says that what a row leaves out was on offer, and is worse."""
+        """Whether each row chose from all the items, so that those it leaves out are worse."""
         headings = (f"{column.name} {column.heading.choice}".casefold() for column in columns)
         return not self.shows_few_items and all(
             re.search(r"choice|\bpref(erence|\b|\d|_)", one) for one in headings
@@ -131,7 +131,8 @@ def is_count(column: Column) -> bool:
         for text, value in zip(texts, numbers(texts, column.decimal)[0], strict=True)
         if np.isfinite(value) and value % 1
     ]
-    # "1.200" may be a count with a thousands mark, which reading it as a weight asks about.
+    # "1.200" may be a count with a thousands separator. Accept it here; reading the weights will
+    # ask.
     are_marked = "weight" not in key and all(
         re.fullmatch(r"[0-9]+[.,][0-9]{3}", text) for text in fractions
     )
@@ -139,7 +140,7 @@ def is_count(column: Column) -> bool:
 
 
 def refuse_summary_row(labels: Column) -> None:
-    """A last row that is labelled as a total."""
+    """Raise if the last row is labelled as a total."""
     last = len(labels.lines) - 1
     label = name_key(labels.take(slice(last, None)).texts[0])
     is_summary = re.fullmatch(r"((grand )?totals?|sum|average|mean):?", label)
@@ -148,7 +149,7 @@ def refuse_summary_row(labels: Column) -> None:
 
 
 def refuse_other_rows(columns: list[Column], others: Table) -> None:
-    """Where each row is a ranking: a row of totals, or a first row of units."""
+    """Raise if a table of rankings has a row of totals, or a first row of units."""
     for labels in others[:1]:
         refuse_summary_row(labels)
     if not all(
@@ -163,7 +164,7 @@ def refuse_other_rows(columns: list[Column], others: Table) -> None:
 
 
 def refuse_second_header(mentions: Mentions, column: Column, layout: str) -> None:
-    """A first row whose items are all its own, while each of the others recurs."""
+    """Raise if the first row is a second header: only its items never recur."""
     counts = None if mentions.repeats is None else np.bincount(mentions.repeats)[mentions.rows]
     uses = np.bincount(mentions.items, counts, len(mentions.names))
     first_row = 0 if mentions.repeats is None else mentions.repeats[0]

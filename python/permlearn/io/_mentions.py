@@ -1,4 +1,4 @@
-"""Mentions of items, which most layouts come down to, and the rankings made of them."""
+"""A *mention* is one item at one place of one ranking. Most layouts are read as mentions first."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Mentions:
     names: Sequence[str]
     n_rows: int
     blame: Callable[["Mentions", int, str], ValueError]
-    """Given these, a mention and what is wrong: the error that names the line and the value."""
+    """Builds the error for a bad mention, naming its line and value."""
     repeats: Array | None = None
     """For each ranking of the result, its row here; `None` if they are the same."""
 

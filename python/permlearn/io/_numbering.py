@@ -60,7 +60,7 @@ def are_mostly_ranks(ranks: Floats, most: int, share: float = 0.5) -> bool:
 
 
 def are_ticks(ranks: Floats) -> bool:
-    """Only 1 beside empty or 0, with several ticks in some row."""
+    """Whether these are tick boxes: only 1, 0 or empty, with several ticks in some row."""
     return bool(
         np.isin(ranks[~np.isnan(ranks)], (0, 1)).all() and (ranks == 1).sum(axis=1).max() > 1
     )
@@ -90,7 +90,7 @@ def require_direction(
             f'is no rank of {most} items. If it means "no answer", list it in {option("missing")}. '
             f"If the numbers are scores, {_ask_direction()}",
         )
-    # People number a few rankings carelessly, but ratings fit a ranking only now and then.
+    # A few rankings may be misnumbered, but ratings look like a ranking only occasionally.
     if options.higher_is_better is None and (
         found or are_scores or not are_mostly_ranks(ranks, most, 0.9)
     ):

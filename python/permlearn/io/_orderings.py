@@ -62,7 +62,7 @@ def _blame(column: Column, code: int, problem: str) -> ValueError:
 def _mentions(
     column: Column, rows: Array, items: Array, places: Array, names: list[str]
 ) -> Mentions:
-    """`rows` number the column's texts, which are in the order of its rows unless some recur."""
+    """Build the mentions. `rows` index the column's distinct texts, and not the table's rows."""
     n_texts = len(column.values)
     repeats = None if np.array_equal(column.codes, np.arange(n_texts)) else column.codes
     return Mentions(
@@ -77,7 +77,7 @@ def _mentions(
 
 
 def as_list(text: str) -> list[Any] | None:
-    """The list that a cell writes as JSON or as Python does. Nothing in it is run."""
+    """Parse a cell that holds a JSON or Python list. Nothing in it is executed."""
     if not (text.startswith("[") and text.endswith("]")):
         return None
     # NumPy leaves out the commas, and Python would join the names.

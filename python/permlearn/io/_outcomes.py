@@ -73,7 +73,10 @@ def as_flags(column: Column) -> Floats:
 
 
 def find_outcomes(sides: Sides, table: Table) -> list[list[Column]]:
-    """The likeliest columns to say who won, or pairs of scores. Several of them disagree."""
+    """The columns, or pairs of score columns, most likely to say who won.
+
+    More than one means a conflict.
+    """
     others, top = [c for c in table if c not in sides and c.sample], slice(SAMPLE_ROWS)
     sample = Sides(*(side.take(top) for side in sides))
     named: list[tuple[list[Column], Floats]] = []
@@ -114,7 +117,10 @@ def lead_by_scores(sides: Sides, *scores: Column) -> Floats:
 
 
 def lead_by_outcome(sides: Sides, outcome: Column, higher_is_better: bool | None) -> Floats:
-    """One way of writing must serve the whole column, and all that do must agree."""
+    """Read an outcome column.
+
+    One convention must fit all its cells, and all that fit must agree.
+    """
     readings = list(_readings(sides, outcome.coded(), True, False))
     whole = [leads for leads in readings if (leads != _UNREAD).all()]
     if not whole:
@@ -139,7 +145,7 @@ def lead_by_outcome(sides: Sides, outcome: Column, higher_is_better: bool | None
 
 
 def lead_of_winner(sides: Sides, others: Table) -> Floats:
-    """Where one column names the winner, unless another says that it was a draw."""
+    """The leads for `winner,loser` columns: 1, unless another column marks a draw."""
     leads = np.full(len(sides.first.codes), float(sides.lead or 1))
     for column in others:
         if re.fullmatch("(is )?(draw|tie)[dns]?", " ".join(heading_words(column.name))):
@@ -155,7 +161,8 @@ def lead_of_winner(sides: Sides, others: Table) -> Floats:
                 problem = f"says that the other side won. Name it last in {option('columns')}."
                 raise column.error(int(is_against.argmax()), problem)
     for pair in score_columns(sides, others):
-        # Ranking points are sometimes level too, but unlike a score they may favour the loser.
+        # Ranking points may also be equal, but unlike a match score they sometimes favour the
+        # loser.
         if not ((by_scores := lead_by_scores(sides, *pair)) * leads < 0).any():
             leads[by_scores == 0] = 0
     return leads
@@ -168,9 +175,9 @@ def _direction(sides: Sides, scores: Sides) -> int:
 
 
 def _readings(sides: Sides, outcome: Column, is_said: bool, only_names: bool) -> Iterator[Floats]:
-    """Each row's lead under each way of writing one. The last takes a number as the first's share.
+    """Each row's lead under every convention for outcomes. The last is the first side's share.
 
-    Words and numbers that could mean anything count only if it `is_said` to be the outcome.
+    Ambiguous words and numbers count only if the column is known to be the outcome (`is_said`).
     """
     keys = [re.sub("1[/⁄]2", "0.5", name_key(text)) for text in outcome.as_names()]
     values = [np.nan if key == "*" else number(key.replace(",", ".")) for key in keys]
@@ -204,7 +211,8 @@ def _readings(sides: Sides, outcome: Column, is_said: bool, only_names: bool) ->
     if initials[0] != initials[1] and (is_said or sides.are_opposites):
         yield by(partial(_by_words, initials))
     by_scores = by(_by_scores)
-    if is_said or (by_scores != -1).any():  # Ranges such as ages of 18-25 always rise.
+    # Ranges such as the ages 18-25 look like scores, but the second number is always larger.
+    if is_said or (by_scores != -1).any():
         yield by_scores
     if is_said:
         taken = {*marks, *(initials if sides.are_opposites else ())}

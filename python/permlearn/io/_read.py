@@ -33,7 +33,7 @@ _FIRST_LINES = {
     "arff": "'@relation NAME' as its first line",
 }
 _BYTES_PER_RANK = 24  # The places, the ranks made of them, and one working copy.
-# Left to itself, the reader keeps a table sparse beyond this many cells, if it is wide too.
+# With `sparse=None`, the result is sparse if it has more cells and more items than this.
 _LARGE_CELLS, _MANY_ITEMS = 5_000_000, 50
 
 
@@ -70,7 +70,8 @@ def read(source: Source, options: Options) -> RankingData:
     rankings = _rankings(found, features.index, options)
     is_dense = isinstance(rankings, pd.DataFrame)
     n_ranked = count_ranked(rankings.to_numpy()) if is_dense else rankings._lists.lengths
-    if layout == "preflib":  # A row that names one item would otherwise say nothing.
+    # Under "unknown", a row that names one item would say nothing, so these must be top-k lists.
+    if layout == "preflib":
         picks_from_all = bool((n_ranked == 1).any())
     unranked = options.unranked or ("last" if picks_from_all else "unknown")
     if unranked == "last" and ((n_ranked > 0) & (n_ranked < rankings.shape[1])).any():
@@ -92,14 +93,17 @@ def read_match_table(source: Source, options: Options) -> MatchTable:
 
 
 def _read(source: Source, options: Options, reserved: Sequence[str] = ()) -> _Read:
-    """No feature gets a name in `reserved`, which only a table of matches has."""
+    """Read the table.
+
+    Features are renamed to avoid `reserved`, the columns of a table of matches.
+    """
     if options.layout is not None:
         check_option(options.layout, "layout", [*LAYOUTS, *_FIRST_LINES])
     check_option(options.duplicates, "duplicates", ("raise", "first"))
     loaded = load(source, options)
     options, index, file_format = _for_format(options, loaded.format), loaded.labels, loaded.format
     table, counts, (layout, columns) = loaded.select(partial(_choose, options))
-    del loaded  # It holds the file's text.
+    del loaded  # Free the file's text.
     if options.higher_is_better and not layout.takes_scores:
         raise ValueError(
             f"The layout {layout.name} holds no scores. Leave {option('higher_is_better')} out."
@@ -173,7 +177,7 @@ def _for_format(options: Options, file_format: str) -> Options:
 
 
 def _choose(options: Options, table: Table) -> tuple[Table, list[Column], Reading]:
-    """The table without its counts and its missing values, the counts if any, and the reading."""
+    """Returns the table without its counts and missing-value codes, the counts, and the reading."""
     counts = [column for column in table if column.heading.is_weight]
     if options.weights is not None and options.weights is not False:
         [named] = find_columns(table, [str(options.weights)])

@@ -60,7 +60,7 @@ class Sides(NamedTuple):
 
 
 def find_sides(table: Table) -> list[tuple[tuple[bool, ...], Sides]]:
-    """Each two columns that may name opponents, after a key that is larger for likelier ones."""
+    """Each pair of columns that may name opponents, with a key that is larger if likelier."""
     found: list[tuple[tuple[bool, ...], Sides]] = []
     filled = [column for column in table[:_MOST_COLUMNS] if column.sample]
     for sides in map(Sides._make, combinations(filled, 2)):

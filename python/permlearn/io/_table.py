@@ -23,7 +23,8 @@ Record: TypeAlias = tuple[int, list[str]]  # The line on which a row starts, and
 UNNAMED = "Unnamed: "
 SAMPLE_ROWS = 200
 _LARGEST_EXACT_INTEGER = 2**53
-_IDENTIFIER = r"^(0[0-9]+|[0-9]{16,})$"  # As a number, it would lose digits.
+# Numbers with a leading zero, or with 16 digits or more, would lose digits, so they stay text.
+_IDENTIFIER = r"^(0[0-9]+|[0-9]{16,})$"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Heading:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i holds `values[codes[i]]`, so that a text that recurs need only be read once."""
+    """Row i holds `values[codes[i]]`, so that a repeated text is parsed only once."""
 
     heading: Heading
     values: Any
@@ -142,9 +143,12 @@ class Column:
 
     @cached_property
     def _plain_numbers(self) -> Floats | None:
-        """The values, if Arrow can read them all, which is far faster than a look at each."""
+        """The values as numbers, if Arrow can cast them all.
+
+        That is far faster than parsing each.
+        """
         if self.decimal == "." and len(self.values) <= SAMPLE_ROWS:
-            # In a wide table, the number of calls is what takes the time.
+            # Cast as few times as possible, since in a wide table the calls dominate the time.
             with suppress(pa.ArrowInvalid):
                 return np.asarray(self.values.cast(pa.float64()).to_numpy())
         if not all(_cells.number(text, self.decimal) is not None for text in self.sample[:3]):
@@ -156,7 +160,8 @@ class Column:
             values = pc.replace_substring(values, ",", ".")
         with suppress(pa.ArrowInvalid):
             if len(values) > SAMPLE_ROWS:
-                values[:SAMPLE_ROWS].cast(pa.float64())  # Failing on a whole column is slow.
+                # Try a sample first, since failing on a whole column is slow.
+                values[:SAMPLE_ROWS].cast(pa.float64())
             return np.asarray(values.cast(pa.float64()).to_numpy(zero_copy_only=False))
         return None
 
@@ -245,7 +250,8 @@ class Column:
         for code in np.flatnonzero(bad):
             if (place := _cells.place(self.texts[code])) is not None:
                 values[code], bad[code] = place, False
-        if self._plain_numbers is None:  # A formula that failed does not leave an item unranked.
+        # A formula's error value must raise, and not read as unranked.
+        if self._plain_numbers is None:
             bad |= np.isin(self.texts, _cells.FAILED_FORMULAS)
         self.refuse(
             bad | np.isinf(values),

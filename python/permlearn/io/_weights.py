@@ -21,7 +21,7 @@ def as_weight(column: Column) -> Column:
 
 
 def with_counts_marked(found: Found, options: Options) -> Found:
-    """A column that is named like a count is one, if the table lists each distinct ranking once."""
+    """Use a column that is named like a count as the weights, if no ranking repeats."""
     counts = [column for column in found.others if is_count(column)]
     if not counts:
         return found

@@ -132,6 +132,6 @@ class SummedKernel(RankingKernel):
                 f"{name} must have shape {expected} for rankings of {n_items} items; "
                 f"got {array.shape}."
             )
-        # Normalising cancels the scale, so remove it before its square can overflow.
+        # Normalising cancels the scale, so divide it out first, before its square can overflow.
         exponent = np.frexp(abs(array).max())[1] if self.normalize else 0
         return np.ldexp(array, -exponent)

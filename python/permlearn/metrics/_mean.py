@@ -11,7 +11,7 @@ from permlearn._utils.params import check_flag, check_sample_weight
 from permlearn._utils.tables import check_same_rows, row_labels
 from permlearn._utils.typing import Array
 
-# For each row, a total and the size that it is a share of. A size of 0 means nothing to judge.
+# Returns each row's total, and the count that normalises it. Rows with the count 0 are skipped.
 _RowMetric = Callable[[Array, Array], tuple[Array, Array]]
 
 

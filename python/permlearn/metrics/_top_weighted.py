@@ -94,19 +94,20 @@ def _overlap_rows(true: Array, predicted: Array, p: float) -> tuple[Array, Array
     lengths = np.array([(~np.isnan(side)).sum(axis=1, keepdims=True) for side in (true, predicted)])
     short, long = np.maximum(lengths.min(axis=0), 1), np.maximum(lengths.max(axis=0), 1)
     overlaps, depths = _expected_overlaps(true, predicted), np.arange(1, true.shape[1] + 1)
-    # Past its end, the short list is taken to go on agreeing as it has so far.
+    # Beyond its end, the shorter list is assumed to keep the overlap that it has so far.
     so_far = np.take_along_axis(overlaps, short - 1, axis=1) / short
     agreements = (overlaps + so_far * np.maximum(depths - short, 0)) / depths
-    # The last depth stands for all that follow it.
+    # The last depth also takes the weight of all deeper ones.
     shares = p ** (depths - 1.0) * np.where(depths < long, 1 - p, depths == long)
     return (agreements * shares).sum(axis=1).clip(0, 1), 1.0 * (lengths[0, :, 0] > 0)
 
 
 def _expected_overlaps(first: Array, second: Array) -> Floats:
-    """For each depth d, how many items are expected to be in the top d of both lists.
+    """For each depth d, the expected number of items in the top d of both lists.
 
-    On each side an item is surely in once its tie has ended, and before that in by the chance that
-    all of the tie at depth d shares. The sides are independent, so the four cases add.
+    In each list, an item is certainly in the top d if its tie ends by d. The items of the tie that
+    spans d all have the same probability. The lists are independent, so the four combinations add
+    up.
     """
     on_both, depths = ~np.isnan(first) & ~np.isnan(second), np.arange(1, first.shape[1] + 1)
     cases: list[list[tuple[Ints, Ints, Floats | int]]] = []

@@ -123,7 +123,10 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
         return self
 
     def _warn_of_data(self) -> None:
-        """Of what the data leave open. Callers inside the package have their own words for it."""
+        """Warn of what the data leave undetermined.
+
+        Internal callers skip this, and write their own notes.
+        """
 
     def _check_supported(self, lists: Lists, weights: Floats) -> None:
         """Refuse rankings that the model has no probability for."""
@@ -166,7 +169,7 @@ class Component(RankingModel):
     """A model that can be mixed. Copies share arrays, so fitting never edits one in place."""
 
     def __copy__(self) -> Self:
-        """Without the work of pickling, since a mixture makes thousands."""
+        """Retune the settings that these components share. Returns whether they changed."""
         twin = object.__new__(type(self))
         twin.__dict__ = dict(vars(self))
         return twin
@@ -188,7 +191,7 @@ class Component(RankingModel):
 
     @abstractmethod
     def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
-        """Move from the fit to all the data to a random start."""
+        """Perturb the pooled fit into a random starting point for EM."""
 
     @abstractmethod
     def _refit(self, lists: Lists, weights: Floats) -> bool:

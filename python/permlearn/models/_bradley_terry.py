@@ -209,7 +209,8 @@ class BradleyTerry(TableModel):
         self._check_sides(table, players)
         teams = np.full((n, 2, max(side.shape[1] for side in sides)), -1, np.int32)
         teams[:, 0, : sides[0].shape[1]], teams[:, 1, : sides[1].shape[1]] = sides
-        if teams.min() < 0:  # Teams of equal size are then alike, whichever cells are empty.
+        # Move empty cells to one end, so that teams of equal size fill the same slots.
+        if teams.min() < 0:
             teams = -np.sort(-teams, axis=2)
             teams = teams[:, :, (teams >= 0).any(axis=(0, 1))]
         is_lost = shares == 0

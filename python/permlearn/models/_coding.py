@@ -18,7 +18,7 @@ from permlearn.models._table import Table
 class ItemCoding(Part, stored_as="item_coding"):
     columns: list[Hashable]
     is_prefixed: bool
-    """Whether a name starts with its column, as driver 1 and constructor 1 need."""
+    """Whether item names are prefixed by their column, to tell driver 1 from constructor 1."""
     names: list[Any]
 
     @classmethod

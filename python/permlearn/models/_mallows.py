@@ -1,4 +1,4 @@
-"""A central order, from which rankings stray by Kendall distance."""
+"""The Mallows model: rankings scatter around a central order, by Kendall distance."""
 
 import numpy as np
 from scipy.optimize import brentq
@@ -12,7 +12,8 @@ from permlearn._utils.typing import Floats, Ints
 from permlearn.datasets import make_mallows
 from permlearn.models._base import Component
 
-# In a mixture, a component with no spread at all could never win another ranking.
+# A mixture component with zero dispersion would give every other ranking the probability 0, for
+# good.
 _LEAST_MIXED_DISPERSION = 1e-12
 # A start must be peaked enough to tell rankings apart, even where the pooled fit is flat.
 _START_DISPERSION = 0.7
@@ -100,7 +101,8 @@ class Mallows(Component):
         self.center_, distance, _, self.optimal_ = found.only()
         rows, sizes = _tied_groups(lists)
         reaching = np.bincount(sizes, weights[rows], lists.n_items + 1)[::-1].cumsum()[::-1][1:]
-        # Rows that order nothing fit every dispersion, and give no ground for preferring an order.
+        # Rows that order no pair have the same likelihood under any dispersion, so use the uniform
+        # one.
         self.dispersion_ = 1.0
         if lists.orders_items().any():
             best = _best_dispersion(distance / weights.sum(), reaching / weights.sum())
@@ -142,11 +144,12 @@ def _tied_groups(lists: Lists) -> tuple[Ints, Ints]:
 
 
 def _best_dispersion(distance: float, reaching: Floats) -> float:
-    """Where the mean distance equals its expectation. `reaching[j]` counts a row's ties above j.
+    """Solve for the dispersion φ at which the mean distance equals its expectation.
 
-    The derivative of the j-th factor's logarithm by ln φ is the mean of a geometric variable cut
-    off below j. Every row has each factor once below the line, and once above it for each tie
-    that is large enough.
+    `reaching[j]` is a row's mean number of ties of more than j items. The derivative of the log of
+    the normaliser's j-th factor by ln φ is the mean of a geometric variable truncated below j. Each
+    factor is once in a row's denominator, and once in its numerator for each tie that is large
+    enough.
     """
     values = np.arange(len(reaching))
 

@@ -20,9 +20,9 @@ from permlearn._utils.warn import warn
 from permlearn.models._base import Component, RankingModel
 from permlearn.models._plackett_luce import PlackettLuce
 
-# Every row keeps this log share in every component, so that none is fitted to nothing.
+# A floor on each row's log membership in each component, so that no component is ever empty.
 _LEAST_LOG_SHARE = -40.0
-# A row with less in a component does not hold its scores back: EM would go on to shed it.
+# Rows with a lower log membership are ignored when checking that a component's scores stay finite.
 _OWN_LOG_SHARE = -15.0
 # Starts are compared at this tolerance, and only the best goes on to `tol`.
 _ROUGH = 1e-6
@@ -38,7 +38,7 @@ class _State(NamedTuple):
     memberships: Floats
     """The log of the chance that each row is from each component."""
     value: float
-    """The log-likelihood less the penalties, for a unit of weight."""
+    """The penalised log-likelihood, divided by the total weight."""
     n_iter: int = 0
     converged: bool = False
 
@@ -193,7 +193,8 @@ class Mixture(SettableDefaults, RankingModel):
         best = max(starts, key=lambda state: state.value)
         for _ in range(_MOST_RETUNINGS):
             has_changed = best.components[0]._retune(best.components, best.shares)
-            # One step under the new prior, so that the value to improve on is its own.
+            # Take one EM step under the new prior, so that later values are comparable with this
+            # one.
             best = _step(best, best.memberships, lists, weights)._replace(n_iter=best.n_iter)
             if not has_changed:
                 break

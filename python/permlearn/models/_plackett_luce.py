@@ -306,7 +306,8 @@ class PlackettLuce(Component):
         self.log_likelihood_ = found.evaluation.value + penalty
         self._rankings = as_sparse(replace(likelihood.lists, index=None))
         self._counts = likelihood.weights
-        self._n_ranked: Floats | None = None  # Models from 0.2.0 may have their own.
+        # A model stored by 0.2.0 may set this. Otherwise it is computed from the rows.
+        self._n_ranked: Floats | None = None
         self._cache = {"penalty": penalty}
         return found.converged
 
@@ -338,7 +339,8 @@ class PlackettLuce(Component):
         self._parameters = self._parameters + noise * (np.arange(len(noise)) < lists.n_items)
         shared = self._objective(lists, weights)
         if self._is_anchored:
-            # Opposite blocs cancel in the pooled fit, whose prior would then hold every score at 0.
+            # Opposite blocs cancel in the pooled fit, so its prior is too strong for the
+            # components. Weaken it.
             loosened = min(self.alpha_, 1.0), min(self.opponent_alpha_, 1.0)
             shared = shared.with_prior(alpha=loosened[0], opponent_alpha=loosened[1])
         self._cache = {"shared": shared, "penalty": 0.0}
@@ -348,7 +350,7 @@ class PlackettLuce(Component):
             return False
         shared: Objective = self._cache["shared"]
         priors = [copy(one)._tuned(shared.with_weights(one._counts)).prior for one in components]
-        # The components' variances average, and a precision is the inverse of one.
+        # Average the components' prior variances, and invert that for the precision.
         alpha = float(1 / (shares @ [1 / prior.alpha for prior in priors]))
         opponent_alpha = min(prior.opponent_alpha for prior in priors)
         for one in components:
@@ -372,5 +374,5 @@ class PlackettLuce(Component):
     def _sample(self, count: int, rng: np.random.RandomState) -> Ints:
         if self.tie_weights_:
             return davidson.draw(self.scores_, self.tie_weights_, count, rng)
-        # Sorting the scores plus Gumbel noise is drawing by worth (Yellott 1977).
+        # Sorting the scores plus Gumbel noise samples from Plackett–Luce (Yellott 1977).
         return ranks_by_score(self.scores_ + rng.gumbel(size=(count, len(self.scores_))))

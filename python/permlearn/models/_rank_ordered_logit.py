@@ -278,8 +278,9 @@ class RankOrderedLogit(TableModel):
             self._items = ItemCoding([], False, [])
             return np.empty((len(entries.table), 0), np.int32)
         self._items, teams = ItemCoding.learn(entries.table, columns)
-        # "player 1" and "player 2" name the same people. A driver and a constructor are two items
-        # even under one name, which shows when both are in one contest.
+        # Columns such as "player 1" and "player 2" share one set of items. But a driver and a
+        # constructor with the same name are different items, which shows when both are in one
+        # contest.
         stems = {re.sub(r"[\W_]*(\d+|(?<=[\W_])[a-z])$", "", str(name).lower()) for name in columns}
         if len(stems) > 1:
             keys = entries.contests[:, np.newaxis] * len(self._items.names) + teams
@@ -315,7 +316,7 @@ def _sorted_entries(table: Table, contests: Ints, ranks: Floats, weights: Floats
 def _refuse_twins(
     entries: _Entries, teams: Array, covariates: Floats, columns: list[Hashable]
 ) -> None:
-    """An item may be in a contest twice, at two prices say, but not with nothing to tell apart."""
+    """Refuse an item that is in a contest twice, unless a covariate such as its price differs."""
     is_twin = pd.DataFrame(np.column_stack([entries.contests, teams, covariates])).duplicated()
     if is_twin.any():
         at = int(is_twin.argmax())

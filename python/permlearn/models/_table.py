@@ -33,7 +33,7 @@ def as_list(names: Any) -> list[Hashable]:
 class Table:
     frame: pd.DataFrame
     rows: Ints
-    """The positions of the rows that are read, in the order in which they are."""
+    """The positions of the rows to read, in reading order."""
 
     @classmethod
     def of(cls, X: Any) -> "Table":
@@ -109,7 +109,8 @@ class Table:
         distinct = self.labels(name)[1]
         if isinstance(column.dtype, pd.CategoricalDtype):
             return list(distinct.sort_values())
-        # Numbers with a stray word are refused as numbers, which names that word.
+        # A mostly numeric column with a stray word is read as numbers, so that the error names that
+        # word.
         n_numbers = np.isfinite(_as_numbers(distinct.to_series())).sum()
         is_text = n_numbers < len(distinct) and n_numbers <= max(len(distinct) / 2, 2)
         return natural_order(distinct) if is_text else None
@@ -132,7 +133,8 @@ class Table:
             return _DIGITS if are_dates else NUMBERS
         if not isinstance(distinct[0], str) or np.isfinite(_as_years(distinct[:1], _ISO)).all():
             return _ISO
-        with warnings.catch_warnings(action="ignore"):  # That a date has its day elsewhere.
+        # pandas warns when a guessed format contradicts `dayfirst`.
+        with warnings.catch_warnings(action="ignore"):
             guesses = {guess_datetime_format(distinct[0].strip(), first) for first in (False, True)}
         # A year that comes first is followed by the month.
         formats = sorted(one for one in guesses if one and not one.startswith(("%Y/%d", "%Y.%d")))

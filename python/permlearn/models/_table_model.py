@@ -28,7 +28,7 @@ from permlearn._utils.warn import warn
 from permlearn.models._coding import CovariateCoding, ItemCoding
 from permlearn.models._table import NUMBERS, Table, as_dates
 
-# A curvature below this share of one contest's weight is what rounding leaves of none.
+# A curvature below this share of one contest's weight is rounding error, and counts as 0.
 _NO_CURVATURE = 1e-7
 
 
@@ -41,7 +41,7 @@ class TableModel(Stored, BaseEstimator):
     n_jobs: int | None
 
     _CONSTANT: ClassVar[str]
-    """What is wrong with a covariate that has no differences within any contest."""
+    """The reason given when a covariate does not vary within any contest."""
 
     _items: ItemCoding
     _covariates: CovariateCoding
@@ -156,7 +156,7 @@ class TableModel(Stored, BaseEstimator):
         return n_threads(self.n_jobs)
 
     def _start_fit(self) -> tuple[ContestFit, ItemCoding] | None:
-        """Check the settings. Returns what a warm start goes on from."""
+        """Check the settings. Returns the previous fit, if this is a warm start."""
         check_auto(self.alpha, "alpha")
         if check_auto(self.drift, "drift") and self.time is None:
             raise ValueError(f"drift={self.drift!r} needs time=, the column of dates.")
@@ -239,7 +239,7 @@ class TableModel(Stored, BaseEstimator):
         return fit
 
     def _refuse_separation(self, fit: ContestFit, objective: Objective, converged: bool) -> None:
-        """Without a penalty, a parameter that decides some results outright grows without end."""
+        """Raise if the data are separable, so that an unpenalised parameter diverges."""
         least = _NO_CURVATURE * fit.contests.weights.min()
         if converged and objective(fit.point).curvature.min() > least:
             return

@@ -19,7 +19,8 @@ from permlearn._utils.params import check_flag
 from permlearn._utils.tables import as_pandas, check_same_rows, row_labels, without_masks
 from permlearn._utils.typing import Array
 
-# The places of a winner and a loser as one word, which fills a table several times faster.
+# The places of a winner and a loser packed into one word, which fills the array several times
+# faster.
 _WON = np.array([1, 2], np.uint32).view(np.uint64)[0]
 
 
@@ -155,7 +156,7 @@ def from_comparisons(
 
 
 def _coded(side: Any, label: str) -> tuple[Array, Array, pd.Index]:
-    """One side of the matches: a code for each, the codes in use, and the items they stand for."""
+    """Factorise one side of the matches: each row's code, the codes in use, and their items."""
     if isinstance(side, str | bytes | set | Mapping) or not np.iterable(side):
         raise ValueError(f"{label} must list an item for each comparison; got {side!r}.")
     side = without_masks(side) if np.ma.isMaskedArray(side) else side

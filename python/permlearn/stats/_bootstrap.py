@@ -18,7 +18,8 @@ from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
-# Resampled scores are fitted this closely, and ten times as much noise settles their dead heats.
+# Resamples are fitted to this tolerance. Random noise of ten times that size breaks ties between
+# their scores.
 _SCORE_TOLERANCE, _MOST_STEPS = 1e-4, 500
 
 
@@ -27,7 +28,7 @@ class Draws(NamedTuple):
 
     ranks: Array
     groups: Array
-    """Equal for the items that the resample's rows connect."""
+    """The connected components of each resample."""
 
 
 class Bootstrap:
@@ -41,10 +42,10 @@ class Bootstrap:
     ) -> None:
         self.method, self.rng, self.n_jobs = str(found.result.method), rng, n_jobs
         self.gaps: list[float] = []
-        """Of the resamples that were not proved optimal."""
+        """The optimality gaps of the resamples that were not proved."""
         lists, counts = found.part.rankings.lists(), found.part.weights
         rows = np.flatnonzero(weigh_only(counts, lists.compares_items()))
-        # In one form, so that a seed draws the same rows from dense and sparse rankings.
+        # Use the canonical form, so that a seed draws the same rows from dense and sparse input.
         lists, counts = replace(lists.take(rows).shortest(), names=None, index=None), counts[rows]
         self._by_cluster: Any = None
         if clusters is None:
@@ -82,7 +83,7 @@ class Bootstrap:
         is_complete = self.lists.n_ranked() == k
         for _ in range(n_resamples):
             weights = self._resampled_weights()
-            # Every method settles a dead heat by the order of the columns.
+            # Every method breaks ties by column order, so shuffle the columns for each resample.
             shuffle = self.rng.permutation(k).astype(np.uint32)
             found.append(self._refit(weights, shuffle))
             shuffles.append(shuffle)

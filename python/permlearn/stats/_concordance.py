@@ -19,9 +19,9 @@ from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Floats
 from permlearn.stats._results import TestResult
 
-# With fewer rows than this for each item, χ² is a poor guide, and the rows are shuffled. That is
-# quick up to this many entries, and needless where χ², which errs high in its far tail, is below
-# what the shuffles resolve.
+# With fewer rows than this for each item, the χ² approximation is poor, so a permutation test is
+# used. It is skipped beyond this many entries, and where the χ² p-value, which is conservative in
+# its tail, is smaller than the shuffles can resolve.
 _FEW_ROWS, _MOST_SHUFFLED_ENTRIES, _SHUFFLES, _RESOLVED = 10, 2000, 9999, 1e-3
 
 
@@ -78,7 +78,7 @@ def concordance(batch: Batch, weights: Floats) -> TestResult:
     )
     pvalue = float(chdtrc(freedom, statistic))
     if are_counts(weights) and freedom == 1 and batch.n_ranked().max() == 2:
-        # Each row is a coin's toss, and the statistic is (heads − tails)² over the tosses.
+        # With two items this is the sign test: each row is a coin toss.
         n = int(weights.sum())
         pvalue = min(2 * float(bdtr(round((n - np.sqrt(statistic * n)) / 2), n, 0.5)), 1.0)
     elif (
@@ -92,7 +92,7 @@ def concordance(batch: Batch, weights: Floats) -> TestResult:
 
 
 def _friedman(batch: Batch, weights: Floats) -> tuple[float, int]:
-    """The squares of the items' summed margins, over those within the rows, which ties shrink."""
+    """Friedman's statistic: the squared total margins, over the squared margins in rows."""
     lists, k, shares = batch.lists(), batch.n_items, weights / weights.sum()
     squares = np.bincount(lists.rows, (k + 1 - 2 * lists.mid_ranks()) ** 2, len(lists))
     within = shares @ (squares + (k - lists.lengths) * lists.lengths**2.0)
@@ -106,7 +106,8 @@ def _skillings_mack(batch: Batch, weights: Floats) -> tuple[float, int]:
     scaled, covariance = _scaled_ranks(lists, weights / weights.max())
     sums = sum_by(lists.columns, (weights / weights.max())[lists.rows] * scaled, lists.n_items)
     solved = sums
-    if abs(sums).max() > 1e-12 * abs(scaled).max():  # Rounding alone would not be in Σ's range.
+    # Sums that are only rounding error would not lie in the range of the singular Σ.
+    if abs(sums).max() > 1e-12 * abs(scaled).max():
         solved = solve_linear(covariance.__matmul__, sums, by_diagonal(covariance.diagonal), 1e-9)
     return float(weights.max() * (sums @ solved)), int(lists.n_items - groups.max() - 1)
 

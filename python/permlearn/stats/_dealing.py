@@ -1,6 +1,6 @@
-"""Deals the rows to the groups at random, as a permutation test does.
+"""Reassigns the rows to the groups at random, for a permutation test.
 
-A deal is a table of how often each group holds each distinct ranking.
+One such assignment, a *deal*, is a table of how often each group has each distinct ranking.
 """
 
 from typing import NamedTuple
@@ -26,9 +26,9 @@ class Rows(NamedTuple):
 
 
 class Dealer:
-    """Observations change groups only within their stratum.
+    """Draws deals. Observations change groups only within their stratum.
 
-    A cluster that lies in one group is dealt whole. One that spans several is a stratum.
+    A cluster that lies in one group moves as a whole. One that spans several is a stratum.
     """
 
     def __init__(

@@ -101,7 +101,7 @@ def resampled_columns(
     found: Consensus, bootstrap: Bootstrap, draws: Draws, confidence: float
 ) -> dict[str, Array]:
     ranks, is_kept, is_first = found.result.ranks, found.part.is_kept, draws.ranks == 1
-    # An item that no row ranks could stand anywhere, and takes no place from the others.
+    # An item that no row ranks gets the widest interval, and does not shift the others.
     best, worst, wins = np.ones_like(ranks), np.full_like(ranks, len(ranks)), np.zeros(len(ranks))
     best[is_kept], worst[is_kept] = rank_intervals(bootstrap, draws, confidence)
     wins[is_kept] = (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0)
@@ -124,7 +124,8 @@ def tabulate(
 def _plain_columns(lists: Lists, weights: Floats) -> dict[str, Array]:
     k, rows, n_ranked = lists.n_items, lists.rows, lists.times_ranked(weights)
     weights = weights * lists.compares_items()
-    # Every item gets the rank of those that a row ties last, and the listed ones the difference.
+    # To stay linear in the entries, give every item each row's last rank, and then correct the
+    # listed ones.
     last = (lists.lengths + 1 + k) / 2 * lists.rest_last
     sums = np.bincount(lists.columns, weights[rows] * (lists.mid_ranks() - last[rows]), k)
     is_first = lists.places == 1

@@ -116,7 +116,7 @@ def compare_groups(
         return overall, items.statistics(flat, excess).reshape(*sizes.shape, -1).sum(axis=1)
 
     [statistic], [by_item] = statistics(observed[np.newaxis])
-    # Deals that equal the observed one must count, whatever their rounding.
+    # A deal whose statistic equals the observed one must count, despite rounding.
     slack = 1e-13 * norms(np.eye(1, shape[1]))[0] / totals.sum()
     as_extreme, items_as_extreme = 1, np.ones(rankings.n_items)
     for part in row_chunks(n_resamples, 4 * shape[0] * (shape[1] + rankings.n_items)):
@@ -148,7 +148,7 @@ def number_groups(groups: Any, batch: Batch, is_answer: Mask) -> tuple[list[Any]
 
 
 def _designs(distinct: Floats, observed: Array) -> Ints:
-    """Number the rankings by which items they were offered, as far as the data show that."""
+    """Number the strata: sets of rankings that appear to have been offered the same items."""
     are_matches = count_ranked(distinct).max() == 2
     offered = np.isnan(
         distinct if are_matches else distinct[:, _unevenly_ranked(distinct, observed)]

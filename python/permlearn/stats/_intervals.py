@@ -1,11 +1,13 @@
 """Each item's best and worst rank, from the consensus of each resample.
 
-Percentiles of an item's rank are too narrow in a close race. The true best of several near-equals
-may look the worst, and then almost never wins a resample, for it must pass them all at once. So an
-item is also allowed every place that is not taken by one that is surely ahead of it, or behind.
+Percentile intervals of a rank are too narrow in a close race. The true best of several near-equals
+may look the worst, and then rarely wins a resample, since it must pass them all at once. So an
+item's interval also covers every rank that is not taken by an item significantly ahead of it or
+behind it.
 
-The bootstrap is also too sure of few units: if they agree, so does every resample. But m units
-agree on a dead heat with a chance of 2⁻ᵐ, so nothing is sure until that is below the tail.
+The bootstrap is also overconfident with few units: if they agree, so does every resample. For two
+equal items, m units agree with the probability 2⁻ᵐ, so no order is claimed until that is below the
+interval's tail probability.
 """
 
 import math
@@ -24,7 +26,7 @@ from permlearn.stats._bootstrap import Bootstrap, Draws
 # Comparing every two items in every resample takes about a second at this many. Beyond it, an item
 # is surely ahead of another if their percentiles do not overlap.
 _MOST_PAIRED = 1000
-# These place two items by their own meetings, however often each has met others.
+# These methods order two items by their direct comparisons, so only those count as evidence.
 _BY_MAJORITY = ("kemeny", "weak_order", "copeland")
 
 

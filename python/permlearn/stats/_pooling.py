@@ -16,7 +16,7 @@ def check_kernel(kernel: Any, *sides: Rankings) -> Any:
     if not callable(kernel):
         raise ValueError(f"kernel must be a kernel such as MallowsKernel(); got {kernel!r}.")
     if isinstance(kernel, RankingKernel):
-        # Here, so that an error names the caller's row and not one of the pooled rankings.
+        # Check each side first, so that an error names the caller's row and not a pooled one.
         for side in sides:
             kernel._as_supported(side)
     return kernel

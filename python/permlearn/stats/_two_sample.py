@@ -91,7 +91,7 @@ def two_sample_test(
         return np.asarray(np.maximum((contrast @ gram * contrast).sum(axis=1), 0))
 
     observed = float(statistics(dealer.observed[:1])[0])
-    # Splits that equal the observed one must count, whatever their rounding.
+    # A split whose statistic equals the observed one must count, despite rounding.
     threshold = observed * (1 - 1e-10) - 1e-14 * gram.diagonal().max() / n_small
     splits = _splits(dealer, n_resamples, as_generator(random_state))
     are_extreme = np.concatenate([statistics(chunk) >= threshold for chunk in splits])

@@ -81,7 +81,8 @@ pub fn plackett_luce(
         None => Ties::AnyOrder,
     };
     let likelihood = Likelihood { lists: lists.lists()?, weights: read(&weights)?, ties };
-    let out = Output { rows: write(&mut out.0)?, slopes: write(&mut out.1)?.as_chunks_mut().0 };
+    let out =
+        Output { rows: write(&mut out.0)?, derivatives: write(&mut out.1)?.as_chunks_mut().0 };
     let (py, scores) = (scores.py(), read(&scores)?);
     run(py, threads, |runner| match by_entry {
         true => likelihood.of_entries(scores, out, runner),

@@ -9,7 +9,7 @@ use crate::{Result, Runner};
 
 /// Costs closer than this share of the total regret are not told apart.
 pub(super) const TOLERANCE: f64 = 1e-12;
-/// The most total regret, where the regrets have no common step. Sums stay exact in `f64` too.
+/// The total regret is scaled to this if the regrets have no common step. Sums stay exact in `f64`.
 const FINE_TOTAL: f64 = (1u64 << 50) as f64;
 
 pub(super) struct Block {

@@ -71,7 +71,7 @@ pub(super) fn share_of_time(deadline: Option<Instant>, parts: usize) -> Option<I
     })
 }
 
-/// The work of a step that jumps about in n × n tables: `in_cache` while n is at most `fits`, and
+/// The work of a step with random access to n × n tables: `in_cache` while n is at most `fits`, and
 /// `per_doubling` more each time that n doubles from there. The callers' figures were timed on
 /// random problems of 100 to 2,400 items.
 pub(super) fn scattered(n: usize, fits: usize, in_cache: usize, per_doubling: usize) -> usize {

@@ -11,7 +11,7 @@ pub(super) struct Component {
     pub n: usize,
     /// In input units, laid out as in a [`Block`].
     pub regrets: Vec<f64>,
-    /// The least margin between two items that is more than rounding.
+    /// The smallest margin between two items that is not rounding error.
     pub finest: f64,
 }
 
@@ -21,7 +21,7 @@ pub(super) struct Part {
     regret: f64,
     pub bound: f64,
     pub proved: bool,
-    /// Whether the proof was too coarse to see the finest margin.
+    /// Whether the proof's resolution was coarser than the smallest margin.
     pub is_blurred: bool,
 }
 
@@ -38,7 +38,8 @@ impl Part {
 impl Component {
     pub(super) fn solve(&self, settings: &Settings, budget: &mut Budget) -> Result<Part> {
         let (runner, mut best) = (budget.runner, None::<Part>);
-        // With fewer small regrets than this, a gap is chance and they matter little to the search.
+        // A gap with fewer small regrets than this below it may be chance, and hardly affects the
+        // search.
         for gap in tiers::gaps(&self.regrets, self.n / 2, runner)? {
             let shrunk = match gap.compressed(&self.regrets, runner)? {
                 Some(shrunk) => shrunk,

@@ -240,7 +240,8 @@ impl Solver {
             if is_free {
                 return Ok(number + 1);
             }
-            // Whole blocks are stored, since a block cannot be loaded soon after a part of it is.
+            // Store whole blocks: a vector load just after a narrower store to the same place
+            // stalls.
             let (block, lane) = (column / 4, zero.load(&ONE_LANE[column % 4]));
             distances[block] = zero.load(&distances[block]).max(lane).values();
             open_prices[block] = zero.load(&open_prices[block]).min(zero.sub(lane)).values();

@@ -38,7 +38,8 @@ pub fn solve_orderings(
     ensure_shape(ranks, n_problems, k)?;
     let mut solutions = collected((0..n_problems).map(|_| None::<Solution>))?;
 
-    // Under a time limit each problem first gets an equal share, and the unproved what is left.
+    // Under a time limit, each problem first gets an equal share. The unproved ones then share the
+    // rest.
     for pass in 0..=usize::from(deadline.is_some() && n_problems > 1) {
         let is_open = |solution: &Option<Solution>| !solution.is_some_and(|s| s.optimal);
         let rows = problems.chunks(width).zip(ranks.chunks_mut(k));

@@ -55,7 +55,7 @@ impl Problem {
         [forward - least, backward - least, tie - least]
     }
 
-    /// The least that the pairs can cost one by one, less the most that rounding added to it.
+    /// The sum of each pair's least cost, less a bound on the rounding error of that sum.
     fn floor(&self, runner: &Runner) -> Result<f64> {
         let (mut total, mut size) = (0.0, 0.0);
         runner.for_pairs(self.k, |i, j| {
@@ -75,7 +75,7 @@ impl Problem {
             if self.ties {
                 (regrets[(n + a) * n + b], regrets[(n + b) * n + a]) = (tie, tie);
             }
-            // A margin at the last bits of its own two weights is only their rounding.
+            // A margin in the last bits of its two weights is only rounding error.
             let margin = (forward - backward).abs();
             let is_real = margin > 1e-14 * self.preferences[items[a] * self.k + items[b]].abs();
             finest = lesser(if is_real { margin } else { f64::INFINITY }, finest);
@@ -174,7 +174,8 @@ impl Solver {
                 is_tight &= part.proved && !part.is_blurred;
             }
         }
-        // The bound is summed from below. Taking a gap from a huge cost would cancel.
+        // Sum the bound from its parts, since subtracting a gap from a huge cost would lose
+        // precision.
         let cost = problem.cost(&self.ranks);
         let bound = if is_tight { cost } else { cost.min(problem.floor(budget.runner)? + bound) };
         Ok(Solution { cost: cost / factor, lower_bound: bound / factor, optimal })

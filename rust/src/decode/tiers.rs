@@ -6,15 +6,15 @@
 use crate::memory::tabulated;
 use crate::{Result, Runner};
 
-/// A regret is huge beside smaller ones that total less than its share of this. Below that the
-/// search copes, and ordinary data has no such gap.
+/// A regret is huge if it is this many times the total of all smaller ones. The search copes with
+/// less, and ordinary data have no such gap.
 const GAP: f64 = 16.0;
 /// A narrower spread of regrets does no harm, and ruling it out first keeps small problems quick.
 const LEAST_SPREAD: f64 = 1e3;
 /// The bits of an `f64` below its exponent.
 const MANTISSA_BITS: u32 = 52;
 
-/// A level at which the regrets part into small and huge.
+/// A threshold that separates the regrets into small and huge.
 #[derive(Clone, Copy)]
 pub(super) struct Gap {
     /// The total of the small ones.

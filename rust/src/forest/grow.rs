@@ -17,7 +17,7 @@ use crate::{Error, Result, Runner};
 const LEAST_ROWS_FOR_IMPORTANCE: usize = 8;
 
 pub struct Training<'a> {
-    /// A row of finite values for each kind in `kinds`, with one for each of `lanes`.
+    /// For each training row, a finite value for each of `lanes`.
     pub features: &'a [f32],
     /// The feature in each lane. Their number is a multiple of [`LANES`].
     pub lanes: &'a [u32],
@@ -88,7 +88,7 @@ impl Grown {
     }
 }
 
-/// The growing of one tree.
+/// The task of growing one tree.
 struct Growth<'a> {
     grower: &'a mut Grower,
     training: &'a Training<'a>,
@@ -117,7 +117,7 @@ struct Grower {
     tree: Grown,
     /// The rows that choose the splits, and those that only fill the leaves.
     rows: [Vec<u32>; 2],
-    /// For each kind, where it last became a member.
+    /// For each kind, the index of its latest member.
     member_of: Vec<u32>,
 }
 
@@ -227,7 +227,7 @@ impl Grower {
             for &row in &rows[range.clone()] {
                 let (kind, weight) = (kinds[row as usize], f64::from(guides[row as usize][0]));
                 let member = &mut self.member_of[kind as usize];
-                // What an earlier leaf or tree left there fails one of these two tests.
+                // A stale index, from an earlier leaf or tree, fails one of these two tests.
                 if *member as usize >= first && tree.kinds.get(*member as usize) == Some(&kind) {
                     tree.weights[*member as usize] += weight;
                 } else {
@@ -246,7 +246,7 @@ impl Grower {
 fn partition(rows: &mut [u32], goes_left: impl Fn(u32) -> bool) -> usize {
     let mut n_left = 0;
     for part in spans(0..rows.len(), 64) {
-        // All the tests come first, so that their loads need not wait for the moves.
+        // Do all the comparisons first, so that their loads do not wait for the swaps.
         let tests = rows[part.clone()].iter().rev();
         let mut bits = tests.fold(0, |bits, &row| 2 * bits + u64::from(goes_left(row)));
         for at in part {

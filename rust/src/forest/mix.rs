@@ -1,4 +1,4 @@
-//! Walks new rows down the trees, and adds up how much each kind of training row counts for each.
+//! Sends rows down the trees, and adds up the weight that each kind of training row gets for each.
 
 use std::hint::select_unpredictable;
 
@@ -9,12 +9,12 @@ use crate::memory::{collected, refill, reserve};
 use crate::parallel::spans;
 use crate::{Error, Result, Runner};
 
-/// A block of rows walks one tree after another, while it is in the cache. It has about this many
-/// votes, unless that leaves threads idle.
+/// A block of rows goes through one tree after another, so that it stays in the cache. It has about
+/// this many rows × trees, unless that would leave threads idle.
 const BLOCK_VOTES: usize = 400_000;
 const LEAST_ROWS: usize = 32;
 
-/// A sparse table of rows × kinds, in compressed rows. Each tree that votes gives a row 1 in all.
+/// A sparse table of rows × kinds, in CSR form. Each tree that votes adds a total of 1 to a row.
 #[derive(Default)]
 pub struct Mixture {
     pub lengths: Vec<u32>,
@@ -22,8 +22,8 @@ pub struct Mixture {
     pub shares: Vec<f64>,
 }
 
-/// Says that the rows are the first training rows. Each is then left out of its own leaves, and
-/// hears only the trees whose splits it did not choose.
+/// For out-of-bag estimates of the first training rows. Each row is left out of its own leaves, and
+/// uses only the trees whose splits it did not help to choose.
 #[derive(Clone, Copy)]
 pub struct OutOfBag<'a> {
     pub sampling: Sampling,
@@ -145,7 +145,8 @@ impl Scratch {
         }
         while n_walking > 0 {
             for part in spans(0..std::mem::take(&mut n_walking), 64) {
-                // The steps come first, so that their loads need not wait for the moves.
+                // Take all the steps first, so that their loads do not wait for the compaction
+                // below.
                 let mut goes_on = 0;
                 for walker in walkers[part.clone()].iter_mut().rev() {
                     let (row, node) = (walker.row as usize, tree.nodes.get(walker.node as usize)?);
@@ -187,7 +188,8 @@ impl Scratch {
             let total = weights.iter().fold(-left_out, |sum, weight| sum + weight);
             let scale = if total > 0.0 { 1.0 / total } else { 0.0 };
             for (&kind, &weight) in kinds.iter().zip(weights) {
-                // A node lists a kind once for each of its leaves, and the row leaves only once.
+                // A node lists a kind once for each of its leaves, so remove the row's weight only
+                // once.
                 let removed = if kind == own.0 { left_out.min(weight) } else { 0.0 };
                 left_out -= removed;
                 let added = (weight - removed) * scale;

@@ -52,7 +52,8 @@ impl<F: Floats, const G: usize> Splitter<'_, F, G> {
                 2 => [0.0; LANES],
                 _ => self.gains(rows, block, thresholds, totals),
             };
-            // Few rows often split alike on many features, so random low bits settle near ties.
+            // Small nodes often have equal gains on many features, so random low bits break near
+            // ties.
             let keys: [u32; LANES] = from_fn(|l| {
                 let key =
                     gains[l].to_bits() & !0x7ff | (u32::from(random[l]) & 0x7f) << 4 | 8 | l as u32;

@@ -38,7 +38,8 @@ impl Planes {
             runner.check_row(word, 16)?;
             let (mut left, mut next) = (u64::MAX >> (64 - chunk.len()), 0);
             while left != 0 {
-                // The item that starts a level belongs to it, even if another thread changes it.
+                // The item that starts a level is always assigned to it, even if another thread
+                // changes its value.
                 let mut found = 0;
                 if next == levels.len() {
                     left &= bits_where(chunk, T::is_ranked);

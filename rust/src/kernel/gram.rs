@@ -60,7 +60,7 @@ impl<'a, Row> Tile<'a, Row> {
         [height, width]: [usize; 2],
     ) -> impl ExactSizeIterator<Item = Option<Self>> {
         let across = self.y.len().div_ceil(width);
-        // Each piece takes the next stretch of its rows, which is what lets threads write safely.
+        // Each piece takes a disjoint slice of its rows, which lets threads write safely.
         (0..self.x.len().div_ceil(height) * across).map(move |piece| {
             let (i, j) = (piece / across * height, piece % across * width);
             let x = &self.x[i..self.x.len().min(i + height)];

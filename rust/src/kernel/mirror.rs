@@ -5,7 +5,8 @@ use crate::parallel::spans;
 use crate::{Result, Runner};
 
 /// A block passes through a buffer of this many rows and columns, so that the matrix is both read
-/// and written along its rows. At a power of two, a column of it would lie in few cache sets.
+/// and written along its rows. It is no power of two, at which a column of the buffer would map to
+/// few cache sets.
 const SIDE: usize = 136;
 
 pub(super) fn mirror(matrix: &mut [f64], n: usize, runner: &Runner) -> Result<()> {

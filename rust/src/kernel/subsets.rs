@@ -1,5 +1,6 @@
-//! The number of subsets that two rankings order alike: the increasing subsequences of one
-//! ranking's positions, read in the other's order. One Fenwick pass lengthens them by one.
+//! Counts the subsets that two rankings order alike. They are the increasing subsequences of one
+//! ranking's positions, read in the other's order. Each pass with a Fenwick tree extends them by
+//! one item.
 
 use super::gram::{Tile, TileKernel};
 use crate::error::ensure;

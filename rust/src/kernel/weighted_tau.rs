@@ -23,7 +23,7 @@ pub struct WeightedTau {
     pub additive: bool,
 }
 
-/// A value with the positions that x gives, and with those that y gives.
+/// A quantity computed twice: with the positions from x, and with those from y.
 type Both = [f64; 2];
 
 /// Some items: how many they are, and the sum of their discounts.

@@ -3,8 +3,9 @@
 //! The row's probability is the product, over its groups but the last, of the chance that the group
 //! is drawn before all that follows. Let L be the log worth of what follows. That chance depends
 //! only on the differences sᵢ − L, so if its logarithm has the derivatives gᵢ by its own scores, it
-//! has −Σgᵢ by L, and each later entry feels that *pull* in proportion to its share of exp(L).
-//! One pass from the back finds every L, and one from the front hands the pulls on, in O(K).
+//! has −Σgᵢ by L, which we call its *pull*. By the chain rule, each later entry gets that pull in
+//! proportion to its share of exp(L). One pass from the back finds every L, and one from the front
+//! hands the pulls on, in O(K).
 
 use super::row::{Row, duel, log_add};
 use super::tied_group::TiedGroup;
@@ -23,7 +24,7 @@ pub(super) struct AnyOrder {
 impl AnyOrder {
     #[inline(always)]
     pub(super) fn evaluate(&mut self, row: &mut Row, runner: &Runner) -> Result<f64> {
-        let Row { scores, bounds, slopes } = row;
+        let Row { scores, bounds, derivatives } = row;
         let n_groups = bounds.len() - 1;
         if n_groups < 2 {
             return Ok(0.0);
@@ -41,11 +42,11 @@ impl AnyOrder {
                 total += won.log_chance;
                 log_rest = scores[span.start] - won.log_chance;
                 (self.shares[span.start], self.behind[group]) = (won.chance, won.against);
-                slopes[span.start] = [won.against, won.chance * won.against];
+                derivatives[span.start] = [won.against, won.chance * won.against];
             } else {
                 let (own, shares) = (&scores[span.clone()], &mut self.shares[span.clone()]);
                 if !is_last {
-                    total += self.tied.evaluate(own, log_rest, &mut slopes[span], runner)?;
+                    total += self.tied.evaluate(own, log_rest, &mut derivatives[span], runner)?;
                 }
                 let highest = own.iter().fold(f64::MIN, |a, &b| a.max(b));
                 shares.iter_mut().zip(own).for_each(|(share, s)| *share = (s - highest).exp());
@@ -61,11 +62,12 @@ impl AnyOrder {
         let (mut pull, mut squares) = (0.0, 0.0);
         for (span, behind) in bounds.windows(2).zip(&self.behind) {
             let (mut next_pull, mut next_squares) = (pull * behind, squares * behind * behind);
-            for (slope, &share) in slopes[span[0]..span[1]].iter_mut().zip(&self.shares[span[0]..])
+            for (derivative, &share) in
+                derivatives[span[0]..span[1]].iter_mut().zip(&self.shares[span[0]..])
             {
-                let [own, curvature] = *slope;
+                let [own, curvature] = *derivative;
                 let pulled = share * (pull - squares * share);
-                *slope = [own - pull * share, curvature + pulled.max(0.0)];
+                *derivative = [own - pull * share, curvature + pulled.max(0.0)];
                 (next_pull, next_squares) = (next_pull + own, next_squares + own * own);
             }
             (pull, squares) = (next_pull, next_squares);

@@ -4,8 +4,8 @@
 //! sum over the sets of one size is the elementary symmetric polynomial e_d of the xᵢ = wᵢ^(1/d).
 //! With E(t, c) for e_c of the entries from t on, E(t, c) = E(t+1, c) + x_t · E(t+1, c−1), so one
 //! table serves every stage. The second term's share is the chance that entry t is among c that are
-//! drawn from there on. The gradient, observed less expected, sends each stage's chance of the size
-//! down that same table.
+//! drawn from there on. The gradient is the observed less the expected count, and the expectation
+//! is propagated through that same table.
 
 use super::row::{Row, log_add};
 use crate::memory::{refill, tabulate};
@@ -20,12 +20,12 @@ pub(super) struct Davidson {
     /// The expected number of draws that still need c entries, for each c.
     needing: Vec<f64>,
     /// For size 1, and then for each other size.
-    size_slopes: Vec<[f64; 2]>,
+    size_derivatives: Vec<[f64; 2]>,
 }
 
 impl Davidson {
-    pub(super) fn tie_slopes(&self) -> &[[f64; 2]] {
-        &self.size_slopes[1..]
+    pub(super) fn tie_derivatives(&self) -> &[[f64; 2]] {
+        &self.size_derivatives[1..]
     }
 
     pub(super) fn evaluate(
@@ -35,12 +35,12 @@ impl Davidson {
         log_weights: &[f64],
         runner: &Runner,
     ) -> Result<f64> {
-        let Row { scores, bounds, slopes } = row;
+        let Row { scores, bounds, derivatives } = row;
         let (len, starts) = (scores.len(), &bounds[..bounds.len() - 1]);
         let others = sizes.iter().zip(log_weights).map(|(&size, &weight)| (size as usize, weight));
         let kinds = [(1, 0.0)].into_iter().chain(others).enumerate().filter(|(_, k)| k.0 <= len);
         self.tables.resize_with(sizes.len() + 1, Vec::new);
-        refill(&mut self.size_slopes, sizes.len() + 1, [0.0; 2])?;
+        refill(&mut self.size_derivatives, sizes.len() + 1, [0.0; 2])?;
         refill(&mut self.log_totals, starts.len(), f64::NEG_INFINITY)?;
 
         for (kind, (d, log_weight)) in kinds.clone() {
@@ -65,8 +65,8 @@ impl Davidson {
                 return Ok(f64::NEG_INFINITY);
             };
             total += log_weight + scores[span[0]..span[1]].iter().sum::<f64>() / size as f64;
-            self.size_slopes[kind][0] += 1.0;
-            slopes[span[0]..span[1]].fill([1.0 / size as f64, 0.0]);
+            self.size_derivatives[kind][0] += 1.0;
+            derivatives[span[0]..span[1]].fill([1.0 / size as f64, 0.0]);
         }
 
         for (kind, (d, log_weight)) in kinds {
@@ -78,8 +78,8 @@ impl Davidson {
                 if let Some((_, log_total)) = stages.next_if(|(start, _)| **start == t) {
                     let chance = (log_weight + table[t * width + d] - log_total).exp();
                     self.needing[d] += chance;
-                    self.size_slopes[kind][0] -= chance;
-                    self.size_slopes[kind][1] += chance * (1.0 - chance);
+                    self.size_derivatives[kind][0] -= chance;
+                    self.size_derivatives[kind][1] += chance * (1.0 - chance);
                 }
                 for c in 1..=d.min(len - t) {
                     let at = t * width + c;
@@ -87,12 +87,13 @@ impl Davidson {
                     let taken = self.needing[c] * share;
                     self.needing[c] -= taken;
                     self.needing[c - 1] += taken;
-                    slopes[t][0] -= taken / d as f64;
+                    derivatives[t][0] -= taken / d as f64;
                 }
             }
         }
-        // Between two items, the mean size of the gradient is twice the curvature.
-        slopes.iter_mut().for_each(|slope| slope[1] = 0.5 * slope[0].abs());
+        // An approximation that is exact on average for two items, where the curvature is half the
+        // mean absolute gradient.
+        derivatives.iter_mut().for_each(|derivative| derivative[1] = 0.5 * derivative[0].abs());
         Ok(total)
     }
 }

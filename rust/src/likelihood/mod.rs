@@ -53,20 +53,20 @@ pub struct Output<'a> {
     /// Each row's own log-likelihood. Leave it empty if the total will do, which is faster.
     pub rows: &'a mut [f64],
     /// The gradient and the curvature of the weighted total, for each parameter.
-    pub slopes: &'a mut [[f64; 2]],
+    pub derivatives: &'a mut [[f64; 2]],
 }
 
 /// Some rows, and where their results go.
 struct Block<'a> {
     rows: Range<usize>,
     values: &'a mut [f64],
-    slopes: &'a mut [[f64; 2]],
-    /// With a score for each entry, the slopes of the log tie weights.
+    derivatives: &'a mut [[f64; 2]],
+    /// With a score for each entry, the derivatives of the log tie weights.
     tie_sums: Vec<[f64; 2]>,
     total: f64,
 }
 
-/// Keeps a row's log-likelihood, if the caller asked for those.
+/// Stores a row's log-likelihood, if the caller asked for those.
 #[inline(always)]
 fn note(values: &mut [f64], at: usize, value: f64) {
     if let Some(slot) = values.get_mut(at) {
@@ -103,7 +103,7 @@ impl Likelihood<'_> {
             |_| width,
             runner,
             |scratch, block| {
-                let (sums, tie_sums) = block.slopes.split_at_mut(k);
+                let (sums, tie_sums) = block.derivatives.split_at_mut(k);
                 let mut pulls = filled(if lists.rest_last { k } else { 0 }, 0.0)?;
                 let mut logs = LogSum::new();
                 if let (Some(worths), Some(matches)) = (&worths, lists.matches(block.rows.clone()))
@@ -156,12 +156,12 @@ impl Likelihood<'_> {
                     let value = self.evaluate(scratch, weight, tie_sums, runner)?;
                     block.total += weight * value;
                     note(block.values, row - block.rows.start, value);
-                    for (&item, &slope) in items.iter().zip(&scratch.row.slopes) {
-                        add(&mut sums[item as usize], weight, slope);
+                    for (&item, &derivative) in items.iter().zip(&scratch.row.derivatives) {
+                        add(&mut sums[item as usize], weight, derivative);
                     }
                     if let Some(rest) = rest {
                         rest.pull(
-                            weight * scratch.row.slopes[items.len()][0],
+                            weight * scratch.row.derivatives[items.len()][0],
                             items,
                             sums,
                             &mut pulls,
@@ -174,9 +174,9 @@ impl Likelihood<'_> {
             },
         )?;
         let total = blocks.iter().map(|block| block.total).sum();
-        out.slopes.fill([0.0; 2]);
+        out.derivatives.fill([0.0; 2]);
         for block in sums.chunks(width) {
-            out.slopes.iter_mut().zip(block).for_each(|(total, &sum)| add(total, 1.0, sum));
+            out.derivatives.iter_mut().zip(block).for_each(|(total, &sum)| add(total, 1.0, sum));
         }
         Ok(total)
     }
@@ -189,9 +189,14 @@ impl Likelihood<'_> {
         ensure_shape(scores, lists.items.len(), 1)?;
         let block_rows = self.check(scores, &out, scores.len() + n_ties, 0)?;
         let n_entries = |rows| lists.entries(rows).len();
-        let (slopes, tie_slopes) = out.slopes.split_at_mut(scores.len());
-        let blocks =
-            self.in_blocks(block_rows, out.rows, slopes, n_entries, runner, |scratch, block| {
+        let (derivatives, tie_derivatives) = out.derivatives.split_at_mut(scores.len());
+        let blocks = self.in_blocks(
+            block_rows,
+            out.rows,
+            derivatives,
+            n_entries,
+            runner,
+            |scratch, block| {
                 refill(&mut block.tie_sums, n_ties, [0.0; 2])?;
                 let own_scores = &scores[lists.entries(block.rows.clone())];
                 match (Draws::of(self.ties), lists.pairs(block.rows.clone())) {
@@ -201,10 +206,14 @@ impl Likelihood<'_> {
                     }
                     _ => self.fill_rows(block, scores, scratch, runner),
                 }
-            })?;
-        tie_slopes.fill([0.0; 2]);
+            },
+        )?;
+        tie_derivatives.fill([0.0; 2]);
         for block in &blocks {
-            tie_slopes.iter_mut().zip(&block.tie_sums).for_each(|(all, &sum)| add(all, 1.0, sum));
+            tie_derivatives
+                .iter_mut()
+                .zip(&block.tie_sums)
+                .for_each(|(all, &sum)| add(all, 1.0, sum));
         }
         Ok(blocks.iter().map(|block| block.total).sum())
     }
@@ -212,7 +221,7 @@ impl Likelihood<'_> {
     /// `scores` and `pairs` hold the block's own entries.
     fn fill_pairs(&self, block: &mut Block, scores: &[f64], pairs: &[[u32; 2]], draws: Draws) {
         let rows = scores.as_chunks::<2>().0.iter().zip(pairs);
-        let slots = block.slopes.as_chunks_mut::<2>().0.iter_mut();
+        let slots = block.derivatives.as_chunks_mut::<2>().0.iter_mut();
         let (weights, mut total, mut tie) = (&self.weights[block.rows.clone()], 0.0, [0.0; 2]);
         for (at, (((scores, places), slot), &weight)) in rows.zip(slots).zip(weights).enumerate() {
             let found = draws.evaluate(scores[0] - scores[1], places[0] == places[1]);
@@ -233,7 +242,7 @@ impl Likelihood<'_> {
         scratch: &mut Scratch,
         runner: &Runner,
     ) -> Result<()> {
-        let mut slots = block.slopes.iter_mut();
+        let mut slots = block.derivatives.iter_mut();
         for row in block.rows.clone() {
             let (entries, weight) = (self.lists.entries(row..row + 1), self.weights[row]);
             runner.check_over(&entries)?;
@@ -242,8 +251,8 @@ impl Likelihood<'_> {
             let value = self.evaluate(scratch, weight, &mut block.tie_sums, runner)?;
             block.total += weight * value;
             note(block.values, row - block.rows.start, value);
-            for (slope, slot) in scratch.row.slopes.iter().zip(&mut slots) {
-                *slot = slope.map(|part| weight * part);
+            for (derivative, slot) in scratch.row.derivatives.iter().zip(&mut slots) {
+                *slot = derivative.map(|part| weight * part);
             }
         }
         Ok(())
@@ -253,13 +262,13 @@ impl Likelihood<'_> {
         if let Ties::Davidson { sizes, .. } = self.ties { sizes.len() } else { 0 }
     }
 
-    /// Gives each block its rows' values and its next `n_slopes`, and returns the blocks in order.
+    /// Gives each block its rows' values and its next `n_derivatives`, and returns the blocks in order.
     fn in_blocks<'b>(
         &self,
         block_rows: usize,
         values: &'b mut [f64],
-        mut slopes: &'b mut [[f64; 2]],
-        n_slopes: impl Fn(Range<usize>) -> usize,
+        mut derivatives: &'b mut [[f64; 2]],
+        n_derivatives: impl Fn(Range<usize>) -> usize,
         runner: &Runner,
         fill: impl Fn(&mut Scratch, &mut Block) -> Result<()> + Sync,
     ) -> Result<Vec<Block<'b>>> {
@@ -267,7 +276,9 @@ impl Likelihood<'_> {
         let mut blocks: Vec<Block> = spans(0..self.lists.n_rows(), block_rows)
             .map(|rows| Block {
                 values: values.next().unwrap_or_default(),
-                slopes: slopes.split_off_mut(..n_slopes(rows.clone())).unwrap_or_default(),
+                derivatives: derivatives
+                    .split_off_mut(..n_derivatives(rows.clone()))
+                    .unwrap_or_default(),
                 rows,
                 tie_sums: Vec::new(),
                 total: 0.0,
@@ -283,7 +294,7 @@ impl Likelihood<'_> {
         let (n_rows, n_entries) = (self.lists.n_rows(), self.lists.items.len());
         ensure_shape(self.weights, n_rows, 1)?;
         ensure!([0, n_rows].contains(&out.rows.len()), "expected a value for each row, or none");
-        ensure_shape(out.slopes, width, 1)?;
+        ensure_shape(out.derivatives, width, 1)?;
         ensure!(all_finite(scores), "a score is NaN or infinite");
         if let Ties::Davidson { sizes, log_weights } = self.ties {
             ensure_shape(log_weights, sizes.len(), 1)?;
@@ -297,7 +308,7 @@ impl Likelihood<'_> {
         Ok(n_rows.div_ceil(n_blocks).max(1))
     }
 
-    /// The loaded row's log-likelihood. It sets the row's slopes, and adds to those of the ties.
+    /// The loaded row's log-likelihood. It sets the row's derivatives, and adds to those of the ties.
     #[inline(always)]
     fn evaluate(
         &self,
@@ -307,7 +318,8 @@ impl Likelihood<'_> {
         runner: &Runner,
     ) -> Result<f64> {
         let Scratch { row, any_order, davidson, .. } = scratch;
-        // With ties, a row costs far more than its entries, by which the callers space their checks.
+        // A row with ties costs far more than the callers assume when spacing their checks for
+        // Ctrl-C.
         let has_ties = row.bounds.len() <= row.scores.len();
         if row.scores.len() > QUICK_ROW && (has_ties || !matches!(self.ties, Ties::AnyOrder)) {
             runner.check()?;
@@ -316,7 +328,10 @@ impl Likelihood<'_> {
             return any_order.evaluate(row, runner);
         };
         let value = davidson.evaluate(row, sizes, log_weights, runner)?;
-        tie_sums.iter_mut().zip(davidson.tie_slopes()).for_each(|(sum, &s)| add(sum, weight, s));
+        tie_sums
+            .iter_mut()
+            .zip(davidson.tie_derivatives())
+            .for_each(|(sum, &s)| add(sum, weight, s));
         Ok(value)
     }
 }

@@ -1,4 +1,4 @@
-//! One row's scores and derivatives, and the choice between two worths that all else builds on.
+//! One row's scores and derivatives, and the logistic choice between two worths.
 
 use crate::Result;
 use crate::memory::{refill, reserve};
@@ -10,7 +10,7 @@ pub(super) struct Row {
     /// Where each group of tied entries starts, and where the last ends.
     pub bounds: Vec<usize>,
     /// The gradient and the curvature of each entry.
-    pub slopes: Vec<[f64; 2]>,
+    pub derivatives: Vec<[f64; 2]>,
 }
 
 impl Row {
@@ -24,14 +24,14 @@ impl Row {
         self.scores.extend(scores);
         self.bounds.extend((0..len).filter(|&at| at == 0 || places[at] != places[at - 1]));
         self.bounds.push(len);
-        refill(&mut self.slopes, len, [0.0; 2])
+        refill(&mut self.derivatives, len, [0.0; 2])
     }
 
     /// Adds an entry behind all the others.
     pub(super) fn push(&mut self, score: f64) {
         self.scores.push(score);
         self.bounds.push(self.scores.len());
-        self.slopes.push([0.0; 2]);
+        self.derivatives.push([0.0; 2]);
     }
 }
 
@@ -72,6 +72,6 @@ pub(super) fn log_add(a: f64, b: f64) -> f64 {
 
 /// Adds a weighted gradient and curvature.
 #[inline(always)]
-pub(super) fn add(total: &mut [f64; 2], weight: f64, slope: [f64; 2]) {
-    *total = [total[0] + weight * slope[0], total[1] + weight * slope[1]];
+pub(super) fn add(total: &mut [f64; 2], weight: f64, derivative: [f64; 2]) {
+    *total = [total[0] + weight * derivative[0], total[1] + weight * derivative[1]];
 }

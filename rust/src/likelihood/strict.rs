@@ -1,7 +1,7 @@
-//! The short cut for rows without ties, which most large data consists of.
+//! A fast path for rows without ties, which most large data sets consist of.
 //!
-//! While the scores are close enough for their worths to be plain numbers, a row needs no
-//! exponential, and many rows can share one logarithm.
+//! If the scores are close enough for their worths not to overflow, a row needs no exponential, and
+//! many rows can share one logarithm.
 
 use super::row::add;
 use crate::memory::{refill, tabulated};
@@ -33,7 +33,7 @@ impl LogSum {
 
     #[inline(always)]
     fn add(&mut self, weight: f64, chance: f64, against: f64) {
-        // A chance this near 1 has lost most of its digits, which a huge weight would show.
+        // A probability this near 1 has lost most of its digits, which a huge weight would magnify.
         if against < 1e-4 {
             self.sum -= weight * against * (1.0 + against * (0.5 + against / 3.0));
             return;

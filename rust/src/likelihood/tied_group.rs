@@ -24,12 +24,12 @@ pub(super) struct TiedGroup {
 }
 
 impl TiedGroup {
-    /// Returns ln P, and sets `slopes`, which must be zero.
+    /// Returns ln P, and sets `derivatives`, which must be zero.
     pub(super) fn evaluate(
         &mut self,
         scores: &[f64],
         log_rest: f64,
-        slopes: &mut [[f64; 2]],
+        derivatives: &mut [[f64; 2]],
         runner: &Runner,
     ) -> Result<f64> {
         let size = scores.len() as f64;
@@ -55,14 +55,14 @@ impl TiedGroup {
                     false => (1.0, (height - highest).exp()),
                 };
                 sum = keep * sum + share;
-                for ([total, _], slope) in slopes.iter_mut().zip(&self.at_node) {
-                    *total = keep * *total + share * slope;
+                for ([total, _], derivative) in derivatives.iter_mut().zip(&self.at_node) {
+                    *total = keep * *total + share * derivative;
                 }
             }
         }
-        for slope in slopes {
-            let mean = slope[0] / sum;
-            *slope = [mean, mean * (1.0 - mean).max(0.0)];
+        for derivative in derivatives {
+            let mean = derivative[0] / sum;
+            *derivative = [mean, mean * (1.0 - mean).max(0.0)];
         }
         Ok(beyond + highest + (sum * step).ln())
     }
@@ -70,7 +70,7 @@ impl TiedGroup {
     fn log_integrand(&mut self, u: f64) -> f64 {
         let t = u.exp();
         let (mut log, mut product) = (u - t, 1.0);
-        for (slope, ratio) in self.at_node.iter_mut().zip(&self.ratios) {
+        for (derivative, ratio) in self.at_node.iter_mut().zip(&self.ratios) {
             let y = t * ratio;
             // `exp_m1` is slow, and needed only where 1 − exp(−y) cancels.
             let rung = if y < 1e-3 {
@@ -78,7 +78,7 @@ impl TiedGroup {
             } else {
                 1.0 - (-y).exp()
             };
-            *slope = y * (1.0 - rung) / rung;
+            *derivative = y * (1.0 - rung) / rung;
             product *= rung;
             if product < 1e-150 {
                 (log, product) = (log + product.ln(), 1.0);

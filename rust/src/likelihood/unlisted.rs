@@ -1,8 +1,8 @@
-//! The items that a top-k list leaves out, as one more entry, in time that follows the list alone.
+//! Merges the items that a top-k list leaves out into one entry, in time linear in the list.
 //!
-//! Their worth is the total less the listed, but that cancels when a listed item dominates. So the
-//! items are sorted by worth, and the sum starts at the *leader*, the best that the row leaves out.
-//! It is then at most K times the result.
+//! Their worth is the total less the listed, but that subtraction loses precision when a listed
+//! item dominates. So the items are sorted by worth, and the sum starts at the *leader*, the best
+//! item that the row leaves out. It is then at most K times the result.
 
 use super::row::{Row, log_add};
 use crate::memory::{filled, tabulated};
@@ -13,7 +13,7 @@ pub(super) struct Unlisted<'a> {
     /// The items by falling score, and each item's position in that order.
     order: Vec<u32>,
     positions: Vec<u32>,
-    /// The worth from each position on, over the worth at it.
+    /// The total worth from each position on, divided by the worth at that position.
     tails: Vec<f64>,
 }
 
@@ -21,7 +21,7 @@ pub(super) struct Unlisted<'a> {
 pub(super) struct Rest<'a> {
     all: &'a Unlisted<'a>,
     leader: usize,
-    /// Over the leader's worth.
+    /// Their total worth, divided by the leader's.
     worth: f64,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Unlisted<'a> {
         self.scores[self.order[position] as usize]
     }
 
-    /// The listed items that come after the leader, with their worth over its.
+    /// The listed items that come after the leader, each with its worth divided by the leader's.
     fn after(&self, leader: usize, items: &[u32]) -> impl Iterator<Item = (usize, f64)> {
         let later =
             items.iter().filter(move |&&item| self.positions[item as usize] as usize > leader);
@@ -57,21 +57,23 @@ impl<'a> Unlisted<'a> {
         if items.len() >= self.order.len() {
             return None;
         }
-        // The leader is among the first len + 1 positions. The slopes are free to mark them in.
+        // The leader is among the first len + 1 positions. The derivatives serve as scratch space
+        // to find it.
         for &item in items {
-            if let Some(mark) = row.slopes.get_mut(self.positions[item as usize] as usize) {
+            if let Some(mark) = row.derivatives.get_mut(self.positions[item as usize] as usize) {
                 mark[0] = 1.0;
             }
         }
-        let leader = row.slopes.iter().take_while(|mark| mark[0] > 0.0).count();
-        row.slopes.fill([0.0; 2]);
+        let leader = row.derivatives.iter().take_while(|mark| mark[0] > 0.0).count();
+        row.derivatives.fill([0.0; 2]);
         let listed: f64 = self.after(leader, items).map(|(_, worth)| worth).sum();
         let worth = (self.tails[leader] - listed).max(1.0);
         row.push(self.score_at(leader) + worth.ln());
         Some(Rest { all: self, leader, worth })
     }
 
-    /// Hands each position's pull on to every item from there on, in proportion to its worth.
+    /// Distributes the gradient at each position over the items from there on, in proportion to
+    /// their worths.
     pub(super) fn spread(&self, pulls: &[f64], sums: &mut [[f64; 2]]) {
         let (mut pull, mut previous) = (0.0, self.score_at(0));
         for (&item, starting) in self.order.iter().zip(pulls) {
@@ -85,7 +87,8 @@ impl<'a> Unlisted<'a> {
 }
 
 impl Rest<'_> {
-    /// Notes the gradient by the rest's log worth, and takes the listed items' part of it back.
+    /// Records the gradient by the unlisted items' log worth, and subtracts the part that `spread`
+    /// will wrongly give to the listed items.
     pub(super) fn pull(
         &self,
         gradient: f64,

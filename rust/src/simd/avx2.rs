@@ -18,7 +18,8 @@ use crate::parallel::spans;
 /// Rows that share each load of the other side. With two panels, which share each load of a table,
 /// their sums take half of the 16 registers.
 const ROWS: usize = 4;
-/// A lookup adds at most 4 to each half of a byte, so three fit before the halves must part...
+/// A lookup adds at most 4 to each half of a byte, so three fit before the halves must be
+/// separated...
 const LOOKUPS: usize = 3;
 /// ...and 60 before a whole byte would overflow.
 const NIBBLES_PER_BYTE_SUM: usize = 60;
@@ -237,7 +238,7 @@ impl Avx2 {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn settled(mut value: __m256i) -> __m256i {
-    // SAFETY: it is only a comment.
+    // SAFETY: the assembly is only a comment, and runs no instruction.
     unsafe {
         asm!("/* {} */", inout(ymm_reg) value, options(pure, nomem, nostack, preserves_flags))
     };

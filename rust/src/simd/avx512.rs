@@ -149,7 +149,7 @@ comparison!(equal_32 = _mm512_movm_epi32(_mm512_cmpeq_epi32_mask));
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn settled(mut value: __m512i) -> __m512i {
-    // SAFETY: it is only a comment.
+    // SAFETY: the assembly is only a comment, and runs no instruction.
     unsafe {
         asm!("/* {} */", inout(zmm_reg) value, options(pure, nomem, nostack, preserves_flags))
     };

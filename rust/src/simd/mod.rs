@@ -25,7 +25,8 @@ pub(crate) type Bits = [[u16; PANEL]; 2];
 /// A 32-bit number for each ranking of a panel.
 pub(crate) type Words = [u32; PANEL];
 
-/// What a backend writes by hand. Holding a value proves that the CPU has its instructions.
+/// The operations that each backend implements. Holding a value proves that the CPU has its
+/// instructions.
 pub(crate) trait Cpu: Copy {
     /// The most words that [`Self::differences`] takes at once.
     const DEPTH: usize;

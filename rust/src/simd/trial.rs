@@ -1,4 +1,4 @@
-//! A small case that takes a backend through each of its operations.
+//! A self-test that runs each of a backend's operations on a small case.
 
 use fastrand::Rng;
 

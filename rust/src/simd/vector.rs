@@ -23,8 +23,8 @@ pub(crate) trait Vector: Copy {
     fn greater(self, other: Self) -> Self;
     fn equal(self, other: Self) -> Self;
 
-    /// The same value, at no cost. The compiler must then finish a running sum before it goes on.
-    /// Left free, it computes all the terms first, and spills them.
+    /// An optimisation barrier: the same value, at no cost. It makes the compiler finish a running
+    /// sum before it goes on. Otherwise it computes all the terms first, and spills them to memory.
     #[inline(always)]
     fn settled(self) -> Self {
         self

@@ -1,4 +1,4 @@
-"""Forest members, judged out of bag."""
+"""The forest members of the blend, evaluated out of bag."""
 
 from dataclasses import replace
 
@@ -11,7 +11,8 @@ from permlearn._utils.typing import Floats
 from permlearn.embeddings import PositionEmbedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
-# From estimates that say nothing to ones that are nearly always sure, for leads of spread 1.
+# Candidate factors in tanh(factor · score difference), for differences with a standard deviation of
+# 1: from nearly uninformative to nearly always certain.
 _SHARPNESSES = np.geomspace(0.03, 30, 31)
 
 

@@ -16,9 +16,9 @@ from permlearn._utils.typing import Array, Floats, Mask
 _PENALTIES = np.geomspace(1e3, 1e-3, 11)
 _MAX_FEATURES = 150
 _MAX_ROWS = 50_000
-# Below this many rows, inner folds must leave out little.
+# With fewer rows than this, more inner folds are used, so that each holds out less.
 _FEW_ROWS = 350
-# One penalty serves all the columns, so this many choose it.
+# All columns share one penalty, which is tuned on this many of them.
 _TUNING_COLUMNS = 12
 _NEWTON_STEPS = 25
 _HALVINGS = 20
@@ -41,7 +41,7 @@ class LogisticMember(Part, stored_as="logistic"):
 
         design, n_folds = self._design(X), 5 if len(X) < _FEW_ROWS else 3
         models = _Models(design, chances, weights)
-        # Closed-form leave-one-out is far too hopeful where a pair's rows are separable.
+        # Real folds, because approximate leave-one-out is far too optimistic on separable pairs.
         folds = np.arange(len(X)) % n_folds == np.arange(n_folds)[:, np.newaxis]
         if 3 * n_judged <= len(X) and len(X) >= _FEW_ROWS:
             folds = np.arange(len(X))[np.newaxis] < len(X) // 3
@@ -74,7 +74,8 @@ class LogisticMember(Part, stored_as="logistic"):
 class _Models:
     """A logistic model for each column and fold, in single precision, which halves the time.
 
-    `chances` and `weights` have a row for each column. Slopes are by fold, column and feature.
+    `chances` and `weights` have a row for each column. `slopes`, the coefficients, have the shape
+    (folds, columns, features).
     """
 
     def __init__(self, design: Floats, chances: Floats, weights: Floats) -> None:
@@ -83,7 +84,7 @@ class _Models:
         )
 
     def held_out(self, folds: Mask, penalty: float, slopes: Floats) -> Floats:
-        """Refit, and give each row's chances under the models that left it out."""
+        """Refit, and return each row's probabilities from the fold that held it out."""
         self.refit(~folds, penalty, slopes)
         estimates = np.zeros(self.chances.shape)
         for fold, own in zip(folds, slopes, strict=True):
@@ -91,7 +92,7 @@ class _Models:
         return estimates
 
     def refit(self, are_used: Mask, penalty: float, slopes: Floats) -> None:
-        """Move `slopes` to their optimum, each fold's on the rows that it uses."""
+        """Optimise `slopes` in place. Each fold uses the rows that `are_used` marks for it."""
         ridge, rows = np.full(self.design.shape[1], penalty), are_used.any(axis=0)
         ridge[0] = min(penalty, 0.01)
         flat, design = slopes.reshape(-1, len(ridge)), self.design[rows]
@@ -104,7 +105,7 @@ class _Models:
 
 
 def _minimize(design: Array, chances: Array, weights: Array, ridge: Floats, slopes: Floats) -> None:
-    """Damped Newton steps on `slopes`, a row for each model, until little is left for each."""
+    """Take damped Newton steps on `slopes`, a row for each model, until each converges."""
 
     def evaluate(models: Array, at: Floats) -> tuple[Floats, Array]:
         scores = at.astype(np.float32) @ design.T

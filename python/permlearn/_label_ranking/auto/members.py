@@ -1,4 +1,4 @@
-"""Which members suit some data, and how much each may cost."""
+"""Chooses the members of the blend for some data, and their computing budgets."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,19 +20,20 @@ from permlearn._utils.warn import UnconnectedWarning
 from permlearn.embeddings import KemenyEmbedding, PositionEmbedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
-# Where rows rank less than this share of the pairs, a model of each pair has too little to go on.
+# If rows rank less than this share of the pairs, there are too few data for a model of each pair.
 _LEAST_KNOWN_SHARE = 0.08
-# Below this share, even the pairs that are fitted apart gain from scores with a kernel.
+# Below this share, a Plackett–Luce model with a kernel also improves the blend.
 _WELL_KNOWN_SHARE = 0.3
-# Beyond this many columns, a logistic model of each costs most, and scores do as well.
+# Beyond this many columns, one logistic model each would dominate the time, and a linear
+# Plackett–Luce model is as accurate.
 _MOST_LOGISTIC_COLUMNS = 150
-# Beyond this many items, if a row ranks under this share of them, tables of rows × items are mostly
-# gaps, and one model of scores is fitted on the ranked entries alone.
+# With more items than this, and rows that rank less than this share of them, dense tables would be
+# mostly gaps. A single Plackett–Luce model is then fitted on the sparse entries.
 _MANY_ITEMS, _FEW_RANKED = 200, 0.1
 # Each item has a coefficient for each landmark, and needs about this many rows for it.
 _ROWS_PER_LANDMARK = 3
 _PROBED_ROWS = 100
-# A forest has about this many rows' worth of trees, within these numbers of trees.
+# The number of trees is about this many divided by the number of rows, within these bounds.
 _TREE_ROWS, _LEAST_TREES, _MOST_TREES = 1_000_000, 100, 300
 
 
@@ -52,7 +53,7 @@ def suits_scores_alone(embedding: Any, batch: Batch, weights: Floats) -> bool:
 def best_scorer(
     X: Floats, batch: Batch, weights: Floats, rng: np.random.RandomState, n_jobs: int | None
 ) -> tuple[str, PlackettLuceRanker]:
-    """Linear scores, or kernel scores if the items have enough rows and those predict better."""
+    """Fit a linear Plackett–Luce ranker, or a kernel one if that does better."""
     shared: dict[str, Any] = {"random_state": rng.randint(2**31), "n_jobs": n_jobs, "tol": 1e-4}
     rankers = {"linear_scores": PlackettLuceRanker(**shared)}
     n_landmarks = int(batch.n_ranked()[weights > 0].sum() / batch.n_items / _ROWS_PER_LANDMARK)
@@ -62,12 +63,12 @@ def best_scorer(
     with warnings.catch_warnings():
         for ranker in rankers.values():
             ranker._fit_checked(X, batch, weights)
-            warnings.simplefilter("ignore", UnconnectedWarning)  # Once is enough.
+            warnings.simplefilter("ignore", UnconnectedWarning)  # The first fit has already warned.
     return max(rankers.items(), key=lambda entry: entry[1]._held_out)
 
 
 def score_importances(scorer: PlackettLuceRanker, X: Floats, rng: np.random.RandomState) -> Floats:
-    """Where no forest is grown: each feature's share of how the scores move when it is shuffled."""
+    """Without a forest: how much the scores change when each feature is shuffled."""
     X = X[rng.permutation(len(X))[:_PROBED_ROWS]]
     scores, others, changes = scorer._regress(X), np.roll(X, 1, axis=0), []
     for is_shuffled in np.eye(X.shape[1], dtype=bool):
@@ -79,7 +80,7 @@ def score_importances(scorer: PlackettLuceRanker, X: Floats, rng: np.random.Rand
 def choose_members(
     targets: Targets, rng: np.random.RandomState, n_jobs: int | None
 ) -> dict[str, Any]:
-    """In the order of fitting."""
+    """The members that suit these targets, in the order in which they must be fitted."""
     (n_rows, n_items), is_pairwise = (
         targets.rankings.shape,
         isinstance(targets.embedding, PairwiseEmbedding),
@@ -101,7 +102,8 @@ def choose_members(
         "forest": (ScoreForestMember if only_scores else ForestMember)(trees)
     }
     if only_scores:
-        trees.leaf = int(np.ceil(n_items / n_ranked.mean() / 2))  # Enough to rank most items once.
+        # Leaves large enough that their rows rank most items at least once.
+        trees.leaf = int(np.ceil(n_items / n_ranked.mean() / 2))
     else:
         members["gaussian_ridge"], members["exponential_ridge"] = RidgeMember(2), RidgeMember(1)
         if width <= _MOST_LOGISTIC_COLUMNS:
@@ -120,7 +122,10 @@ def choose_members(
 def fit_members(
     members: dict[str, Any], X: Floats, targets: Targets, n_judged: int
 ) -> Iterator[Floats]:
-    """Each one's out-of-sample estimates. Two kernels weigh the features as the trees do."""
+    """Fit each member, and return its out-of-sample estimates.
+
+    Two of the kernels weight the features by the forest's importances.
+    """
     for name, member in members.items():
         if name in ("exponential_ridge", "kernel_scores"):
             importances = members["forest"].importances

@@ -34,10 +34,10 @@ from permlearn._utils.typing import Floats, Seed
 # The blend is fitted on about this many entries of the embedding, and at most this many rows.
 _JUDGED_ENTRIES = 500_000
 _JUDGED_ROWS = 4000
-# With more rows than this, a third judges well enough, and a single inner fold then serves.
+# With more rows than this, the blend is fitted on a third of them, and one inner fold is enough.
 _ROWS_TO_SPARE = 3000
 _RESAMPLES = 50
-# Encoding, and the members, copy the features this much.
+# Peak bytes for each cell of X, from the copies that the encoder and the members make.
 _BYTES_PER_CELL = 64
 
 
@@ -97,7 +97,7 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
     """
 
     _scorer: PlackettLuceRanker | None
-    """The one model that stands in for the blend, if each row ranks a few of very many items."""
+    """The single model that replaces the blend when each row ranks a few of very many items."""
 
     def __init__(
         self,
@@ -169,7 +169,7 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
     def _fit_scorer(
         self, table: pd.DataFrame, batch: Batch, weights: Floats, rng: np.random.RandomState
     ) -> Self:
-        """For rows that rank a few of very many items. It makes no table of rows × items."""
+        """Fit the single model for rows that rank a few of very many items, with no dense table."""
         weights = weigh_only(weights, batch.compares_items())
         features = self._fit_features(table, weights)
         name, self._scorer = best_scorer(features, batch, weights, rng, self.n_jobs)
@@ -218,7 +218,7 @@ def _blend(
     It is averaged over resamples of the rows, because on small data a few rows can decide it.
     """
     is_sound = np.array([np.isfinite(estimate).all() for estimate in estimates])
-    if not is_sound.all():  # A member whose arithmetic failed gets no share.
+    if not is_sound.all():  # A member with non-finite estimates gets the weight 0.
         shares = np.zeros(len(estimates))
         shares[is_sound] = _blend(list(compress(estimates, is_sound)), values, weights, rng)
         return shares
@@ -230,7 +230,8 @@ def _blend(
             np.tensordot(rng.exponential(size=len(values)), products, 1)
         )
         root = np.sqrt(spectrum.clip(0) / (spectrum[-1] or 1))[:, np.newaxis] * vectors.T
-        # With a row of ones under the errors, the solution is the best mixture up to scale.
+        # NNLS on the errors, with a row of ones appended, gives the best convex combination up to
+        # scale.
         system = np.vstack([root, np.ones(len(estimates))])
         shares = nnls(system, np.eye(len(system))[-1])[0]
         mixtures.append(shares / shares.sum())

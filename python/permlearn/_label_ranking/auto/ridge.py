@@ -1,4 +1,4 @@
-"""Kernel ridge members, judged by closed-form leave-one-out."""
+"""The kernel ridge members of the blend, evaluated by closed-form leave-one-out."""
 
 from collections.abc import Callable
 
@@ -37,7 +37,7 @@ class RidgeMember(Part, stored_as="ridge"):
         gammas = _GAMMAS / (X.var(axis=0).sum() or 1) ** (self.power / 2)
         at, alpha = self._tune(X, targets, gammas)
         values, weights = targets.embed(slice(n_judged))
-        # A Gaussian kernel is smooth, so half as many landmarks span it.
+        # A Gaussian kernel is smooth, so it needs only half as many landmarks.
         landmarks = None if len(X) <= _LANDMARKS else _LANDMARKS // self.power
         fits = {}
 
@@ -46,7 +46,7 @@ class RidgeMember(Part, stored_as="ridge"):
             fits[step] = solver.basis, *solver.fit_and_judge(alpha, n_judged)
             return float((weights * fits[step][2] ** 2).sum())
 
-        # More rows can bear a narrower kernel than the small model could.
+        # The full data may support a narrower kernel than the small tuning model did.
         step, least = 0, error(0)
         while (
             _TUNING_EXACT < len(X) <= _LANDMARKS
@@ -63,11 +63,11 @@ class RidgeMember(Part, stored_as="ridge"):
         return np.asarray(similarities @ self.coefficients + self.mean)
 
     def _kernel(self, X: Floats, Y: Floats, gamma: float) -> Floats:
-        """In place, since the passes over this table take as long as the linear algebra."""
+        """Computed in place, since copies would take as long as the linear algebra."""
         values = X @ (-2 * Y.T)
         values += np.einsum("ij,ij->i", X, X)[:, np.newaxis]
         values += np.einsum("ij,ij->i", Y, Y)
-        # The root would magnify the rounding of a row's distance from itself.
+        # The square root would magnify the rounding error in a row's distance from itself.
         np.putmask(values, values < 1e-11, 0)
         if self.power == 1:
             np.sqrt(values, out=values)
@@ -99,7 +99,7 @@ class RidgeMember(Part, stored_as="ridge"):
 
 
 def walk_downhill(error: Callable[[int], float], n_steps: int) -> int:
-    """The step at which a walk from the middle stops. Each is tried once at most."""
+    """Find a local minimum of `error` over `n_steps` grid points, by descending from the middle."""
     best = (n_steps - 1) // 2
     least = error(best)
     for direction in (1, -1):

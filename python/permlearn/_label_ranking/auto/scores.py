@@ -1,4 +1,4 @@
-"""Plackett–Luce members: a score for each item, so that all pairs share what they know."""
+"""The Plackett–Luce members of the blend. One score for each item lets all pairs share data."""
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class ScoreMember(Part, stored_as="scores"):
             return -tried[at][1].held_out
 
         self.features, tuning = tried[walk_downhill(error, len(gammas) if self.has_kernel else 1)]
-        # The one last fit can afford ten times the rows.
+        # The final fit runs only once, so it can afford ten times the rows.
         rows = _first_rows(every, 10 * self.most_entries)
         logit = Logit(self.features(X[rows]), Likelihood(every.take(rows), targets.weights[rows]))
         start = np.mean(tuning.fits, axis=0)
@@ -63,7 +63,7 @@ class ScoreMember(Part, stored_as="scores"):
         return np.asarray(self.mean + self.factor * self._embedded(scores))
 
     def _calibrate(self, scores: Floats, targets: Targets, n_judged: int) -> Floats:
-        """Scores give each pair its chance. Positions are those of the sort, shrunk to fit."""
+        """Map scores to the embedding: to probabilities for pairs, or to shrunken positions."""
         self.embedding, self.mean, self.factor = targets.embedding, 0.0, 1.0
         estimates = self._embedded(scores)
         if not isinstance(self.embedding, PairwiseEmbedding):

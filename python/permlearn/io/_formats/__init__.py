@@ -36,7 +36,7 @@ _OTHER_FORMATS = {
     rb"(?s)ARROW1|SQLite format|\$FL[23]@|.{257}ustar[ \0]": "in a binary format",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "XML or HTML",
 }
-# The bytes, their text, and the cells made of it.
+# Peak memory as a multiple of the file's size: its bytes, its text and its cells.
 _COPIES = 8
 
 
@@ -108,7 +108,7 @@ def _content(source: Source) -> bytes | str:
 
 
 def _expanded(stream: IO[bytes]) -> bytes:
-    """A piece at a time, so that a file that expands past the memory limit is refused early."""
+    """Decompress in pieces, so that a file that expands past the memory limit is refused early."""
     whole = io.BytesIO()
     try:
         while whole.write(stream.read(CHUNK_BYTES // _COPIES)):

@@ -94,7 +94,7 @@ def _records(lines: Iterator[tuple[int, str]], headings: list[Heading]) -> Itera
 
 
 def _values(line: str) -> list[str]:
-    """Those between commas, which may hold spaces. There are none if the line is not so written."""
+    """The comma-separated values, which may hold spaces; empty if the line has another form."""
     if not re.search(r"""['"{%]""", line):
         return [value.strip() for value in line.split(",")]
     values, start = [], 0

@@ -40,7 +40,7 @@ def read(text: bytes, options: Options) -> Table:
         separator = _find_separator(text, options)
     text = _without_padding(text, separator)
     headings, header_line = find_header(_records(text, separator), options.header)
-    # Lists of differing lengths may simply end their lines early.
+    # In the "lists" layout, lines may be short, since the lists differ in length.
     pads = options.layout == "lists" or (not options.header and options.layout == "positions")
     rest, first_line = _below(text, separator, header_line)
     blocks = _plain_blocks(rest, separator, first_line, len(headings)) or (
@@ -52,7 +52,10 @@ def read(text: bytes, options: Options) -> Table:
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:
-    """The strict reader, which notices a quote left open, objects to spaces after a closed one."""
+    """Remove spaces after closing quotes, which the strict reader rejects.
+
+    It is needed to find unclosed quotes.
+    """
     ends = separator.encode() + b"\n"
     if b'"' not in text or not re.search(rb'" +[%b]' % ends, text):
         return text
@@ -75,7 +78,7 @@ def _below(text: bytes, separator: str, header_line: int) -> tuple[bytes, int]:
 def _plain_blocks(
     text: bytes, separator: str, first_line: int, width: int
 ) -> Iterator[Block] | None:
-    """With no quote, and a cell for each heading on every line, there is nothing to parse."""
+    """A fast path for text with no quotes and the same number of cells on every line."""
     marks = text.translate(None, bytes(set(range(256)) - {0, *f'{separator}"\n'.encode()}))
     if marks != f"{separator * (width - 1)}\n".encode() * (len(marks) // width):
         return None
@@ -100,7 +103,7 @@ def _plain_blocks(
 def _parsed_rows(
     text: bytes, separator: str, first_line: int
 ) -> Iterator[tuple[Array, list[list[str]]]]:
-    """Some rows at a time, after their lines."""
+    """Yield blocks of rows, each with its rows' line numbers."""
     reader, n_read = _reader(text, separator), first_line - 1
     try:
         while reader.line_num < n_read:
@@ -114,7 +117,8 @@ def _parsed_rows(
             yield lines, rows
             n_read = reader.line_num
     except csv.Error:
-        sum(1 for _ in _records(text, separator))  # It raises, and knows where the row starts.
+        # Parse again row by row, for an error that gives the row's line.
+        sum(1 for _ in _records(text, separator))
         raise
 
 
@@ -135,7 +139,7 @@ def _records(text: bytes, separator: str) -> Iterator[Record]:
 
 
 def _find_separator(text: bytes, options: Options) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """The separator that splits the most rows into the same number of cells."""
     scores = {}
     present = [separator for separator in _SEPARATORS if separator.encode() in text]
     top = text[: text.find(b"\n", _TOP_BYTES) + 1 or None]
@@ -168,7 +172,7 @@ def _splits_only_values(rows: list[list[str]]) -> bool:
     cells = {name_key(cell) for cell in rows[first]} - {""}
     below = {(j, name_key(cell)) for row in rows[first + 1 :] for j, cell in enumerate(row)}
     recurring = {cell for _, cell in below} & cells
-    # Headings recur too, but within one column: that which says who won.
+    # A heading may recur in the data, but only in the column that names the winner.
     are_outcomes = len(recurring) > 1 and len({j for j, cell in below if cell in cells}) == 1
     is_alone = not any(len(row) > 1 for row in rows[first + 1 :])
     if is_alone or (2 * len(recurring) >= len(cells) and not are_outcomes):

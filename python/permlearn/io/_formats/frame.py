@@ -14,7 +14,7 @@ from permlearn.io._formats.header import heading_of
 from permlearn.io._options import Options
 from permlearn.io._table import SAMPLE_ROWS, Column, Table, make_column
 
-_PROSE = 100  # Characters a cell.
+_PROSE = 100  # A column whose cells average more characters than this is free text.
 
 
 def read(frame: pd.DataFrame, options: Options) -> Table:
@@ -39,7 +39,8 @@ def _column(name: str, position: int, cells: pd.Series) -> Column:
         and all(isinstance(cell, str) for cell in first)
         and sum(map(len, first)) > _PROSE * len(first)
     ):
-        with suppress(pa.ArrowException):  # Tidying and comparing long texts would take most time.
+        # Free text is kept as it is, since tidying and comparing it would dominate the time.
+        with suppress(pa.ArrowException):
             texts = pa.table([pa.array(plain, pa.large_string(), from_pandas=True)], [name])[0]
             return Column(heading, texts.fill_null("").combine_chunks(), lines, lines, loaded=cells)
     try:

@@ -42,7 +42,7 @@ def _find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
             break
         top += 1
     if len(used) <= 2:
-        # In so narrow a table a title is as wide as the header, and only the data can tell.
+        # In a narrow table a title is as wide as the header, so the data below must decide.
         after_gap = [i for i in range(top + 1, len(rows)) if records[i][0] > records[i - 1][0] + 1]
         top = _header_above_orderings(rows, after_gap, top) or next(
             (i for i in after_gap[:1] if _heads_pair(rows[i:], used, rows[top + 1 : i])), top
@@ -73,7 +73,7 @@ def heading_of(name: str, position: int) -> Heading:
 def _is_title(rows: list[list[str]], used: set[int]) -> bool:
     """Whether the first row leaves too many columns unnamed to be the header."""
     named = {j for j, cell in enumerate(rows[0]) if cell}
-    # An index column has no name in files that pandas and R write.
+    # pandas and R write the index column without a name.
     unnamed = {j for j in used - named - {min(used)} if any(row[j] for row in rows[1:])}
     if not unnamed or any(is_ordering(rows[1][j]) for j in named):
         return False
@@ -95,7 +95,7 @@ def _looks_like_data(rows: list[list[str]]) -> bool:
 
 
 def _names_numbers(rows: list[list[str]], columns: set[int]) -> bool:
-    """Whether the second row is all words, and in one of these columns stands above numbers."""
+    """Whether the second row is all words, and has numbers below it in one of these columns."""
     return not any(map(is_number, rows[1])) and any(
         rows[1][j] and any(is_number(row[j]) or row[j][:1].isdigit() for row in rows[2:])
         for j in columns

@@ -47,7 +47,7 @@ def as_block(
     separator: str = ",",
     pads: bool = False,
 ) -> Block:
-    """Unless it `pads` the rows, each needs a cell for every heading."""
+    """Convert rows to a block. Each needs a cell for every heading, unless `pads` is set."""
     width = len(headings)
     if set(map(len, rows)) != {width}:
         named = [j + 1 for j, one in enumerate(headings) if not one.name.startswith(UNNAMED)]
@@ -88,7 +88,10 @@ def table_from_blocks(
 
 
 def _fitted(line: int, cells: list[str], least: int, width: int, separator: str) -> list[str]:
-    """A row may be blank, or differ in the separators at its end."""
+    """Fit a row to the table's width.
+
+    It may be blank, or have too few or too many trailing separators.
+    """
     if (len(cells) < least and is_filled(cells)) or is_filled(cells[width:]):
         raise ValueError(
             f"Line {line} has {len(cells)} cells, but the header has {width}: "
@@ -111,12 +114,12 @@ def _split(pending: list[Any], width: int) -> list[Any]:
 
 
 def _recurs(texts: Any) -> bool:
-    """Whether listing each text once saves more than looking for repeats costs."""
+    """Whether the texts repeat enough for dictionary encoding to pay."""
     return len(texts[:SAMPLE_ROWS].unique()) <= SAMPLE_ROWS / 2
 
 
 def _joined(arrays: list[Any]) -> Any:
-    """One array. The parts' dictionaries go end to end, as merging a million ids is slow."""
+    """Concatenate dictionary arrays without unifying them, which is slow for a million ids."""
     if len(arrays) == 1:
         return arrays[0]
     values = [getattr(array, "dictionary", array) for array in arrays]
@@ -130,7 +133,7 @@ def _joined(arrays: list[Any]) -> Any:
 
 
 def without_blanks(table: Table, keeps_rows: bool) -> Table:
-    """Without the unnamed columns that hold nothing, and without such rows unless it keeps them."""
+    """Drop empty unnamed columns, and empty rows unless `keeps_rows` is set."""
     blank = np.logical_and.reduce([column.is_empty for column in table])
     if blank.all():
         raise ValueError("The file has no rows of data below its header.")

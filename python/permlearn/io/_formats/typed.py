@@ -92,7 +92,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
             3 * one.total_uncompressed_size + _BYTES_PER_CELL * one.num_values for one in chunks
         )
         require_memory(sum(sizes), "The Parquet file", "Split it, or keep fewer columns.")
-        # A text that is stored once may stand in every row, so it is measured before it is copied.
+        # Parquet stores a repeated text once, so measure its expanded size before reading it.
         leaves = [one.path for one in file.schema if one.physical_type == "BYTE_ARRAY"]
         coded = parquet.ParquetFile(io.BytesIO(content), read_dictionary=leaves).read(names)
         size = sum(_text_bytes(chunk) for column in coded.columns for chunk in column.chunks)

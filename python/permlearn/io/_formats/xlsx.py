@@ -130,7 +130,7 @@ def _table(cells: Cells, merges: list[str], options: Options) -> Table:
     used = {j for row in cells.values() for j in row}
     kept = sorted(used | {j - 1 for j in used if j > 0} | {0})
     require_memory(48 * len(cells) * len(kept), "The sheet", "Delete its stray cells.")
-    # A column may mix numbers with typed ones such as "1,5". Those then all get that comma.
+    # A column may mix numeric cells with text such as "1,5". Write the numbers with that comma too.
     typed = ((j, v) for row in cells.values() for j, v in row.items() if isinstance(v, str))
     commas = {j for j, text in typed if re.fullmatch(r" *-?[0-9.]+,([0-9]{1,2}|[0-9]{4,}) *", text)}
     floats = {j for row in cells.values() for j, value in row.items() if isinstance(value, float)}

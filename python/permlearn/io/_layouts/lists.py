@@ -24,7 +24,8 @@ class Layout(BaseLayout):
         return without_row_numbers(table)
 
     def lacks_header(self, columns: list[Column]) -> bool:
-        # Lists need not share their first items, so one heading among the items is enough.
+        # The first row is data if even one of its cells is an item: lists need not share their top
+        # items.
         items = {name_key(cell) for column in columns for cell in column.sample}
         return any(name_key(c.name) in items and not is_number(c.name) for c in columns)
 

@@ -45,7 +45,7 @@ class Layout(BaseLayout):
     def might_fit(self, table: Table) -> bool:
         if any(name_key(column.name) in ("rank", "position", "place") for column in table):
             return True
-        # A ranker and an item both recur, but never together.
+        # In this layout each ranker and each item recurs, but no pair of them does.
         top = [column.take(slice(SAMPLE_ROWS)).identities() for column in table[:20]]
         recurring = [at for at, own in enumerate(top) if 0 < own.max() < len(own) - 1]
         return any(
@@ -56,7 +56,8 @@ class Layout(BaseLayout):
         )
 
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
-        # A number that means "unranked" may well be a ranker's or an item's own.
+        # Use the cells as written: a code for "unranked", such as 0, may be a ranker's or an item's
+        # id.
         (*parts, item), rank = (column.written or column for column in columns[:-1]), columns[-1]
         for column in (*parts, item):
             if column.is_empty.any():
@@ -110,7 +111,7 @@ def _joined(parts: list[Column]) -> Column:
 
 
 def _refuse_pooled_rankings(rankings: Array, columns: list[Column], others: Table) -> None:
-    """A ranker with each rank several times gave several rankings, as for several queries."""
+    """Raise if a ranker has each rank several times, as with one ranking for each query."""
     rows = np.flatnonzero(rankings < _RANKERS_TO_JUDGE)[:_CELLS_TO_JUDGE]
     cells = pd.DataFrame(
         {"ranker": rankings[rows], "rank": columns[2].rank_values[columns[2].codes[rows]]}
@@ -148,7 +149,10 @@ def _first_rankings(mentions: Mentions) -> Floats:
 
 
 def _ranker_numbers(ranker: Column, item: Column, rank: Column) -> Array:
-    """Ann and ANN are one ranker unless they share an item or a rank, as two coded ids would."""
+    """Number the rankers.
+
+    Ann and ANN are one, unless they share an item or a rank, as distinct ids would.
+    """
     exact = ranker.identities()
     folded = exact if ranker.is_numeric else ranker.identities(fold_case=True)
     if exact.max() == folded.max():

@@ -35,7 +35,7 @@ class Layout(BaseLayout):
         return 2 * any(set(found) == set(columns) for found in self.detect(columns))
 
     def might_fit(self, table: Table) -> bool:
-        # A name is in a column once in a list, but a player plays again.
+        # Players recur within a column, unlike the items of a ranked list.
         sides = [pair for _, pair in find_sides(table) if not _has_third_side(pair, table)]
         return any(
             pair.are_opposites or len(set(pair.first.sample)) < len(pair.first.sample)
@@ -65,7 +65,8 @@ class Layout(BaseLayout):
         return any(name_key(column.name) in items for column in columns[:2])
 
     def read(self, columns: list[Column], others: Table, options: Options) -> Found:
-        # Beside an outcome, a number that means "not played" may well be an item's own.
+        # If there is an outcome column, use the sides as written: a missing-value code may be an
+        # item's id.
         sides = Sides(*((c.written or c) if len(columns) > 2 else c for c in columns[:2]))
         refuse_other_rows(columns, others)
         rows, sources, items, names = named_in(sides)
@@ -106,6 +107,6 @@ class Layout(BaseLayout):
 
 
 def _has_third_side(sides: Sides, table: Table) -> bool:
-    """As `choice3` is beside `choice1` and `choice2`."""
+    """Whether a third column continues the two sides, as `choice3` does `choice1` and `choice2`."""
     pattern, numbers = numbered(sides.first.name)
     return bool(numbers) and sum(numbered(column.name)[0] == pattern for column in table) > 2

@@ -102,7 +102,7 @@ def _with_ties(mentions: Mentions) -> Mentions:
 
 
 def _refuse_stray_place(mentions: Mentions, columns: list[Column], others: Table) -> None:
-    """A column such as "Last choice", which is named like the places and holds their items."""
+    """Raise for an unread column such as "Last choice", which looks like one more place."""
     pattern = numbered(columns[0].heading.choice or columns[0].name)[0]
     stem = re.sub(r"\(.*|[#°]", " ", pattern).strip(" .") if are_places(columns) else ""
     known = set(map(name_key, mentions.names))

@@ -102,7 +102,10 @@ def _without_row_names(table: Table) -> Table:
 
 
 def _most_rank(columns: list[Column], n_all_columns: int, options: Options) -> int:
-    """A list of columns may pick only some of the items that were ranked."""
+    """The highest possible rank.
+
+    The named columns may be only some of the items that were ranked.
+    """
     return (
         len(columns)
         if options.columns is None or isinstance(options.columns, str)
@@ -111,7 +114,7 @@ def _most_rank(columns: list[Column], n_all_columns: int, options: Options) -> i
 
 
 def _apart(group: list[Column]) -> list[list[Column]]:
-    """Where two Qualtrics questions share a tag, the second starts as the first name recurs."""
+    """Split two Qualtrics questions that share a tag, where the first name recurs."""
     firsts = [at for at, column in enumerate(group) if column.name == group[0].name]
     if not group[0].heading.choice or group[0].name.endswith("]"):
         return [group]

@@ -1,28 +1,28 @@
-//! Simulated annealing with a population, for blocks that cannot be proved.
+//! Simulated annealing with a population, for blocks that are too hard to solve exactly.
 //!
 //! A move takes one item out and draws its new place from the Boltzmann distribution over all
 //! places, which costs little more than finding the best one. Runs from a high temperature fill the
-//! population. After that, each run starts warm from a cross of two members, because a single run
-//! freezes the heavy margins early and cannot mend them later. A population that stops improving is
-//! replaced by a new one.
+//! population. After that, each run starts at a moderate temperature from a crossover of two
+//! members, because a single run fixes the pairs with large margins early and cannot repair them
+//! later. A population that stops improving is replaced by a new one.
 
 use fastrand::Rng;
 
 use super::orders::{Orders, move_item, ranks_of};
 use crate::decode::budget::Budget;
 
-/// Enough to differ on the heavy margins, and few enough to fill within the default budget.
+/// Large enough to be diverse, and small enough to fill within the default budget.
 const POPULATION: usize = 16;
-/// The runs that fill the population double in length, so that a small budget still ends some.
+/// The runs that fill the population double in length, so that a small budget still finishes some.
 const FIRST_SWEEPS: usize = 8;
 /// They stop growing here, so that most of a long budget is left for crosses.
 const MOST_SWEEPS: usize = 500;
-/// A child has only the seams between its parents to mend, so it needs far fewer.
+/// A child only has to repair where its parents were joined, so it needs far fewer sweeps.
 const CHILD_SWEEPS: usize = 60;
 /// Children in a row that may fail to beat the best member: several tries for each member.
 const PATIENCE: usize = 120;
-/// Temperatures, in mean margins. A child starts where ordinary margins give way, and the heavy
-/// ones that it inherited hold. Every run ends where a move is all but a plain descent.
+/// Temperatures, in units of the mean margin. A child starts where pairs of ordinary margin can
+/// flip, but not those of large margin. Every run ends at nearly greedy descent.
 const WARM: f64 = 2.0;
 const COLD: f64 = 0.1;
 /// Places this many temperatures worse than the best are never drawn. Their odds are below 1 in
@@ -57,7 +57,7 @@ impl Annealer {
             population: Vec::new(),
             rng: Rng::with_seed(0),
             mean_margin: total / count,
-            // Hot enough that even the heavy margins give way.
+            // Hot enough that even pairs with large margins can flip.
             hottest: squares / total,
             idle_children: 0,
             start: squares / total,

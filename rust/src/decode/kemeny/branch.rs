@@ -24,8 +24,9 @@ const ROOT_WINDOW: usize = 12;
 /// inherits what it gains.
 const FORESIGHT: f64 = 2.5;
 const ROOT_FORESIGHT: f64 = 25.0;
-/// With this many nodes waiting, and a gap of this many mean margins, tens of thousands of nodes
-/// or more are likely left. A wrong guess costs time and not exactness: the search keeps a share.
+/// With this many nodes waiting, and a gap of this many mean margins, tens of thousands of nodes or
+/// more are likely left. A wrong guess costs only time, since the exact search keeps a share of the
+/// budget.
 const HOPELESS_DEPTH: usize = 16;
 const HOPELESS_MARGINS: f64 = 15.0;
 /// Memory for the states of waiting nodes. Past it, a node starts from the multipliers at hand.
@@ -104,7 +105,8 @@ impl Search {
             return Ok(());
         }
         let stalled = self.has_stalled(gap(orders, self.bound));
-        // The centre suggests an order. At the root it changes slowly, so every fourth round will do.
+        // Round the fractional solution to an order. At the root it changes slowly, so do it every
+        // fourth round.
         let rounds_at_root = self.trail.is_empty() && self.history.len().is_multiple_of(4);
         if gap(orders, self.bound) > 0.0 && (stalled || rounds_at_root) {
             orders.descend(&mut order_by_score(&self.lp.scores()), budget);

@@ -22,8 +22,8 @@ use orders::{Orders, ranks_of};
 
 /// Up to this size the dynamic program is fastest, and too quick to need a budget.
 const ALWAYS_SUBSETS: usize = 10;
-/// A search that has spent this much, about half a second, and is nowhere near its end gives most
-/// work to annealing. Sooner than that, it has not shown what it can do.
+/// After this much work, about half a second, a search that is far from finishing hands most of the
+/// budget to annealing. Any sooner, its progress cannot be judged.
 const PATIENCE: u64 = 500_000_000;
 
 pub(super) fn solve(
@@ -44,13 +44,14 @@ pub(super) fn solve(
     }
 
     let mut orders = Orders::new(block, budget)?;
-    // Pays for the problem's and the search's tables, which are slow to touch once they outgrow the cache.
+    // Charge for setting up the tables, which is slow once they outgrow the cache.
     if !budget.spend(scattered(n, 640, 0, 60) * n * n) {
         return Ok(block.outcome(ranks_of(&orders.best), 0.0));
     }
     let mut search = Search::new(block, backend, runner)?;
     let mut annealer = Annealer::new(&orders);
-    // Some tournaments defeat the bound, so switch once the search has cost what the program would.
+    // The bound is weak on some tournaments, so switch to the dynamic program once the search has
+    // cost as much as that would.
     let mut switch_at = (engine == Engine::Kemeny).then(|| subsets::work(n)).flatten();
     let (mut searched, mut annealed) = (0, 0);
     while !search.is_finished() && !budget.is_over() {
@@ -61,7 +62,8 @@ pub(super) fn solve(
             }
             continue;
         }
-        // A fifth of the work goes to the side that is not expected to matter, which bounds the loss.
+        // The less promising method still gets a fifth of the work, which bounds the cost of a
+        // wrong guess.
         let hopeless = searched > PATIENCE && search.is_hopeless(orders.best_cost);
         let allowance = if hopeless { 4 * searched } else { searched / 4 };
         if annealed + annealer.least_work() < allowance {
@@ -78,8 +80,9 @@ pub(super) fn solve(
     Ok(block.outcome(ranks_of(&orders.best), search.lower_bound()))
 }
 
-/// Of the orders that agree with this one wherever a pair has a margin, the one that puts low items
-/// first. Which of them the search met first can hang on the last bit of the input.
+/// Among the orders that agree with this one on every pair with a non-zero margin, the one that
+/// puts low-numbered items first. Without this, rounding in the input could change which one is
+/// returned.
 fn canonical_ranks(block: &Block, order: &[u32], runner: &Runner) -> Result<Vec<u32>> {
     let (n, mut ranks) = (block.n, ranks_of(order));
     let has_margin = |i: usize, j: usize| block.before(i)[j] != block.before(j)[i];

@@ -1,13 +1,13 @@
 //! A lower bound from the triangle inequalities, by proximal ascent on their multipliers.
 //!
 //! **The relaxation** (Grötschel, Jünger and Reinelt 1984). For i < j, x(ij) in \[0, 1\] says that i
-//! comes first, and an order costs `constant` + Σ `slopes`(ij) · x(ij). Zeros and ones are an order
+//! comes first, and an order costs `constant` + Σ `pair_costs`(ij) · x(ij). Zeros and ones are an order
 //! exactly when they have no cycle of three, that is, when each triple i < j < k has
 //! s = x(ij) + x(jk) − x(ik) in \[0, 1\]. Only the triples that matter are listed.
 //!
 //! **The bound.** Give each listed triple a signed multiplier L. For s in \[0, 1\], the term
 //! L·s − max(L, 0) is never positive, so adding these terms can only lower an order's cost. Gather
-//! them by pair: the *reduced cost* r is the slope, plus L where the pair is ij or jk, and minus L
+//! them by pair: the *reduced cost* r is its cost, plus L where the pair is ij or jk, and minus L
 //! where it is ik. The pairs are now independent, so every order costs at least
 //!
 //! ```text
@@ -18,7 +18,7 @@
 //!
 //! **The ascent.** That bound has a kink wherever an r is 0, and a climb along one L at a time
 //! sticks there. Adding ρ/2 · ‖x − `centre`‖² to the cost smooths it (the proximal point method,
-//! Rockafellar 1976). The best x is then z = centre − r/ρ, clipped to \[0, 1\], and the slope of the
+//! Rockafellar 1976). The best x is then z = centre − r/ρ, clipped to \[0, 1\], and the derivative of the
 //! smooth part by L is s. In terms of u = L/ρ, one step for one triple is:
 //!
 //! 1. v = u + s/2. A change in u moves s by at most three times as much, so any step below 2/3 gains.
@@ -89,7 +89,7 @@ pub(super) struct Relaxation {
     /// +1 where i is fixed before j, −1 where after, and 0 where free; both halves are kept.
     pub fixed: Vec<i8>,
     /// The cost of x(ij) = 1 over x(ij) = 0, and the cost of all zeros.
-    slopes: Vec<f64>,
+    pair_costs: Vec<f64>,
     constant: f64,
     /// Each pair's value before it is clipped to \[0, 1\].
     z: Vec<f64>,
@@ -109,25 +109,25 @@ fn clip(value: f64, most: f64) -> f64 {
 impl Relaxation {
     pub(super) fn new(block: &Block, runner: &Runner) -> Result<Self> {
         let n = block.n;
-        let mut slopes = tabulated(n * n, |_| 0.0, runner)?;
+        let mut pair_costs = tabulated(n * n, |_| 0.0, runner)?;
         let (mut constant, mut total) = (0.0, 0.0);
         runner.for_pairs(n, |i, j| {
             let (forward, backward) = (block.before(i)[j] as f64, block.before(j)[i] as f64);
-            slopes[i * n + j] = forward - backward;
+            pair_costs[i * n + j] = forward - backward;
             constant += backward;
             total += forward + backward;
         })?;
         let mean_margin = total / (n * (n - 1) / 2) as f64;
         let state = State {
             triples: Vec::new(),
-            centre: tabulated(n * n, |pair| f64::from(slopes[pair] <= 0.0), runner)?,
+            centre: tabulated(n * n, |pair| f64::from(pair_costs[pair] <= 0.0), runner)?,
             rho: FIRST_RHO * mean_margin,
         };
         Ok(Self {
             n,
             state,
             fixed: filled(n * n, 0)?,
-            slopes,
+            pair_costs,
             constant,
             z: tabulated(n * n, |_| 0.0, runner)?,
             mean_margin,
@@ -169,7 +169,7 @@ impl Relaxation {
     /// Puts each pair's reduced cost in `z`, from the multipliers alone, and returns their Σ max(L, 0).
     #[inline(always)]
     fn reduce_costs(&mut self) -> f64 {
-        self.z.copy_from_slice(&self.slopes);
+        self.z.copy_from_slice(&self.pair_costs);
         let (z, mut positive) = (&mut self.z[..], 0.0);
         for triple in &self.state.triples {
             let ([ij, jk, ik], multiplier) = (triple.pairs(self.n), triple.u * self.state.rho);

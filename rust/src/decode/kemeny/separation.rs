@@ -56,7 +56,7 @@ impl Separator {
     #[inline(always)]
     pub(super) fn add_triples(&mut self, lp: &mut Relaxation, budget: &mut Budget) -> Result<()> {
         let (n, triples) = (lp.n, &mut lp.state.triples);
-        // Indexing a triple and walking past it again are nine jumps.
+        // Indexing a triple and later skipping it take nine random memory accesses.
         let (listing, missing) = (scattered(n, 160, 20, 150), scattered(n, 160, 0, 150));
         budget.runner.for_pairs(n, |i, j| {
             let leaning = (lp.state.centre[i * n + j] - 0.5) * f64::from(ONE >> ITEM_BITS);
@@ -91,7 +91,7 @@ impl Separator {
                     let items = [i.min(third), third.clamp(i, j), j.max(third)];
                     let (triple, last) = (Triple { items, u: 0.0 }, triples.len());
                     self.index(&triple, n);
-                    // Neighbours in the list that share a pair would wait for each other.
+                    // Consecutive triples that share a pair would stall on each other's updates.
                     triples.push(triple);
                     triples.swap(last, self.rng.u32(0..=last as u32) as usize);
                 }

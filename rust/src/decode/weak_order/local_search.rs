@@ -1,7 +1,7 @@
 //! Iterated local search over rankings with ties.
 //!
-//! A move puts one item in any bucket, or in a new one between two. A kick merges or splits buckets
-//! or displaces a few items, which single moves cannot undo one at a time.
+//! A move puts one item in any bucket, or in a new one between two. A kick (a random perturbation)
+//! merges or splits buckets or displaces a few items, which single moves cannot undo one at a time.
 
 use fastrand::Rng;
 

@@ -16,7 +16,8 @@ pub(super) fn solve(block: &Block, budget: &mut Budget) -> Result<Outcome> {
     let n = block.n;
     let mut search = LocalSearch::new(block, budget)?;
     if n > 12 {
-        // A better incumbent saves the program far more than these few kicks cost.
+        // These few kicks improve the incumbent, which prunes far more of the dynamic program than
+        // they cost.
         search.iterate(2 * n, 0.0, budget);
     }
     if search.best_cost == 0 {
@@ -33,8 +34,9 @@ pub(super) fn solve(block: &Block, budget: &mut Budget) -> Result<Outcome> {
     Ok(block.outcome(search.best, bound))
 }
 
-/// A lower bound. No weak order has i ≤ j ≤ k < i, so of the choices that break such a cycle one
-/// is taken; the least regret among them is charged to the bound and taken off them all.
+/// A lower bound from packing triples. No weak order has i ≤ j ≤ k < i, so it must make one of the
+/// choices that break that cycle. The least of their regrets is added to the bound, and subtracted
+/// from each of them.
 fn pack_triples(block: &Block, budget: &mut Budget) -> Result<i64> {
     let n = block.n;
     let (mut before, mut tie) = (Vec::new(), Vec::new());

@@ -65,7 +65,8 @@ impl Merging<'_> {
     fn count<V: Vector>(self, zero: V) -> Result<()> {
         let k = self.x[0].n_items();
         let (mut panel, mut list) = (filled(k, zero)?, filled(k + LEAF, zero)?);
-        // From the back, so that the panel with empty lanes is where a triangle has fewest rows.
+        // Start from the end, so that the partly filled panel is where the triangle has the fewest
+        // rows.
         let mut end = self.y.len();
         for ys in self.y.rchunks(V::LANES) {
             let first = end - ys.len();
@@ -211,7 +212,7 @@ fn add_equal_pairs<V: Vector>(total: &mut Total<V>, sorted: &[V], zero: V) {
     }
 }
 
-/// What the items that y leaves out do to a list.
+/// The corrections for the items that y leaves unranked.
 struct Gaps<V> {
     n_absent: V,
     /// Each ranked item overtakes the absent ones before it.

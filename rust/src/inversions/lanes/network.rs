@@ -1,14 +1,14 @@
 //! A bitonic merge sort (Batcher 1968) that counts inversions, in every lane of a vector at once.
 //!
-//! A sorting network makes the same comparisons whatever the values, so the lanes never part ways.
-//! It does not see which pairs it reorders, so the count comes from a *tag*: values are even, and
+//! A sorting network makes the same comparisons whatever the values, so the lanes never diverge. It
+//! does not see which pairs it reorders, so the count comes from a *tag*: values are even, and
 //! before a merge those of the right half get a 1 in the low bit. That also keeps equal values in
 //! order. After the merge, let t(p) be the number of tags up to and including position p. At a left
 //! value, t is the number of right values that overtook it. At the r right values it is 1, …, r. So
 //! the inversions between the halves are Σ t(p) − r(r + 1)/2.
 //!
-//! Every comparison sends the lesser value to the earlier position. A length that is no power of two
-//! therefore sorts as if it went on with infinities, whose comparisons are skipped.
+//! Every comparison sends the lesser value to the earlier position. A length that is no power of
+//! two therefore sorts as if it went on with infinities, whose comparisons are skipped.
 
 use super::total::Total;
 use crate::simd::Vector;

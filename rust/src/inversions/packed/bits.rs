@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::ranking::UNRANKED;
 use crate::simd::PANEL;
 
-/// This is −1, so nothing is ahead of it; that it is ahead of nothing needs a test.
+/// This is −1, so no item compares as ahead of it. The reverse comparison needs an explicit mask.
 const ABSENT: i16 = UNRANKED as i16;
 /// Pairs are visited in strips of this many second items, which then stay in cache.
 const STRIP: usize = 64;
@@ -82,7 +82,7 @@ fn pack_with(
     runs: &[Run],
     halves: &mut [[u16; PANEL]],
 ) {
-    // Shifting `bits` instead would make each step wait for the last.
+    // Shift a separate mask, since shifting `bits` would make each step depend on the last.
     let (mut bits, mut next_bit, mut half) = ([0u16; PANEL], [1u16; PANEL], 0);
     for run in runs {
         let first = panel[run.first];

@@ -66,7 +66,7 @@ impl Panels {
     }
 }
 
-/// The empty lanes. They come first, where a triangle has the fewest rows.
+/// The number of empty lanes. They come first, where the triangle has the fewest rows.
 pub(super) fn padding(rankings: &[Ranking]) -> usize {
     rankings.len().next_multiple_of(PANEL) - rankings.len()
 }
@@ -75,7 +75,7 @@ pub(super) fn to_panels(rankings: &[Ranking]) -> Result<Vec<Places>> {
     let n_items = rankings[0].n_items();
     let mut panels = filled(rankings.len().div_ceil(PANEL) * n_items, [0; PANEL])?;
     for (panel, rankings) in panels.rchunks_mut(n_items).zip(rankings.rchunks(PANEL)) {
-        // Four lanes to a store, where there are four.
+        // Store four lanes at a time where possible.
         let (singles, fours) = rankings.as_rchunks::<4>();
         for (lane, ranking) in (padding(rankings)..PANEL).zip(singles) {
             panel

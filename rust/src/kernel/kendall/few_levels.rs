@@ -18,7 +18,7 @@ struct FewLevels {
     has_given_up: AtomicBool,
 }
 
-/// Fills `out`, unless it returns false.
+/// Fills `out` and returns true, or returns false if some ranking has too many levels.
 pub(super) fn try_planes(
     job: Job,
     statistic: Statistic,

@@ -1,4 +1,5 @@
-//! A statistic of full rankings, from their discordant pairs. With few items this is much of the work.
+//! Turns the discordant pairs of full rankings into a statistic. With few items this is much of the
+//! work.
 
 use super::statistic::{Statistic, Sums};
 use crate::inversions::PairCounts;
@@ -8,11 +9,12 @@ use crate::ranking::n_pairs;
 use crate::{Ranking, Result};
 
 pub(super) enum OfDiscordant {
-    /// (P − 2 · count) / P, with 1/P in two parts, since a division is slow.
+    /// (P − 2 · count) / P, computed without a slow division by splitting 1/P into two parts.
     ///
-    /// The first part has 24 bits, so its product is exact, and the sum is off by 2⁻⁷⁶ of itself at
-    /// most before it is rounded. A fraction over P < 2²⁰ is at least 2⁻⁷⁴ of itself from the middle
-    /// between two reals, so the sum rounds just as the quotient does.
+    /// The first part has 24 bits, so its product is exact, and the sum has a relative error of at
+    /// most 2⁻⁷⁶ before it is rounded. A fraction over P < 2²⁰ is at a relative distance of at
+    /// least 2⁻⁷⁴ from any midpoint between two `f64` values, so the sum rounds just as the
+    /// quotient does.
     Tau {
         pairs: i32,
         reciprocal: [f64; 2],
