@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from permlearn import AutoLabelRanker, PlackettLuceRanker
 from permlearn._label_ranking.auto import logistic
+from permlearn._label_ranking.auto.blend import blend
 from permlearn._label_ranking.auto.forest import ForestMember
 from permlearn._label_ranking.auto.ridge import RidgeMember
 from permlearn._label_ranking.targets import Targets
@@ -49,6 +50,13 @@ def test_frames_and_lists_of_mixed_features_agree(survey):
     forms = table, table.to_numpy().tolist(), pl.DataFrame(table.to_dict("list"))
     first, *others = (AutoLabelRanker(random_state=0).fit(X, Y).predict(X) for X in forms)
     assert_array_equal(others, [first, first])
+
+
+def test_each_pair_takes_the_member_that_knows_it(rng):
+    values = rng.choice([-1.0, 1.0], (30_000, 2))
+    estimates = [values * [1, 0], values * [0, 1], values * np.nan]
+    assert_allclose(blend(estimates, values, 1, True, rng), np.eye(3, 2), atol=0.01)
+    assert_allclose(blend(estimates, values, 1, False, rng), [[0.5], [0.5], [0]], atol=0.01)
 
 
 def test_the_blend_follows_the_data(rng):

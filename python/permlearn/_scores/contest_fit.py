@@ -160,7 +160,7 @@ class ContestFit(Part, stored_as="contest_fit"):
 
     @property
     def all_coefficients(self) -> Floats:
-        """The covariates' coefficients, and then the items' coefficients for each `by_item` column."""
+        """The covariates' coefficients, and then the items' for each `by_item` column."""
         return np.asarray(self._coefficient_basis @ self.point[self._coefficient_part])
 
     @property

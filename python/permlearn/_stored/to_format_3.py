@@ -30,7 +30,7 @@ def _ranker(classes: set[str], state: dict[str, Any]) -> None:
         n_rows = len(state["_rows"])
         state |= {"_starts": np.arange(n_rows + 1), "_counts": np.ones(n_rows)}
     if "AutoLabelRanker" in classes:
-        state["_scorer"] = None
+        state |= {"_scorer": None, "_shares": dict(state["weights_"])}
         for member in state["_members"].values():
             if "has_kernel" in member:
                 _score_member(member)

@@ -1,16 +1,15 @@
 """A blend of regressors that needs no settings."""
 
 from collections.abc import Iterable
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.progress import track
-from scipy.optimize import nnls
 
 from permlearn._core.batch import Batch, weigh_only
+from permlearn._label_ranking.auto.blend import blend
 from permlearn._label_ranking.auto.members import (
     best_scorer,
     choose_members,
@@ -30,13 +29,13 @@ from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import as_random_state
 from permlearn._utils.typing import Floats, Seed
+from permlearn.embeddings._pairwise import PairwiseEmbedding
 
 # The blend is fitted on about this many entries of the embedding, and at most this many rows.
 _JUDGED_ENTRIES = 500_000
 _JUDGED_ROWS = 4000
 # With more rows than this, the blend is fitted on a third of them, and one inner fold is enough.
 _ROWS_TO_SPARE = 3000
-_RESAMPLES = 50
 # Peak bytes for each cell of X, from the copies that the encoder and the members make.
 _BYTES_PER_CELL = 64
 
@@ -65,8 +64,8 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
     Attributes
     ----------
     weights_ : dict
-        Each member's name and its weight in the blend; they sum to 1. The set of members may
-        change between releases.
+        Each member's name and its weight in the blend; they sum to 1. Where each pair of items has
+        its own blend, this is their mean. The set of members may change between releases.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the error that the forest's splits remove.
     embedding_ : embedding
@@ -161,9 +160,12 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
         if self.verbose:
             fits = track(fits, "Fitting", len(members), console=Console(stderr=True))
         estimates = [estimate.clip(*self._range) for estimate in fits]
-        shares = _blend(estimates, values, weights, rng)
+        shares = blend(
+            estimates, values, weights, isinstance(targets.embedding, PairwiseEmbedding), rng
+        )
         self.feature_importances_ = self._by_column(members["forest"].importances)
-        self.weights_ = dict(zip(members, shares.tolist(), strict=True))
+        self.weights_ = dict(zip(members, shares.mean(axis=1).tolist(), strict=True))
+        self._shares = dict(zip(members, shares, strict=True))
         self._members = {name: members[name] for name in members if self.weights_[name] > 0}
 
     def _fit_scorer(
@@ -204,35 +206,7 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
         if self._scorer is not None:
             return self._scorer._regress(X)
         parts = (
-            self.weights_[name] * member.predict(X).clip(*self._range)
+            self._shares[name] * member.predict(X).clip(*self._range)
             for name, member in self._members.items()
         )
         return np.asarray(sum(parts))
-
-
-def _blend(
-    estimates: list[Floats], values: Floats, weights: Floats, rng: np.random.RandomState
-) -> Floats:
-    """The mixture of the estimates with the least weighted squared error.
-
-    It is averaged over resamples of the rows, because on small data a few rows can decide it.
-    """
-    is_sound = np.array([np.isfinite(estimate).all() for estimate in estimates])
-    if not is_sound.all():  # A member with non-finite estimates gets the weight 0.
-        shares = np.zeros(len(estimates))
-        shares[is_sound] = _blend(list(compress(estimates, is_sound)), values, weights, rng)
-        return shares
-    errors = np.stack([(estimate - values) * np.sqrt(weights) for estimate in estimates], axis=1)
-    products = errors @ errors.transpose(0, 2, 1)
-    mixtures = []
-    for _ in range(_RESAMPLES):
-        spectrum, vectors = np.linalg.eigh(
-            np.tensordot(rng.exponential(size=len(values)), products, 1)
-        )
-        root = np.sqrt(spectrum.clip(0) / (spectrum[-1] or 1))[:, np.newaxis] * vectors.T
-        # NNLS on the errors, with a row of ones appended, gives the best convex combination up to
-        # scale.
-        system = np.vstack([root, np.ones(len(estimates))])
-        shares = nnls(system, np.eye(len(system))[-1])[0]
-        mixtures.append(shares / shares.sum())
-    return np.asarray(np.mean(mixtures, axis=0))
