@@ -47,7 +47,7 @@ def run(options: Namespace) -> None:
             announce("Comparing the items")
             report = with_item_comparison(report, sample)
 
-    report, hints = replace(report, notes=[*_on_reading(data, options), *report.notes]), []
+    report, hints = replace(report, notes=[*_on_reading(data, lists, options), *report.notes]), []
     if (lists.n_ranked() == 1).any():
         hints.append("If a single item means a first choice, pass --unranked last.")
     publish(report, sample, options, hints)
@@ -62,13 +62,13 @@ def _is_leaderboard(data: RankingData, options: Namespace) -> bool:
     )
 
 
-def _on_reading(data: RankingData, options: Namespace) -> list[str]:
+def _on_reading(data: RankingData, lists: Lists, options: Namespace) -> list[str]:
     notes = []
     if options.higher_is_better is not None:
         notes.append(f"{'Higher' if options.higher_is_better else 'Lower'} values are better.")
     if data.unranked == "last":
         notes.append("Items that a ranking leaves out count as tied for its last place.")
-    elif data.layout != "pairs":
+    elif data.layout != "pairs" and (lists.n_ranked() < lists.n_items).any():
         notes.append("A ranking says nothing about any item that it leaves out.")
     return notes
 

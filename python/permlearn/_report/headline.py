@@ -33,7 +33,7 @@ def write_headline(table: pd.DataFrame, rivals: Sequence[Any] = (), names_last: 
         start = f"{ahead}, in a tie"
     else:
         start = f"{ahead}, but {listed(others, 3)} could also be first"
-    is_last_clear = len(table) > 2 and (table["worst"].iloc[:-1] < table["rank"].iloc[-1]).all()
+    is_last_clear = len(table) > 2 and (table["worst"].iloc[:-1] < table["best"].iloc[-1]).all()
     return (
         start
         + f"; {names[-1]} is last" * bool(names_last and is_last_clear and not could_lead[-1])
