@@ -29,9 +29,9 @@ matches = from_comparisons(winners, losers, draws=draws)
 matches
 
 # %%
-# On pairs, Plackett–Luce is the Bradley–Terry model. Davidson's ties make a draw evidence that two
-# players are close.
-table = PlackettLuce(ties="davidson").fit(matches).summary()
+# On pairs, Plackett–Luce is the Bradley–Terry model. A draw counts as evidence that two players are
+# close.
+table = PlackettLuce().fit(matches).summary()
 table.head(8).round(2)
 
 # %%

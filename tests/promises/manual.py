@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -25,6 +26,9 @@ def store(name, root):
             (target / f"{page.stem}.doctest").write_text("".join(code), encoding="utf-8")
     for example in root.glob("examples/*.py"):
         (target / f"{example.stem}.example").write_bytes(example.read_bytes())
+    (target / "examples").mkdir()
+    for table in root.glob("examples/*.csv"):
+        shutil.copy(table, target / "examples")
     (target / "commands.txt").write_text("\n".join(commands) + "\n", encoding="utf-8")
 
 

@@ -205,6 +205,19 @@ def table_models():
     yield choices.fit(X, y + 1), new
 
 
+def forests_and_costs():
+    X, Y = permlearn.datasets.make_label_ranking(40, 3, 4, noise=0.3, random_state=0)
+    table = pd.DataFrame(X, columns=list("uvw")).assign(id=range(40), town=["a", "b"] * 20)
+    gaps = pd.DataFrame(Y, columns=list("abcd")).mask(np.eye(40, 4, dtype=bool))
+    for embedding in ("kemeny", "weak_order", "position", "cost"):
+        forest = permlearn.ForestLabelRanker(5, embedding=embedding, random_state=0)
+        yield forest.fit(table, gaps**2), table[:6]
+    yield permlearn.AutoLabelRanker(embedding="cost", random_state=0).fit(X, Y**3), X[:6]
+    X, Y = permlearn.datasets.make_label_ranking(150, 2, 201, noise=0.3, random_state=0)
+    few = np.where(np.random.default_rng(0).random(Y.shape).argsort(axis=1) < 15, Y, np.nan)
+    yield permlearn.AutoLabelRanker(random_state=0).fit(X, few), X[:1]
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -220,7 +233,7 @@ def outcomes():
 
 
 KINDS = [automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes]
-KINDS += [unusual_features, ratings, table_models]
+KINDS += [unusual_features, ratings, table_models, forests_and_costs]
 
 
 def store(name):

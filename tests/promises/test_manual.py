@@ -3,6 +3,7 @@
 import doctest
 import runpy
 import shlex
+import shutil
 
 import pytest
 from manual import FOLDER
@@ -27,7 +28,7 @@ def stored(pattern):
 
 @stored("*.doctest")
 def test_the_pages_give_their_output(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(shutil.copytree(path.parent, tmp_path / "release"))
     page = doctest.DocTestParser().get_doctest(
         path.read_text(encoding="utf-8"), {}, path.stem, None, 0
     )
