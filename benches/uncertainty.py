@@ -150,7 +150,7 @@ def items(n_trials: int = 2000) -> None:
             Y = np.where(rng.random((n_rows, k)) < gaps, np.nan, rng.random((n_rows, k)).round(1))
             with warnings.catch_warnings(action="ignore"):  # Some methods are never scored.
                 found = compare_items(Y)
-            rejected[trial], named[trial] = found.pvalue <= 0.05, found.pvalues.min(None) <= 0.05
+            rejected[trial], named[trial] = found.pvalue <= 0.05, found.pvalues.min().min() <= 0.05
         figures = f"rejects {rejected.mean():.3f}, names a pair {named.mean():.3f}"
         what = f"compare_items, {n_rows} × {k}, {np.mean(gaps):.0%} gaps"
         report(what, figures, is_level(~rejected, 0.95) and is_level(~named, 0.95))

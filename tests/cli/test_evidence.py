@@ -121,3 +121,12 @@ def test_costs_keep_their_size(run, rng):
     Path("new.csv").write_text("size\n0.1\n0.9\n")
     first, second = as_json(run, "predict runs.csv new.csv --columns time --costs")["orderings"]
     assert (first[0][-1], second[-1][-1]) == ("a", "a")
+
+
+def test_survey_weights_are_not_passed_over(run):
+    Path("f.csv").write_text("ranking,Survey weight\na>b,0.5\na>b,0.5\nb>a,1.5\n")
+    assert "--no-weights" in run("consensus f.csv", 1).err
+    assert run("consensus f.csv --weights 'Survey weight'").out.startswith("b is ahead;")
+    assert json.loads(run("consensus f.csv --no-weights --json").out)["order"] == ["a", "b"]
+    Path("f.csv").write_text("ranking,w\na>b,1.5\nb>a,1.5\n")
+    assert "in one of several equally good orders" in run("consensus f.csv --weights w").out

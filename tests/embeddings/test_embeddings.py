@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
+from permlearn import embeddings
 from permlearn.embeddings import (
     HammingEmbedding,
     KemenyEmbedding,
@@ -147,3 +148,10 @@ def test_positions_embed_as_the_mean_over_extensions_and_decode_exactly(rng, dis
 def test_a_rising_discount_is_refused():
     with pytest.raises(ValueError, match="never rise"):
         PositionEmbedding([1, 2]).transform([[1, 2]])
+
+
+@pytest.mark.parametrize("name", embeddings.__all__)
+def test_every_embedding_decodes_to_a_ranking_with_the_same_embedding(name):
+    embedding, Y = getattr(embeddings, name)(), oracles.all_rankings(4)
+    vectors = embedding.transform(Y)
+    assert_allclose(embedding.transform(embedding.inverse_transform(vectors)), vectors)

@@ -155,7 +155,7 @@ def test_long_tables_keep_what_describes_a_ranker():
         ("x,L1,L2\nkg,,\n1,1,2\n", {}, "Line 2: 'kg'"),
         ("L1,L2\n1,#REF!\n", {}, "Line 2: '#REF!'"),
         ("r\na>b\nb>a\nb<a\n", {"layout": "order"}, "Line 4: 'b<a'"),
-        ('r\n"a,b"\n"b,a"\n', {"layout": "order"}, "Line 2: 'a,b'"),
+        ("r\na<b\nb<a\n", {"layout": "order"}, "Line 2: 'a<b'"),
         ("ranker,item,rank\nu,a,1\nu,,2\n", {}, "Line 3: .* is empty"),
         ("a,b\n1,2\n", {"columns": ["a", "z"]}, "no column 'z'"),
         ("a,b\n1,2\n", {"columns": "z"}, "starts with 'z'"),

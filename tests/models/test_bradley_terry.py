@@ -218,3 +218,11 @@ def test_football(data_dir):
     with pytest.warns(UserWarning, match="never compared"):
         model.fit(X[known], y[known])
     assert -model.score(X[~known], y[~known]) <= 0.869
+
+
+def test_a_known_name_in_another_spelling_is_no_newcomer():
+    X = pd.DataFrame({"a": ["Ajax"] * 10, "b": "PSV"})
+    model = BradleyTerry("a", "b").fit(X, [1] * 9 + [0])
+    new = pd.DataFrame({"a": ["Ajax", "ajax ", "AZ"], "b": ["PSV", "psv", "PSV"]})
+    known, respelt, newcomer = model.predict_proba(new)["win"]
+    assert known == respelt > newcomer

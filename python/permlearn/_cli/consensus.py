@@ -1,6 +1,7 @@
 """`permlearn consensus`."""
 
 import io
+import re
 import warnings
 from argparse import Namespace
 from dataclasses import replace
@@ -21,7 +22,9 @@ from permlearn._utils.params import check_sample_weight
 from permlearn._utils.text import printable, show_place
 from permlearn._utils.typing import Floats
 from permlearn.io import RankingData
+from permlearn.io._cells import heading_words, show
 
+_WEIGHT_NAME = re.compile("(survey|sample|sampling|case|final)?(weights?|wt|wgt)")
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -34,6 +37,7 @@ def run(options: Namespace) -> None:
         import_module("permlearn.plot")  # If the extra is missing, say so before any work.
     with showing_steps() as announce:
         data = read(options.file, options)
+        _refuse_unused_weights(data, options)
         lists = check_lists(data.rankings)
         weights = check_sample_weight(data.weights, len(lists))
         sample = with_labels(Sample(lists, weights), data.features, options)
@@ -53,6 +57,18 @@ def run(options: Namespace) -> None:
     publish(report, sample, options, hints)
     if options.plot is not None:
         _save_picture(report, options.plot)
+
+
+def _refuse_unused_weights(data: RankingData, options: Namespace) -> None:
+    """Survey weights are fractions, which the reader leaves among the features."""
+    if options.weights is not None:
+        return
+    for name in data.features.select_dtypes("number"):
+        if _WEIGHT_NAME.fullmatch("".join(heading_words(str(name)))):
+            raise ValueError(
+                f"The column {show(name)} may hold the rows' weights. Pass --weights {name} if it "
+                "does, or else --no-weights."
+            )
 
 
 def _is_leaderboard(data: RankingData, options: Namespace) -> bool:

@@ -29,6 +29,8 @@ def check_rankings(
             f"{label} is sparse, but a zero is a rank like any other: pass it dense, or say what "
             "its gaps mean with permlearn.rankings.SparseRankings."
         )
+    if type(Y).__name__ == "RankingData":
+        raise ValueError(f"{label} is all that a file holds. Pass its .rankings, and its .weights.")
     array, names, index = unpack(Y, label)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {label} must hold real ranks.")

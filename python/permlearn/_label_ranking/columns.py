@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from permlearn._utils.dates import find_date_format, read_dates
 from permlearn._utils.typing import Floats, Ints
 
 _TRUTHS = {"True": 1, "False": 0}
 # A text column with at most this many distinct numbers among its values is treated as categories.
 _FEW_NUMBERS = 5
+# Such as $20,371.50 or 12 %. Three digits after a point do not match, as they may be thousands.
+_AMOUNT, _AMOUNT_SIGNS = "amount", r"[$€£¥%,\s]"
+_AMOUNT_TEXT = r"\s*-?[$€£¥]?\s?-?(\d{1,3}(,\d{3})+|\d+)(\.\d\d?)?\s?[%€]?\s*"
 _ID_WORDS = {"id", "uid", "uuid", "idx", "rowid", "rownum"}
 # A column whose name has only these words holds row numbers: "index", but not "body mass index".
 _ROW_WORDS = {
@@ -25,6 +29,32 @@ class Kind(NamedTuple):
     is_number: bool
     is_date: bool
     is_text: bool
+
+
+def text_format(column: pd.Series) -> str | None:
+    """How a column of text writes its dates or amounts, if `numbers_among` cannot read them."""
+    if pd.api.types.infer_dtype(column, skipna=True) != "string":
+        return None
+    distinct = pd.Index(column.dropna().unique(), dtype=object)
+    texts = distinct[distinct.str.contains(r"\d")]
+    if len(texts) <= max(_FEW_NUMBERS, len(distinct) / 2) or kind_of(texts.to_series()).is_number:
+        return None
+    if texts.str.fullmatch(_AMOUNT_TEXT).all():
+        return _AMOUNT
+    return find_date_format(column.name, texts)
+
+
+def in_plain_text(column: pd.Series, text_format: str | None) -> pd.Series:
+    """With the cells in that format rewritten as plain numbers or ISO dates."""
+    if text_format is None or as_numbers(column) is not None:
+        return column
+    texts = pd.Index(column.astype(str), dtype=object)
+    if text_format == _AMOUNT:
+        plain = texts.str.replace(_AMOUNT_SIGNS, "", regex=True)
+        plain = plain.where(texts.str.fullmatch(_AMOUNT_TEXT, na=False))
+    else:
+        plain = read_dates(texts, text_format).strftime("%Y-%m-%dT%H:%M:%S")
+    return column.astype(object).where(plain.isna(), plain.to_numpy(object))
 
 
 def kind_of(column: pd.Series) -> Kind:

@@ -47,6 +47,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
     is_number: Mask
     is_date: Mask
     is_text: Mask
+    formats: dict[int, str]
+    """For the columns that write dates or amounts as text in a form of their own."""
     medians: Floats | None
     flagged: Ints
     centres: Floats | None
@@ -112,9 +114,12 @@ class FeatureEncoder(Part, stored_as="encoder"):
     def _find_kinds(self, table: pd.DataFrame, is_repeated: Mask) -> None:
         is_plain = _are_plain(table)
         kinds = np.tile([True, False, False], (table.shape[1], 1))
+        self.formats = {}
         for at, name in enumerate(table.columns):
             if not is_plain[at]:
-                kinds[at] = columns.kind_of(table.iloc[:, at])
+                if found := columns.text_format(table.iloc[:, at]):
+                    self.formats[at] = found
+                kinds[at] = columns.kind_of(columns.in_plain_text(table.iloc[:, at], found))
             if (kinds[at, 0] and not columns.names_rows(name)) or kinds[at, 1]:
                 continue
             column = table.iloc[:, at]
@@ -137,7 +142,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
         slots = self.is_number.cumsum() - 1
         numbers[:, slots[is_plain]] = block
         for at in np.flatnonzero(~is_plain & ~self.is_ignored):
-            column, is_date = table.iloc[:, at], bool(self.is_date[at])
+            column = columns.in_plain_text(table.iloc[:, at], self.formats.get(int(at)))
+            is_date = bool(self.is_date[at])
             if not self.is_text[at]:
                 numbers[:, slots[at]] = columns.require_numbers(table.columns[at], column, is_date)
                 continue

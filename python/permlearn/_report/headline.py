@@ -10,12 +10,18 @@ from permlearn._utils.text import listed
 _MOST_NAMED = 4
 
 
-def write_headline(table: pd.DataFrame, rivals: Sequence[Any] = (), names_last: bool = True) -> str:
+def write_headline(
+    table: pd.DataFrame,
+    rivals: Sequence[Any] = (),
+    names_last: bool = True,
+    is_unique: bool | None = None,
+) -> str:
     """`rivals` are items that must be named as possible leaders, whatever their intervals are."""
     table = table[table["n_ranked"] > 0]
     names, is_first = table.index, (table["rank"] == table["rank"].min()).to_numpy()
     ahead = f"{listed(names[is_first])} {'is' if is_first.sum() == 1 else 'are'} ahead"
     if "best" not in table:
+        ahead += " in one of several equally good orders" * (is_unique is False)
         return f"{ahead}; how surely was not measured."
     could_lead = is_first | (table["best"] == 1).to_numpy() | names.isin(rivals)
     n_leading, others = could_lead.sum(), names[could_lead & ~is_first]

@@ -95,7 +95,7 @@ def report_consensus(sample: Sample, method: str, settings: Settings) -> Report:
     evidence = gather(found, sample, settings)
     report = Report(
         evidence.table,
-        write_headline(evidence.table),
+        write_headline(evidence.table, is_unique=found.result.unique),
         [
             evidence.source,
             *notes.on_sample(sample, evidence.clusters),

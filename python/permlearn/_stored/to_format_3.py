@@ -49,6 +49,7 @@ def _encoder(old: dict[str, Any]) -> dict[str, Any]:
         "is_text": old["is_text_"],
         "tames_outliers": True,
         "categories": [],
+        "formats": {},
     }
     new |= dict.fromkeys(["medians", "centres", "spreads"], np.empty(0))
     new["flagged"] = np.empty(0, int)

@@ -16,6 +16,10 @@ from permlearn.io._table import Column
 
 _BLOCK = 2**17  # Small enough for the processor's cache, so that long files are no slower per row.
 
+# Where a name is expected, the first of these mean "no answer". The others may also be names.
+_GAPS = {"n/a", "#n/a", "?", "-", "–", "—"}
+_GAPS_OR_NAMES = {"na", "nan", "null", "<na>"}
+
 
 @dataclass(frozen=True)
 class Mentions:
@@ -42,6 +46,25 @@ class Mentions:
         if kept.all():
             return self
         return replace(self, rows=self.rows[kept], items=self.items[kept], places=self.places[kept])
+
+    def without_gaps(self, *, fills_places: bool) -> "Mentions":
+        """Without marks such as N/A. `NA` is such a mark unless it is used as a name would be.
+
+        Where every place has a cell to fill, that means ahead of another item. Elsewhere it means
+        in the same ranking as another.
+        """
+        keys = [name_key(name) for name in self.names]
+        if _GAPS.isdisjoint(keys) and _GAPS_OR_NAMES.isdisjoint(keys):
+            return self
+        is_gap, is_unclear = (
+            np.array([key in marks for key in keys])[self.items]
+            for marks in (_GAPS, _GAPS_OR_NAMES)
+        )
+        is_item, last_places = ~is_gap & ~is_unclear, np.full(self.n_rows, -np.inf)
+        np.maximum.at(last_places, self.rows[is_item], self.places[is_item].astype(float))
+        limits = self.places[is_unclear] if fills_places else -np.inf
+        is_name = (last_places[self.rows[is_unclear]] > limits).any()
+        return self.only(~is_gap if is_name else is_item)
 
     def merged(self, *, sort: bool = True) -> "Mentions":
         """With one name for each item, its commonest spelling, and the names in natural order."""

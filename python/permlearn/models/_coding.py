@@ -1,5 +1,6 @@
 """How the columns of a table become numbers. It is learned in `fit`, and kept for new rows."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from permlearn._core.batch import as_names
 from permlearn._stored.format import Part
 from permlearn._utils.memory import require_memory
-from permlearn._utils.names import natural_order
+from permlearn._utils.names import name_key, natural_order
 from permlearn._utils.typing import Array, Floats
 from permlearn.models._table import Table
 
@@ -33,8 +34,21 @@ class ItemCoding(Part, stored_as="item_coding"):
         return cls(columns, is_prefixed, names), _numbered(labels, names)
 
     def numbers(self, table: Table) -> Array:
-        """Each cell's item, or −1 if it is empty. New items are numbered after the known ones."""
+        """Each cell's item, or −1 if it is empty. New items are numbered after the known ones.
+
+        A name that differs from just one known name in case or spacing is that item.
+        """
         labels, known = _labels(table, self.columns, self.is_prefixed), set(self.names)
+        if any(name not in known for _, own in labels for name in own):
+            keys = [_spelling_key(name) for name in self.names]
+            uses = Counter(keys)
+            by_key = {
+                key: name for key, name in zip(keys, self.names, strict=True) if uses[key] == 1
+            }
+            labels = [
+                (codes, [by_key.get(_spelling_key(name), name) for name in own])
+                for codes, own in labels
+            ]
         new = dict.fromkeys(name for _, own in labels for name in own if name not in known)
         return _numbered(labels, [*self.names, *new])
 
@@ -89,6 +103,10 @@ def _plain(name: Any) -> Any:
     if isinstance(name, float) and name.is_integer():
         return int(name)
     return name.strip() if isinstance(name, str) else name
+
+
+def _spelling_key(name: Any) -> Any:
+    return name_key(name) if isinstance(name, str) else name
 
 
 def _numbered(labels: list[tuple[Array, list[Any]]], names: list[Any]) -> Array:

@@ -1,15 +1,14 @@
 """Reads the columns of a user's table of matches or choices. Errors name the column and the row."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from permlearn._core.batch import as_names, show
+from permlearn._utils.dates import find_date_format
 from permlearn._utils.names import natural_order
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.tables import as_pandas, check_same_rows, row_labels, without_masks
@@ -133,18 +132,7 @@ class Table:
             return _DIGITS if are_dates else NUMBERS
         if not isinstance(distinct[0], str) or np.isfinite(_as_years(distinct[:1], _ISO)).all():
             return _ISO
-        # pandas warns when a guessed format contradicts `dayfirst`.
-        with warnings.catch_warnings(action="ignore"):
-            guesses = {guess_datetime_format(distinct[0].strip(), first) for first in (False, True)}
-        # A year that comes first is followed by the month.
-        formats = sorted(one for one in guesses if one and not one.startswith(("%Y/%d", "%Y.%d")))
-        read = [_as_years(distinct, one) for one in formats]
-        if len(read) == 2 and np.isfinite(read).all() and (read[0] != read[1]).any():
-            raise ValueError(
-                f"The dates in column {name!r}, such as {distinct[0]!r}, may have the day or the "
-                "month first. Write them as 2024-01-31, or convert them with pandas.to_datetime."
-            )
-        return formats[int(np.isfinite(read).sum(axis=1).argmax())] if formats else _ISO
+        return find_date_format(name, distinct.astype(str)) or _ISO
 
     def times(self, name: Hashable, time_format: str) -> Floats:
         """Numbers as they are, and dates in years since 1970."""
@@ -152,7 +140,9 @@ class Table:
             return self.numbers(name)
         codes, distinct = self.labels(name)
         years = np.append(_as_years(distinct, time_format), np.nan)[codes]
-        self.refuse(np.isnan(years), name, "a date, written like the others")
+        self.refuse(
+            np.isnan(years), name, "a date such as 2024-01-31, in the same form in every row"
+        )
         return years
 
     def outcomes(self, y: Any, sample_weight: Any) -> tuple[Floats, Floats]:

@@ -9,8 +9,8 @@ from permlearn._utils.typing import Floats
 
 # One blend for all columns is averaged over this many resamples, since a few rows can decide it.
 _RESAMPLES = 50
-# A pair's own blend is shrunk toward the common one, which counts as this many rows. So with few
-# rows the pairs agree, and with thousands each takes the members that suit it.
+# A pair's own blend is shrunk toward the common one, which counts as this many rows that rank
+# it. So with few rows the pairs agree, and with thousands each takes the members that suit it.
 _PRIOR_ROWS = 300
 # Each pair takes a call to the solver. With more pairs than this, they share one blend.
 _MOST_PAIRS = 500
@@ -32,7 +32,8 @@ def blend(
     errors = np.stack([(one - values) * np.sqrt(weights) for one in compress(estimates, is_finite)])
     if is_pairwise and values.shape[1] <= _MOST_PAIRS:
         grams = np.einsum("arc,brc->cab", errors, errors)
-        grams += grams.mean(axis=0) * _PRIOR_ROWS / len(values)
+        rows_per_pair = np.count_nonzero(np.broadcast_to(weights, values.shape)) / len(grams)
+        grams += grams.mean(axis=0) * _PRIOR_ROWS / max(rows_per_pair, 1)
         mixtures = np.column_stack([_best_mixture(gram) for gram in grams])
     else:
         by_row = errors.transpose(1, 0, 2) @ errors.transpose(1, 2, 0)

@@ -11,7 +11,7 @@ from permlearn.io._cells import heading_words, numbered
 from permlearn.io._layout import BaseLayout, Found
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options
-from permlearn.io._orderings import split_lists
+from permlearn.io._orderings import as_list, split_lists, split_orderings
 from permlearn.io._table import Column, Table, show_names
 
 
@@ -70,12 +70,13 @@ def _picks(table: Table) -> list[Column]:
 
 def _offered(shown: list[Column]) -> Mentions:
     if len(shown) == 1:  # One cell lists them.
-        column = shown[0]
-        return split_lists(
-            replace(
-                column, values=column.values.take(column.codes), codes=np.arange(len(column.codes))
-            )
+        column, sample = shown[0], shown[0].sample
+        column = replace(
+            column, values=column.values.take(column.codes), codes=np.arange(len(column.codes))
         )
+        if not sample or as_list(sample[0]) is not None:
+            return split_lists(column)
+        return split_orderings(column, ";" if ";" in "".join(sample) else ",")
     rows, places, items, names = named_in(shown)
     return Mentions(
         rows,

@@ -39,4 +39,5 @@ class Layout(BaseLayout):
             len(columns),
             lambda m, i, problem: columns[m.rows[i]].error(m.places[i], problem),
         )
-        return Found(mentions.merged(), [], [column.name for column in columns])
+        mentions = mentions.without_gaps(fills_places=True).merged()
+        return Found(mentions, [], [column.name for column in columns])

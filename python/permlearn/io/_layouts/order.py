@@ -1,4 +1,4 @@
-"""One cell lists the items, best first: `b>a=c`, `b>{a,c}`, `B;A;C;` or `b a c`."""
+"""One cell lists the items, best first: `b>a=c`, `b>{a,c}`, `B;A;C;`, `b,a,c` or `b a c`."""
 
 import re
 from itertools import combinations
@@ -64,6 +64,8 @@ class Layout(BaseLayout):
             mentions = mentions.only(
                 np.array([name_key(n) not in marks for n in mentions.names], bool)[mentions.items]
             )
+        if declared is None:
+            mentions = mentions.without_gaps(fills_places=False)
         if is_listed:
             return Found(mentions.merged(), others)
         if declared is None or all(len(item) == 1 for item in declared):
@@ -75,7 +77,7 @@ class Layout(BaseLayout):
             raise mentions.error(
                 int((mentions.items == item).argmax()),
                 "is not written as an ordering. Write every row like b>a>c, or every row like "
-                f"B;A;C;. For b a c, pass {option('layout', self.name)}.",
+                f"B;A;C;. For b a c or b,a,c in every row, pass {option('layout', self.name)}.",
             )
         if options.layout is None:
             refuse_second_header(mentions, column, self.name)
@@ -86,7 +88,9 @@ def _step(column: Column, options: Options) -> str:
     """What stands between the places."""
     if column.heading.step:
         return column.heading.step
-    if options.layout == "order" and not any(map(re.compile(r"[>;,<=|{~≻]").search, column.texts)):
+    if options.layout == "order" and not any(map(re.compile(r"[>;<=|{~≻]").search, column.texts)):
+        if any("," in text for text in column.texts):
+            return ","
         return " " if column.heading.items is None else ">"
     n_arrows = sum(">" in text and not text.endswith(";") for text in column.sample)
     return ";" if 2 * n_arrows < sum(";" in text for text in column.sample) else ">"

@@ -65,7 +65,7 @@ class Layout(BaseLayout):
             len(columns[0].codes),
             lambda m, i, problem: columns[m.places[i]].error(m.rows[i], problem),
         )
-        mentions = _with_ties(_without_marks(mentions)).merged()
+        mentions = _with_ties(_without_marks(mentions).without_gaps(fills_places=True)).merged()
         refuse_other_rows(columns, others)
         if options.columns is None:
             _refuse_stray_place(mentions, columns, others)

@@ -21,6 +21,8 @@ from permlearn.io._options import Options
 from permlearn.io._place_names import are_places, place_groups
 from permlearn.io._table import UNNAMED, Column, Table, show_names
 
+# On fewer rows, a column of whole numbers may be an item whose scores happen to be round.
+_ROWS_FOR_SCALE = 3
 _TASKS = re.compile(r"(data[ _]?sets?|tasks?|benchmarks?|problems?|instances?)([ _]?name)?")
 
 
@@ -85,6 +87,8 @@ class Layout(BaseLayout):
                 f"The header names an item twice: {show_all(items)}. Rename one of them."
             )
         refuse_other_rows(columns, others)
+        if options.columns is None and options.higher_is_better is not None:
+            _refuse_other_scale(columns)
         most, sign = (
             _most_rank(columns, len(columns) + len(others), options),
             -1 if options.higher_is_better else 1,
@@ -93,6 +97,21 @@ class Layout(BaseLayout):
         return Found(
             _ByItem(items, columns, [sign * column.rank_values for column in columns]), others
         )
+
+
+def _refuse_other_scale(columns: list[Column]) -> None:
+    """Raise for whole numbers, such as a data set's size, beside scores that are all fractions."""
+    values = _numbering.sample_ranks(columns)
+    is_whole = ~(values % 1 > 0).any(axis=0)
+    if len(values) < _ROWS_FOR_SCALE or np.count_nonzero(~is_whole) < 2:
+        return
+    highest = np.fmax.reduce(values[:, ~is_whole], axis=1)
+    for at in np.flatnonzero(is_whole):
+        if (values[:, at] > highest).mean() > 0.9:
+            raise ValueError(
+                f"The column {show_names([columns[at]])} holds whole numbers above all the scores, "
+                f"so it may not be an item. Name the items with {option('columns')}."
+            )
 
 
 def _without_row_names(table: Table) -> Table:
