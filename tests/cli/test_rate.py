@@ -128,3 +128,12 @@ def test_errors_name_the_cause(run, games, flags, message):
     out, err = run(f"rate games.csv {flags}", 1)
     assert out == ""
     assert message in err
+
+
+def test_a_side_that_stopped_long_ago_is_no_rival(run):
+    early = [f"{year},{pair}" for year in range(3) for pair in ["Old,Best", "Best,Old"]]
+    always = [f"{year},{pair}" for year in range(40) for pair in ["Best,Weak"] * 4 + ["Weak,Best"]]
+    Path("f.csv").write_text("\n".join(["year,winner,loser", *early, *always]))
+    out = run("rate f.csv --time year").out
+    assert out.startswith("Best leads clearly")
+    assert "last tenth of the history: Old." in out

@@ -224,6 +224,8 @@ def _are_plain(table: pd.DataFrame) -> Mask:
 
 
 def _medians(numbers: Floats, weights: Floats) -> Floats:
+    if weights.min() == weights.max() and not np.isnan(numbers).any():
+        return np.asarray(2 * np.median(numbers / 2, axis=0))  # Halved, so that no sum overflows.
     order = np.argsort(numbers, axis=0)
     values = np.take_along_axis(numbers, order, axis=0)
     reached = (weights[order] / weights.max() * ~np.isnan(values)).cumsum(axis=0)

@@ -65,9 +65,16 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
             f"{counted(rating.min_games, 'match')}. Their results still count."
         )
     order = as_names(sample.lists.item_list()).get_indexer(table.index)
+    history = None if rating.time is None else model.history()
+    is_idle = table.index.isin([] if history is None else _idle_items(history))
+    if len(idle := table.index[is_idle & ((table["best"] == 1) | (table["rank"] == 1))]):
+        remarks.append(
+            f"Near the top, but with no match in the last tenth of the history: {listed(idle)}. "
+            "The headline does not count such a side as a rival."
+        )
     report = Report(
         table,
-        write_headline(table),
+        write_headline(table[~table.index.isin(idle) | (table["rank"] == 1)]),
         [
             interval_note(settings.confidence, "the errors of the scores"),
             *notes.on_sample(sample, clusters, "without a result"),
@@ -81,7 +88,7 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
         "Ratings",
         "match",
         coefficients=coefficients,
-        history=None if rating.time is None else _history(model, rating, table),
+        history=None if history is None else _leaders(history, model, rating, table),
     )
     if rating.fixtures is not None:
         report = _with_predictions(report, model, rating, rating.fixtures)
@@ -143,9 +150,17 @@ def _tables(
     return table, coefficients, clusters
 
 
-def _history(model: BradleyTerry, rating: Rating, table: pd.DataFrame) -> pd.DataFrame:
+def _idle_items(history: pd.DataFrame) -> pd.Index:
+    """The sides that seem to have stopped playing. Their errors have grown ever since."""
+    latest, start = history.groupby("item", sort=False)["time"].max(), history["time"].min()
+    return latest.index[latest - start < 0.9 * (latest.max() - start)]
+
+
+def _leaders(
+    history: pd.DataFrame, model: BradleyTerry, rating: Rating, table: pd.DataFrame
+) -> pd.DataFrame:
     """The leaders' scores over time, on the table's scale."""
-    history, unit = model.history(), SCALES[rating.scale][1]
+    unit = SCALES[rating.scale][1]
     offset = table["score"].iloc[0] - unit * model.scores_[model.item_names_ == table.index[0]][0]
     history = pd.concat([history[history["item"] == item] for item in table.index[:_N_LEADERS]])
     return history.assign(

@@ -18,6 +18,9 @@ _ANCHOR_GAMES = 3
 # The graph is well mixed if a random walk on it contracts by this factor at each step: opponents'
 # scores then cannot correlate by more. This many steps of power iteration estimate the factor.
 _MIXED, _MIXING_STEPS = 0.35, 6
+# A sample of the rows is tested first. With this many random matches for each item, the factor is
+# about 2/√(2 · 25) = 0.28, which passes.
+_MIXING_ROWS_PER_ITEM = 25
 # With fewer levels than this, the diagonal preconditions well enough.
 _LEAST_LEVELS = 8
 # The second derivative of a match's log-likelihood between near-equals. Its maximum is 1/4.
@@ -82,6 +85,11 @@ class Schedule:
         lists = self.lists
         if lists.rest_last or (self.teams is None and lists.lengths.min() == self.n_items):
             return True
+        step = len(lists) // (_MIXING_ROWS_PER_ITEM * self.n_items)
+        if step > 1 and self.teams is None:
+            rows = np.arange(0, len(lists), step)
+            if Schedule(lists.take(rows), self.weights[rows]).is_well_mixed:
+                return True
         degrees = self.opponents.diagonal
         if not degrees.any():
             return True
