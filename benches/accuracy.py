@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import DATA, TABLE_2, load, report, run_sections
+from harness import DATA, REFERENCE, TABLE_2, load, report, run_sections
 from joblib import Parallel, delayed
 from scipy.stats import rankdata
 from sklearn.base import clone
@@ -24,7 +24,7 @@ from permlearn import (
 from permlearn.io import read_rankings
 from permlearn.metrics import get_scorer, hamming_distance, kendall_tau_score, tau_x_score
 
-PUBLISHED = pd.read_csv(DATA / "reference" / "published_tau.csv", index_col="dataset")
+PUBLISHED = pd.read_csv(REFERENCE / "published_tau.csv", index_col="dataset")
 
 
 def cross_validate(
@@ -132,7 +132,7 @@ def incomplete() -> None:
 def ties() -> None:
     from sklr.tree import DecisionTreePartialLabelRanker
 
-    published = pd.read_csv(DATA / "reference" / "published_tau_x.csv", index_col="dataset")
+    published = pd.read_csv(REFERENCE / "published_tau_x.csv", index_col="dataset")
     models = {
         "auto": AutoLabelRanker(embedding="weak_order", random_state=0),
         "ridge": KernelRidgeLabelRankerCV(embedding="weak_order"),

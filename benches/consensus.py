@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from harness import (
     DATA,
+    REFERENCE,
     in_fresh_process,
     peak_bytes,
     report,
@@ -36,6 +37,7 @@ PEERS = {
     "full HiGHS": partial(highs_cost, lazy=False),
 }
 warnings.simplefilter("ignore", ConvergenceWarning)
+warnings.filterwarnings("ignore", "No row ranks|The items fall into")
 
 
 def read_lolib(name: str) -> np.ndarray:
@@ -44,7 +46,7 @@ def read_lolib(name: str) -> np.ndarray:
 
 
 def lolib_costs(status: str) -> list[tuple[str, int]]:
-    table = pd.read_csv(DATA / "lolib" / "costs.csv")
+    table = pd.read_csv(REFERENCE / "lolib_costs.csv")
     return list(table.loc[table.status == status, ["file", "cost"]].itertuples(index=False))
 
 
@@ -66,7 +68,7 @@ def lolib() -> None:
 
 
 def preflib() -> None:
-    table = pd.read_csv(DATA / "preflib" / "costs.csv")
+    table = pd.read_csv(REFERENCE / "preflib_costs.csv")
     for name, cost in table[["file", "cost"]].itertuples(index=False):
         data = read_rankings(DATA / "preflib" / name, unranked="unknown")
         solve = partial(consensus, data.rankings, method="kemeny", sample_weight=data.weights)

@@ -15,6 +15,7 @@ import psutil
 from permlearn.io import read_rankings
 
 DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+REFERENCE = Path(__file__).parent / "reference"
 TABLE_2 = ["authorship", "glass", "iris", "vehicle", "vowel", "wine"]
 STANDARD = [*TABLE_2, "bodyfat", "calhousing", "cpu-small", "fried", "pendigits", "wisconsin"]
 

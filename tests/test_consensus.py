@@ -1,5 +1,6 @@
 import dataclasses
 import pickle
+from pathlib import Path
 
 import numpy as np
 import oracles
@@ -12,6 +13,8 @@ from permlearn import consensus
 from permlearn._consensus.find import METHODS
 from permlearn.datasets import make_mallows
 from permlearn.io import read_rankings
+
+REFERENCE = Path(__file__).parents[1] / "benches" / "reference"
 
 
 @pytest.fixture(params=range(6))
@@ -91,7 +94,7 @@ def test_linear_methods_take_very_many_items(rng, method):
 
 @pytest.mark.filterwarnings("ignore:No row ranks")
 def test_known_costs_of_real_ballots(data_dir):
-    costs = pd.read_csv(data_dir / "preflib" / "costs.csv").query("n_items < 100")
+    costs = pd.read_csv(REFERENCE / "preflib_costs.csv").query("n_items < 100")
     for name, cost in costs[["file", "cost"]].to_numpy():
         data = read_rankings(data_dir / "preflib" / name, unranked="unknown")
         result = consensus(data.rankings, method="kemeny", sample_weight=data.weights)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import oracles
 import pandas as pd
@@ -7,6 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.exceptions import ConvergenceWarning
 
 from permlearn.solvers import solve_assignment, solve_kemeny
+
+REFERENCE = Path(__file__).parents[1] / "benches" / "reference"
 
 
 @pytest.mark.parametrize("k", [2, 4, 6])
@@ -68,7 +72,7 @@ def test_one_hard_problem_does_not_starve_the_rest_of_a_batch(rng):
 
 
 def test_published_optima(data_dir):
-    costs = pd.read_csv(data_dir / "lolib" / "costs.csv")
+    costs = pd.read_csv(REFERENCE / "lolib_costs.csv")
     for name, cost in costs.loc[costs.file.str.startswith("IO/"), ["file", "cost"]].to_numpy():
         k, *entries = map(int, (data_dir / "lolib" / name).read_text().split())
         result = solve_kemeny(np.reshape(entries, (k, k)))

@@ -118,3 +118,11 @@ def test_a_gamma_without_effect_warns(kernel):
         KernelRidgeLabelRankerCV(gammas=[0.1, 1], kernel=kernel).fit(X @ X.T, Y)
     with pytest.warns(UserWarning, match="gamma has no effect"):
         KernelRidgeLabelRanker(gamma=1, kernel=kernel).fit(X @ X.T, Y)
+
+
+@pytest.mark.parametrize("kernel", ["chi2", "additive_chi2"])
+def test_chi2_kernels_take_read_only_features(rng, kernel):
+    X, Y = rng.random((30, 3)), oracles.random_rankings(rng, 30, 4)
+    expected = KernelRidgeLabelRanker(kernel=kernel).fit(X, Y).predict(X)
+    X.flags.writeable = False
+    assert_allclose(KernelRidgeLabelRanker(kernel=kernel).fit(X, Y).predict(X), expected)

@@ -72,6 +72,7 @@ def automatic_rankers():
 
 def label_rankers():
     X, Y = permlearn.datasets.make_label_ranking(2000, 2, 3, random_state=0)
+    yield permlearn.KNeighborsLabelRanker().fit(X, Y), X[:5] + 0.01
     X = X.round(1)
     yield permlearn.KNeighborsLabelRanker(weights="distance").fit(X, Y), X[:5]
     X, Y = permlearn.datasets.make_label_ranking(15, 3, 3, random_state=0)
@@ -208,6 +209,7 @@ def table_models():
 def forests_and_costs():
     X, Y = permlearn.datasets.make_label_ranking(40, 3, 4, noise=0.3, random_state=0)
     table = pd.DataFrame(X, columns=list("uvw")).assign(id=range(40), town=["a", "b"] * 20)
+    table["day"] = pd.date_range("2020-01-01", periods=40).strftime("%d/%m/%Y")
     gaps = pd.DataFrame(Y, columns=list("abcd")).mask(np.eye(40, 4, dtype=bool))
     for embedding in ("kemeny", "weak_order", "position", "cost"):
         forest = permlearn.ForestLabelRanker(5, embedding=embedding, random_state=0)

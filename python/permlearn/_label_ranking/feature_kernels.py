@@ -64,6 +64,9 @@ def evaluate(kernel: Any, gamma: float | None, X: Any, against: Any) -> Floats:
             origin, is_square = find_origin(against), X is against
             against = shifted(against, origin)
             X = against if is_square else shifted(X, origin)
+        if kernel in NEED_POSITIVE and not issparse(X):
+            # scikit-learn's χ² kernels fail on read-only arrays, which pandas gives.
+            X, against = np.require(X, requirements="W"), np.require(against, requirements="W")
         options = {} if gamma is None or callable(kernel) else {"gamma": gamma}
         values = pairwise_kernels(X, against, metric=kernel, filter_params=True, **options)
     return check_finite(values.toarray() if issparse(values) else values, "The kernel matrix")

@@ -34,6 +34,8 @@ _MOST_EXACT = 400
 _DRAWN_SCORES, _MOST_DRAWS = 40_000, 16
 # An opponent_alpha below this share of alpha changes nothing, and is dropped.
 _NEGLIGIBLE = 0.02
+# With time it must be larger, since keeping it costs two more fits and a second drift search.
+_NEGLIGIBLE_WITH_TIME = 0.1
 _FIRST_ALPHA_SHARE = 0.01
 # Bounds on the standard deviation of a score's change over all of history, and the first guess.
 _TOTAL_DRIFTS, _FIRST_TOTAL_DRIFT = (0.02, 30.0), 0.6
@@ -147,7 +149,7 @@ def tune_history(static: Objective, dynamic: Objective, times: Floats, span: flo
     both, plain = add_opponents(plain), with_time(plain)
     if span is not None:
         plain = tune_drift(plain, span, tunes_alpha=True)
-    if not both.objective.prior.opponent_alpha:
+    if both.objective.prior.opponent_alpha < _NEGLIGIBLE_WITH_TIME * both.objective.prior.alpha:
         return plain
     # Without time, the evidence favours opponent_alpha for effects that drift explains better. So
     # keep it only if it does not clearly worsen the forecasts of the latest rows.
