@@ -80,7 +80,10 @@ def learner_failures(learner):
         + [f"check_sample_weights_{kind}" for kind in ("pandas_series", "not_an_array")],
         "It makes its own features, with ties.",
     )
-    return NOT_A_TYPE_ERROR | tied | {"check_classifiers_train": reason}
+    sparse = {
+        "check_sample_weight_equivalence_on_sparse_data": "Version 1.6.0 ignores the sparse tag."
+    }
+    return NOT_A_TYPE_ERROR | tied | sparse | {"check_classifiers_train": reason}
 
 
 @parametrize_with_checks(LEARNERS, expected_failed_checks=learner_failures)

@@ -43,6 +43,11 @@ def as_pandas(table: Any, *, exact: bool = False) -> Any:
         return table
     # pandas cannot take lists of polars' own strings, which its `to_arrow` converts.
     arrow = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
+    for at, field in enumerate(arrow.schema):
+        # polars numbers its categories with unsigned integers, which older pyarrow cannot convert.
+        if pa.types.is_dictionary(kind := field.type) and kind.index_type != pa.int32():
+            signed = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+            arrow = arrow.set_column(at, field.name, arrow.column(at).cast(signed))
     return arrow.to_pandas(integer_object_nulls=exact)
 
 
