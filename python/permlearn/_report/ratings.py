@@ -151,7 +151,10 @@ def _tables(
 
 
 def _idle_items(history: pd.DataFrame) -> pd.Index:
-    """The sides that seem to have stopped playing. Their errors have grown ever since."""
+    """The sides with no match in the last tenth of the history, which seem to have stopped playing.
+
+    Their errors have grown ever since, so their intervals may reach first place on no evidence.
+    """
     latest, start = history.groupby("item", sort=False)["time"].max(), history["time"].min()
     return latest.index[latest - start < 0.9 * (latest.max() - start)]
 

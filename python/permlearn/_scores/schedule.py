@@ -18,8 +18,8 @@ _ANCHOR_GAMES = 3
 # The graph is well mixed if a random walk on it contracts by this factor at each step: opponents'
 # scores then cannot correlate by more. This many steps of power iteration estimate the factor.
 _MIXED, _MIXING_STEPS = 0.35, 6
-# A sample of the rows is tested first. With this many random matches for each item, the factor is
-# about 2/√(2 · 25) = 0.28, which passes.
+# A sample of this many rows for each item is tested first, for speed. On a random graph of degree
+# d the factor is about 2/√d. Each match has two sides, so d is 50, and the factor 0.28 passes.
 _MIXING_ROWS_PER_ITEM = 25
 # With fewer levels than this, the diagonal preconditions well enough.
 _LEAST_LEVELS = 8

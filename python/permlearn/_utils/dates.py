@@ -9,7 +9,7 @@ from pandas.tseries.api import guess_datetime_format
 
 # pandas guesses no format for a year of two digits.
 _SHORT_YEAR = re.compile(r"\d\d?(/)\d\d?/\d\d|\d\d(\.)\d\d\.\d\d")
-# It reads those as 1969 to 2068. Dates that seem to span more than this have wrapped around.
+# pandas reads those as 1969 to 2068. Dates that seem to span more than this have wrapped around.
 _MOST_SHORT_YEARS = 60
 
 

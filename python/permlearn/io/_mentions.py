@@ -16,8 +16,9 @@ from permlearn.io._table import Column
 
 _BLOCK = 2**17  # Small enough for the processor's cache, so that long files are no slower per row.
 
-# Where a name is expected, the first of these mean "no answer". The others may also be names.
+# Where a name is expected, these always mean "no answer".
 _GAPS = {"n/a", "#n/a", "?", "-", "–", "—"}
+# These usually do, but may be names: NA is also Namibia, and North America.
 _GAPS_OR_NAMES = {"na", "nan", "null", "<na>"}
 
 
@@ -48,10 +49,11 @@ class Mentions:
         return replace(self, rows=self.rows[kept], items=self.items[kept], places=self.places[kept])
 
     def without_gaps(self, *, fills_places: bool) -> "Mentions":
-        """Without marks such as N/A. `NA` is such a mark unless it is used as a name would be.
+        """Drop the marks that mean "no answer". `NA` and its like stay if they are used as names.
 
-        Where every place has a cell to fill, that means ahead of another item. Elsewhere it means
-        in the same ranking as another.
+        With `fills_places`, each place has a cell, and short rankings are padded at the end. There,
+        `NA` is a name if it ever stands ahead of an item. Otherwise it is a name if it ever shares
+        a ranking with one.
         """
         keys = [name_key(name) for name in self.names]
         if _GAPS.isdisjoint(keys) and _GAPS_OR_NAMES.isdisjoint(keys):

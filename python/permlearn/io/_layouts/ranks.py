@@ -23,6 +23,8 @@ from permlearn.io._table import UNNAMED, Column, Table, show_names
 
 # On fewer rows, a column of whole numbers may be an item whose scores happen to be round.
 _ROWS_FOR_SCALE = 3
+# A real item rarely beats every other in more than this share of the rows, with only whole numbers.
+_MOST_ROWS_ON_TOP = 0.9
 _TASKS = re.compile(r"(data[ _]?sets?|tasks?|benchmarks?|problems?|instances?)([ _]?name)?")
 
 
@@ -107,7 +109,7 @@ def _refuse_other_scale(columns: list[Column]) -> None:
         return
     highest = np.fmax.reduce(values[:, ~is_whole], axis=1)
     for at in np.flatnonzero(is_whole):
-        if (values[:, at] > highest).mean() > 0.9:
+        if (values[:, at] > highest).mean() > _MOST_ROWS_ON_TOP:
             raise ValueError(
                 f"The column {show_names([columns[at]])} holds whole numbers above all the scores, "
                 f"so it may not be an item. Name the items with {option('columns')}."
