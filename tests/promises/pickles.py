@@ -28,6 +28,7 @@ FOLDER = Path(__file__).parent / "stored"
 METHODS = ["predict", "predict_pairwise", "decision_function", "transform"]
 METHODS += ["predict_interval", "predict_proba", "score_samples"]
 ATTRIBUTES = ["coef_", "intercept_", "standard_errors_", "intercept_standard_errors_", "alpha_"]
+ATTRIBUTES += ["feature_importances_", "ignored_features_", "coef_names_", "n_neighbors_"]
 ATTRIBUTES += ["scores_", "ranks_", "tie_weights_", "log_likelihood_", "weights_", "threshold_"]
 
 
@@ -48,6 +49,8 @@ def results(model, X, methods=METHODS):
         found["summary"] = pd.concat([one.summary() for one in model.components_])
     if hasattr(model, "coefficients"):
         found |= {"summary": model.summary(), "coefficients": model.coefficients()}
+    if getattr(model, "time", None) is not None:
+        found["history"] = model.history()
     if hasattr(model, "bic"):
         found |= {"bic": model.bic(X), "sample": np.asarray(model.sample(3, random_state=0))}
     return found
@@ -220,6 +223,98 @@ def forests_and_costs():
     yield permlearn.AutoLabelRanker(random_state=0).fit(X, few), X[:1]
 
 
+def written_columns():
+    """Columns whose reading a later release may change, and new rows that write them otherwise."""
+    rng = np.random.default_rng(0)
+    X, Y = permlearn.datasets.make_label_ranking(70, 6, 3, noise=0.2, random_state=0)
+    sizes = X.argsort(axis=0).argsort(axis=0)
+    days = pd.Timestamp("2020-01-13") + pd.to_timedelta(3 * sizes[:, 1], "D")
+    table = pd.DataFrame(
+        {
+            "price": [f"${97 * size:,}.50" for size in sizes[:, 0]],
+            "day": days.strftime("%d/%m/%Y"),
+            "iso": days.strftime("%Y-%m-%d"),
+            "sheet": days.strftime("%d-%b-%y"),
+            "weight": [f"{size // 2} kg" for size in sizes[:, 2]],
+            "age": [*map(str, sizes[1:, 3]), "refused"],
+            "prompt": [f"please write about topic {size} today" for size in sizes[:, 4]],
+            "shop": [f"Store {size % 60}" for size in sizes[:, 5]],
+            "genotype": rng.choice(["AA", "Aa", "aa", "_part"], 70),
+            "response": 100 + 7 * sizes[:, 0],
+            "stray": np.r_[999, X[1:, 1]],
+        }
+    )
+    new = table[:8].copy()
+    odd = ["12.345%", "2020-03-01", "01/03/2020", "x", "3 KG", "1,200", "x", "store 7", "bb", 1, 50]
+    new.loc[0] = odd
+    new.loc[1, ["price", "day", "age"]] = "1e3", "14 Mar 2020", "REFUSED"
+    yield permlearn.AutoLabelRanker(random_state=0).fit(table, Y), new
+    yield permlearn.ForestLabelRanker(10, random_state=0).fit(table, Y), new
+    yield permlearn.KNeighborsLabelRanker(scale=True).fit(table, Y), new
+    yield permlearn.KNeighborsLabelRankerCV(metric="nan_euclidean").fit(table, Y), new
+    yield permlearn.KernelRidgeLabelRankerCV().fit(table, Y), new
+    yield permlearn.PlackettLuceRanker(random_state=0).fit(table, Y), new
+    sure = permlearn.ConformalLabelRanker(permlearn.ForestLabelRanker(5), random_state=0)
+    yield sure.fit(table, Y), new
+
+
+def unused_columns():
+    """Identifiers, which new rows may leave out, and columns that could be taken for them."""
+    X, Y = permlearn.datasets.make_label_ranking(30, 2, 3, noise=0.2, random_state=0)
+    table = pd.DataFrame({"u": X[:, 0], "vector": list(X), "name": [f"r{n}" for n in range(30)]})
+    yield permlearn.ForestLabelRanker(5, random_state=0).fit(table, Y), table[["u", "vector"]]
+    cells = table[["name", "u"]].to_numpy()
+    yield permlearn.KNeighborsLabelRanker().fit(cells, Y), cells[:5]
+
+
+def written_matches():
+    rng = np.random.default_rng(0)
+    names = np.array(["Ajax", "ajax", "P10", "P2", "a", "A"])
+    sides = names[rng.random((90, 6)).argsort(axis=1)[:, :2]]
+    days = pd.date_range("2020-01-13", periods=30, freq="20D").repeat(3)
+    X = pd.DataFrame(sides, columns=["home", "away"]).assign(
+        day=days.strftime("%d/%m/%Y"),
+        digits=days.strftime("%Y%m%d").astype(int),
+        week=np.arange(90) // 3,
+        price=rng.choice(["$1.00", "$2.00", "$4.00"], 90),
+        colour=rng.choice(["Red", "red", "blue"], 90),
+        car=names[rng.integers(2, 5, 90)],
+    )
+    y, new = rng.integers(0, 2, 90), X[-6:].replace("P2", "p2")
+    for time in ("day", "digits", "week"):
+        yield models.BradleyTerry("home", "away", time=time, drift=0.3).fit(X, y), new
+    choices = models.RankOrderedLogit("week", ["home", "car"], covariates=["price", "colour"])
+    X = X.drop_duplicates(["week", "home", "car"])
+    yield choices.fit(X, y[: len(X)] + 1), X[-6:]
+
+
+def regressors():
+    """Each regressor, with each embedding that changes what it stores."""
+    X, Y = permlearn.datasets.make_label_ranking(50, 3, 4, noise=0.3, random_state=0)
+    is_gap = np.random.default_rng(0).random(Y.shape) < 0.3
+    costs = pd.DataFrame(Y**2 + X[:, :1], columns=list("abcd"))
+    for y in (costs, costs.mask(is_gap)):
+        yield permlearn.AutoLabelRanker(embedding="cost", random_state=0).fit(X, y), X[:6]
+        yield permlearn.KNeighborsLabelRankerCV(embedding="cost").fit(X, y), X[:6]
+        yield permlearn.KernelRidgeLabelRankerCV(embedding="cost").fit(X, y), X[:6]
+        yield permlearn.LabelRanker(embedding="cost").fit(X, y), X[:6]
+    few = np.where(np.random.default_rng(0).random(Y.shape).argsort(axis=1) < 2, Y, np.nan)
+    for embedding in ("position", "weak_order"):
+        yield permlearn.AutoLabelRanker(embedding=embedding, random_state=0).fit(X, few), X[:6]
+    own = FunctionTransformer(np.negative, np.negative, check_inverse=False)
+    yield permlearn.ForestLabelRanker(5, embedding=own, random_state=0).fit(X, Y), X[:6]
+    yield permlearn.KNeighborsLabelRanker(metric="cosine").fit(X, few), X[:6]
+    distances = abs(X[:, :1] - X[:, 0])
+    nearest = permlearn.KNeighborsLabelRanker(metric="precomputed")
+    yield nearest.fit(distances, Y, np.arange(50) % 3), distances[:6]
+    # On a grid many neighbours are equally near, and the search decides which of them vote.
+    grid = np.random.default_rng(0).integers(4, size=(50, 3)).astype(float)
+    yield permlearn.KNeighborsLabelRanker().fit(grid, Y), grid[:20] + 0.5
+    X, Y = permlearn.datasets.make_label_ranking(2100, 2, 3, noise=1, random_state=0)
+    grid = np.column_stack(np.divmod(np.arange(2100.0), 50))
+    yield permlearn.KNeighborsLabelRanker(3).fit(grid, Y), grid[::50] + 0.5
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -236,10 +331,13 @@ def outcomes():
 
 KINDS = [automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes]
 KINDS += [unusual_features, ratings, table_models, forests_and_costs]
+KINDS += [written_columns, unused_columns, written_matches, regressors]
 
 
-def store(name):
-    entries = [(pickle.dumps(m), X, results(m, X)) for kind in KINDS for m, X in kind()]
+def store(name, *only):
+    """Store every kind of object, or only the kinds that are named."""
+    kinds = [kind for kind in KINDS if kind.__name__ in only or not only]
+    entries = [(pickle.dumps(m), X, results(m, X)) for kind in kinds for m, X in kind()]
     functions = permlearn.consensus, permlearn.io.read_rankings, permlearn.stats.two_sample_test
     entries += [(pickle.dumps(function), None, {}) for function in functions]
     with (FOLDER / f"{name}.pickle.xz").open("xb") as file:
@@ -247,4 +345,4 @@ def store(name):
 
 
 if __name__ == "__main__":
-    store(sys.argv[1])
+    store(*sys.argv[1:])
