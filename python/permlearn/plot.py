@@ -12,7 +12,7 @@ from permlearn._consensus.core import Limits, find_consensus
 from permlearn._consensus.sorting import mean_embedding
 from permlearn._core.batch import Rankings, compares_items, weigh_only
 from permlearn._core.checks import check_rankings
-from permlearn._utils.names import short_labels
+from permlearn._utils.labels import short_labels
 from permlearn._utils.typing import Array, Floats
 from permlearn.embeddings import HammingEmbedding
 from permlearn.stats._items import clique_bars

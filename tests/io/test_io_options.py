@@ -99,7 +99,7 @@ def test_missing_takes_any_spelling_of_a_mark():
     ("text", "options", "message"),
     [
         ("winner,loser\na,b\na,\n", {}, "Line 3: .*needs two items"),
-        ("winner,loser\na,b\na,A\n", {}, "Line 3: .*meets itself"),
+        ("winner,loser\na,b\na,a\n", {}, "Line 3: .*meets itself"),
         ("left,right,winner\na,b,left\na,b,c\n", {}, "Line 3: 'c' .*is no outcome"),
         ("left,right,winner\n1,0,0\n0,1,1\n", {}, "winner's number or the first item's score"),
         ("n,ranking\n-1,a>b\n", {"weights": "n"}, "Line 2: '-1' .*no weight"),

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from permlearn import AutoLabelRanker, distributed
-from permlearn._label_ranking.features import FeatureEncoder, Treatment
+from permlearn._tables.encoder import FeatureEncoder, Treatment
 from permlearn.datasets import make_label_ranking
 
 DAYS = pd.date_range("2020-01-01", periods=200)
@@ -32,7 +32,7 @@ def test_every_kind_of_date_is_a_number(dates):
     tables = (pd.DataFrame({"day": days}) for days in (dates, DAYS))
     gap = pd.Series(np.arange(200) == 7)
     tables = [table.mask(gap, axis=0) for table in tables]
-    encoded = (FeatureEncoder(t, np.ones(200), Treatment(scale=True)).transform(t) for t in tables)
+    encoded = (FeatureEncoder().fit(t, np.ones(200), Treatment(scale=True)) for t in tables)
     assert_allclose(*encoded, atol=1e-9)
 
 

@@ -5,7 +5,7 @@ import pytest
 from pickles import KINDS
 from sklearn.exceptions import InconsistentVersionWarning
 
-from permlearn._stored.format import FORMAT
+from permlearn._stored.format import FORMAT, Part
 from permlearn.models import PlackettLuce
 
 
@@ -27,9 +27,11 @@ def test_another_scikit_learn_gets_its_warning():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_pickle_names_no_private_module(kind):
-    for model, _ in kind():
+def test_the_next_fixtures_hold_every_part_and_name_no_private_module():
+    seen = set()
+    for model, _ in (entry for kind in KINDS for entry in kind()):
         words = {word for _, word, _ in pickletools.genops(pickle.dumps(model))}
         paths = {word for word in words if isinstance(word, str) and word.startswith("permlearn.")}
         assert isinstance(model, MemoryError) or not any("._" in path for path in paths), model
+        seen |= words
+    assert seen >= set(Part._by_name)

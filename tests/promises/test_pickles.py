@@ -16,8 +16,6 @@ from numpy.testing import assert_allclose, assert_equal
 from pickles import FOLDER, results
 from sklearn.base import clone
 
-from permlearn._stored.format import Part
-
 
 def read(path):
     version, entries = pickle.loads(lzma.decompress(path.read_bytes()))
@@ -58,6 +56,5 @@ def test_stored_objects_give_their_stored_results(stored, X, expected):
 def test_the_stored_files_hold_the_private_classes_too():
     stored = [entry.values[0] for entry in ENTRIES]
     words = {word for one in stored for _, word, _ in pickletools.genops(one) if type(word) is str}
-    assert words >= set(Part._by_name)
     assert words >= {"FeatureEncoder", "ForestMember", "LogisticMember", "RidgeMember", "TreeIndex"}
     assert words >= {"ScoreForestMember", "ScoreMember", "SparseRankings"}

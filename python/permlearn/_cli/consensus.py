@@ -18,11 +18,12 @@ from permlearn._core.lists import Lists
 from permlearn._report.inputs import Sample
 from permlearn._report.report import Report
 from permlearn._report.summarize import report_consensus, with_item_comparison
+from permlearn._tables.headings import heading_words
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.text import printable, show_place
 from permlearn._utils.typing import Floats
 from permlearn.io import RankingData
-from permlearn.io._cells import heading_words, show
+from permlearn.io._cells import show
 
 _WEIGHT_NAME = re.compile("(survey|sample|sampling|case|final)?(weights?|wt|wgt)")
 _PICTURES = (".png", ".svg", ".pdf")

@@ -11,8 +11,11 @@ import pandas as pd
 
 from permlearn._report.groups import MOST_GROUPS
 from permlearn._report.inputs import Clusters, Sample
-from permlearn._utils.names import name_key
-from permlearn.io._cells import heading_words, show, show_all
+from permlearn._tables.cells import Cells
+from permlearn._tables.headings import heading_words
+from permlearn._tables.kinds import is_free_text
+from permlearn._tables.names import in_commonest_spelling, name_key
+from permlearn.io._cells import show, show_all
 
 # Headings such as "rater" or "prompt_id": who gave a ranking, or what it is about.
 _CLUSTER_NAME = re.compile(
@@ -60,7 +63,9 @@ def find_clusters(sample: Sample, features: pd.DataFrame, options: Namespace) ->
     found = [
         _clusters(features[name])
         for name in features
-        if _CLUSTER_NAME.fullmatch("".join(heading_words(str(name)))) and name_key(name) != by
+        if _CLUSTER_NAME.fullmatch("".join(heading_words(str(name))))
+        and name_key(name) != by
+        and not (options.command == "evaluate" and is_free_text(Cells(features[name])))
     ]
     return [clusters for clusters in found if 1 < sample.count(clusters) < sample.is_answer.sum()]
 
@@ -75,6 +80,5 @@ def _clusters(column: pd.Series) -> Clusters:
 def _groups(column: pd.Series, missing: Iterable[str]) -> pd.Series:
     """Each label in its commonest spelling, or NaN."""
     texts = column.reset_index(drop=True).map(str, na_action="ignore")
-    by_use, marks = texts.value_counts().index, set(map(name_key, missing))
-    spellings = {name_key(text): text for text in by_use[::-1] if name_key(text) not in marks}
-    return texts.map({text: spellings.get(name_key(text)) for text in by_use})
+    marks = set(map(name_key, missing))
+    return in_commonest_spelling(texts.mask(texts.map(name_key, na_action="ignore").isin(marks)))

@@ -17,12 +17,13 @@ from permlearn._cli.files import (
     reading_options,
     write_output,
 )
+from permlearn._cli.messages import tell
 from permlearn._cli.terminal import print_json
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.conformal import ConformalLabelRanker
-from permlearn._label_ranking.features import find_identifiers
+from permlearn._tables.encoder import find_identifiers
 from permlearn._utils.spelling import as_flags
-from permlearn._utils.text import printable, show_place, show_span
+from permlearn._utils.text import listed, printable, show_place, show_span
 from permlearn.io._features import read_features
 from permlearn.rankings import to_orderings
 
@@ -60,6 +61,9 @@ def run(options: Namespace) -> None:
     data = read_training_data(options.train, options)
     # The rankers ignore identifier columns, so the new rows need not have them.
     is_identifier = find_identifiers(data.features, data.weights)
+    if is_identifier.any():
+        names = listed(data.features.columns[is_identifier], 20)
+        tell(f"Ignored, as they only identify rows: {names}.")
     used = data.features.loc[:, ~is_identifier]
     with naming(options.new), as_flags(sheet="new_sheet"):
         new = read_features(

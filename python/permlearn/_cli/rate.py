@@ -13,7 +13,7 @@ from permlearn._cli.reporting import publish, settings_for
 from permlearn._cli.terminal import showing_steps
 from permlearn._report.inputs import Sample
 from permlearn._report.ratings import Rating, report_ratings
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
 from permlearn._utils.params import check_integer, check_sample_weight
 from permlearn.io._cells import show, show_all
 from permlearn.io._features import read_fixtures

@@ -24,9 +24,9 @@ from permlearn._core.checks import check_batch
 from permlearn._label_ranking.auto.ranker import AutoLabelRanker
 from permlearn._label_ranking.base import BaseRanker, as_indexable, check_aligned, check_targets
 from permlearn._label_ranking.observations import as_numbers, observe
-from permlearn._label_ranking.row_weights import tempered
 from permlearn._label_ranking.wrappers import is_search, unwrap, weight_keyword
 from permlearn._stored.format import Stored, public
+from permlearn._tables.rows import capped
 from permlearn._utils.fitting import SettableDefaults, all_or_nothing
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import are_counts, as_random_state, check_share
@@ -158,7 +158,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
 
         rows, counts = seen.rows[held > 0], (seen.counts * held)[held > 0]
         if seen.are_copies:
-            counts = tempered(counts) * (n_held / tempered(counts).sum())
+            counts = capped(counts) * (n_held / capped(counts).sum())
         items = Items(self.n_items_, self.item_names_, "the ranker")
         truth = check_batch(batch.take(rows).public(), "y", like=items)
         scores = np.concatenate(

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from scipy.stats import entropy
 
 from permlearn._label_ranking.offsets import find_origin, shifted
-from permlearn._label_ranking.row_weights import number_rows, row_hashes
+from permlearn._tables.rows import number_rows, row_hashes
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints
 

@@ -10,7 +10,8 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.preprocessing import StandardScaler
 
 from permlearn._label_ranking.offsets import find_origin, shifted
-from permlearn._label_ranking.row_weights import distinct_rows
+from permlearn._tables.rows import capped, distinct_rows
+from permlearn._tables.scaling import without_strays
 from permlearn._utils.params import check_finite, check_option
 from permlearn._utils.typing import Array, Floats
 from permlearn._utils.warn import warn
@@ -89,14 +90,15 @@ def gamma_grid(
         return [*given] if given and isinstance(kernel, MallowsKernel) else [None]
     if given:
         return [*given]
-    variances = fit_scaler(X[rows], weights)[1].var_
+    features = X[rows] if issparse(X) else without_strays(X[rows], capped(weights))
+    variances = fit_scaler(features, weights)[1].var_
     spread = np.sum(variances if kernel in _SQUARED_SCALE else np.sqrt(variances))
     return [float(factor / (spread or 1)) for factor in _GAMMA_FACTORS]
 
 
 def fit_scaler(X: Any, weights: Floats) -> tuple[Floats, StandardScaler]:
     """An origin, and a scaler for the features relative to it, with extreme weights capped."""
-    rows, totals = distinct_rows([X], weights)
+    _, rows, totals = distinct_rows([X], weights)
     origin = find_origin(X)
     scaler = StandardScaler(with_mean=False)
     scaler.fit(shifted(X[rows], origin), sample_weight=totals / totals.max())

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array, issparse
 
 from permlearn._label_ranking import feature_kernels
 from permlearn._label_ranking.offsets import shifted
-from permlearn._label_ranking.row_weights import tempered
 from permlearn._stored.format import Part
+from permlearn._tables.rows import capped
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats
 
@@ -55,7 +55,7 @@ class FeatureMap(Part, stored_as="feature_map"):
         features = self(X)
         if issparse(features):
             return features
-        weights = tempered(weights)
+        weights = capped(weights)
         mean = np.average(features, axis=0, weights=weights / weights.max())
         axes = _principal_axes(features - mean, weights)[:, :most]
         self.mean, self.axes = mean @ axes, axes if self.axes is None else self.axes @ axes

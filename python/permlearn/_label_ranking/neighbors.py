@@ -10,14 +10,14 @@ from sklearn.utils.validation import validate_data
 
 from permlearn._label_ranking.base import check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
-from permlearn._label_ranking.features import Treatment
 from permlearn._label_ranking.neighbor_search import build_index
 from permlearn._label_ranking.observations import observe
 from permlearn._label_ranking.offsets import find_origin, shifted
-from permlearn._label_ranking.row_weights import number_rows, tempered
 from permlearn._label_ranking.table_ranker import TableRanker
 from permlearn._label_ranking.targets import Targets, mixing_matrix, ratio
 from permlearn._stored.format import public
+from permlearn._tables.encoder import Treatment
+from permlearn._tables.rows import capped, number_rows
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.params import check_candidates, check_finite, check_integer, check_option
@@ -57,7 +57,7 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
 
     def _treatment(self) -> Treatment:
         scale = False if self.scale == "auto" and self.metric not in _SCALED_METRICS else self.scale
-        return Treatment(scale, keeps_gaps=self.metric == "nan_euclidean")
+        return Treatment(scale, keeps_gaps=self.metric == "nan_euclidean", keeps_strays=not scale)
 
     def _check_matrix(self, X: Any, reset: bool) -> Any:
         finite = "allow-nan" if self.metric == "nan_euclidean" else True
@@ -72,7 +72,7 @@ class _BaseNeighborsRanker(TableRanker, EmbeddingRanker):
         if self.metric == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"Precomputed distances must be a square matrix; got shape {X.shape}.")
         targets = self._fit_targets(*check_targets(self, X.shape[0], y, sample_weight))
-        X = self._fit_features(X, targets.weights)
+        X = self._fit_features(X, targets.weights, targets)
         seen = observe(X, targets.ranking_codes(), targets.weights, near=is_tuned)
         rows, weights, counts = replace(
             seen, are_copies=seen.are_copies and seen.size >= n_needed
@@ -189,8 +189,8 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     metric : str or callable, default="minkowski"
         As in ``NearestNeighbors``, "precomputed" included.
     scale : "auto" or bool, default="auto"
-        Whether to standardise the features. "auto" does if they are dense, and the widest has over
-        ten times the spread of the lower quartile.
+        Whether to standardise the features. Where their spreads differ, "auto" goes by held-out
+        error. False leaves the numbers as they are, stray values too.
     n_jobs : int, optional
         Threads for the search and the decoder.
 
@@ -198,6 +198,13 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
     ----------
     embedding_ : embedding
         The fitted embedding.
+    scaled_ : bool
+        Whether the features are standardised.
+    feature_kinds_ : dict
+        What each column of `X` was taken for: "number", "date", "category", "text", "vector" or
+        "identifier".
+    feature_limits_ : dict
+        For each feature that had a few stray values, such as 999, the range that it is clipped to.
     ignored_features_ : list
         The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
@@ -245,7 +252,7 @@ class KNeighborsLabelRanker(_BaseNeighborsRanker):
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            The features: numbers, text or dates, with or without gaps.
+            The features: numbers, dates, categories, text or vectors, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -277,6 +284,13 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         The number of neighbours that was chosen.
     embedding_ : embedding
         The fitted embedding.
+    scaled_ : bool
+        Whether the features are standardised.
+    feature_kinds_ : dict
+        What each column of `X` was taken for: "number", "date", "category", "text", "vector" or
+        "identifier".
+    feature_limits_ : dict
+        For each feature that had a few stray values, such as 999, the range that it is clipped to.
     ignored_features_ : list
         The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
@@ -323,7 +337,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            The features: numbers, text or dates, with or without gaps.
+            The features: numbers, dates, categories, text or vectors, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -339,7 +353,7 @@ class KNeighborsLabelRankerCV(_BaseNeighborsRanker):
                 f"got n_samples={n_observations}."
             )
         counts = [count for count in counts if count < n_observations]
-        targets, judged = self._targets, tempered(self._weights / self._counts) * self._counts
+        targets, judged = self._targets, capped(self._weights / self._counts) * self._counts
         # With estimates e of the values v, the error of c·e is Σv² − 2c·Σve + c²·Σe².
         products, squares = np.zeros((2, len(counts)))
         has_unknowns = targets.has_unknowns

@@ -15,8 +15,8 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from permlearn._label_ranking.copies import find_copies
-from permlearn._label_ranking.features import moments
-from permlearn._label_ranking.row_weights import number_rows, tempered
+from permlearn._tables.rows import capped, number_rows
+from permlearn._tables.scaling import moments
 from permlearn._utils.params import are_counts, as_generator
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
@@ -30,14 +30,14 @@ class Records(NamedTuple):
     counts: Floats
     """Into how many separate observations the weight divides."""
 
-    def tempered_weights(self) -> Floats:
-        return tempered(self.weights / self.counts) * self.counts
+    def capped_weights(self) -> Floats:
+        return capped(self.weights / self.counts) * self.counts
 
     def written_out(self, most: int) -> tuple[Ints, Floats]:
         """Expand the counts into a row for each observation, or about `most` weighted rows."""
         share = min(max(most, 2 * len(self.rows)) / self.counts.sum(), 1)
         pieces = np.rint(self.counts * share).clip(1).astype(int)
-        return self.rows.repeat(pieces), (self.tempered_weights() / pieces).repeat(pieces)
+        return self.rows.repeat(pieces), (self.capped_weights() / pieces).repeat(pieces)
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,14 @@ def as_numbers(X: Any) -> Any:
     )
     numbers = numeric.to_numpy(float, na_value=np.nan)
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    codes = [pd.factorize(column.astype(str))[0] for _, column in others.items()]
+    codes = [_codes(column) for _, column in others.items()]
     table = np.column_stack([numbers, *codes])
     centres, spreads = moments(table, np.ones(len(table)))
     return (table - centres) / np.where(spreads > 0, spreads, 1)
+
+
+def _codes(column: pd.Series) -> Ints:
+    """A number that equal cells share. Printing an array is slow, and leaves out its middle."""
+    cells = column.tolist()
+    keys = [cell.tobytes() if isinstance(cell, np.ndarray) else str(cell) for cell in cells]
+    return np.asarray(pd.factorize(np.array(keys, object))[0])

@@ -1,6 +1,7 @@
 """Label ranking by a score for each item."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,6 @@ from permlearn._core.sparse import as_sparse
 from permlearn._label_ranking import feature_kernels
 from permlearn._label_ranking.base import check_aligned, check_targets
 from permlearn._label_ranking.feature_map import FeatureMap
-from permlearn._label_ranking.features import Treatment
 from permlearn._label_ranking.kernel_ranker import KernelRanker
 from permlearn._label_ranking.logit import Logit
 from permlearn._label_ranking.observations import Records, deal_counts, fold_sizes, observe
@@ -24,6 +24,7 @@ from permlearn._scores.covariance import exact_uncertainty
 from permlearn._scores.likelihood import Likelihood
 from permlearn._scores.objective import is_unpenalised
 from permlearn._stored.format import public
+from permlearn._tables.encoder import Treatment
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import (
@@ -96,6 +97,11 @@ class PlackettLuceRanker(KernelRanker):
         The weighted total on the training data, without the penalty.
     n_iter_ : int
         The steps of the last fit.
+    feature_kinds_ : dict
+        What each column of `X` was taken for: "number", "date", "category", "text", "vector" or
+        "identifier".
+    feature_limits_ : dict
+        For each feature that had a few stray values, such as 999, the range that it is clipped to.
     ignored_features_ : list
         The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
@@ -154,7 +160,7 @@ class PlackettLuceRanker(KernelRanker):
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            The features: numbers, text or dates, with or without gaps.
+            The features: numbers, dates, categories, text or vectors, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -190,8 +196,14 @@ class PlackettLuceRanker(KernelRanker):
         names = list(getattr(self, "feature_names_in_", unnamed))
         if self._encoder is None:
             return names
-        is_listed = self._encoder.is_number | self._encoder.is_ignored
-        return [names[at] for at in np.flatnonzero(is_listed)] + self._encoder.added_names(names)
+        features = self._encoder.feature_names(names)
+        places = self._listed_places()
+        listed = np.empty(len(features) + len(self.ignored_features_), object)
+        listed[places] = features
+        listed[np.setdiff1d(np.arange(len(listed)), places)] = list(
+            compress(names, self._encoder.is_ignored)
+        )
+        return list(listed)
 
     @property
     def intercept_(self) -> Floats:
@@ -206,7 +218,8 @@ class PlackettLuceRanker(KernelRanker):
         return self._standard_errors()[:, 0]
 
     def _treatment(self) -> Treatment:
-        return Treatment()  # The feature map standardises, sparse features too.
+        # The feature map standardises, sparse features too. A given alpha means the exact model.
+        return Treatment(keeps_strays=not isinstance(self.alpha, str))
 
     def _fit_checked(self, X: Any, batch: Batch, weights: Floats) -> Self:
         alpha, rng = check_auto(self.alpha, "alpha"), as_random_state(self.random_state)
@@ -229,7 +242,7 @@ class PlackettLuceRanker(KernelRanker):
 
         features = self._fit_map(X, records.rows, weights)
         self._is_anchored = alpha is None
-        self._unit = float(records.tempered_weights().sum() / records.counts.sum())
+        self._unit = float(records.capped_weights().sum() / records.counts.sum())
         logit = self._logit(
             features, lists, weights, davidson.tie_sizes(lists) if has_draws else None
         )
@@ -273,9 +286,9 @@ class PlackettLuceRanker(KernelRanker):
         sizes = fold_sizes(n_observations, min(_FOLDS, n_observations))
         is_large = len(logit.likelihood.lists.columns) >= _ENTRIES_FOR_FOLDS
         folds = deal_counts(records.counts, sizes[:1] if is_large else sizes, rng)
-        alpha, self._held_out, fits = logit.reweighted(
-            records.tempered_weights() / self._unit
-        ).tune(folds)
+        alpha, self._held_out, fits = logit.reweighted(records.capped_weights() / self._unit).tune(
+            folds
+        )
         return alpha, np.mean(fits, axis=0)
 
     def _check_items(self, lists: Lists, weights: Floats) -> None:
@@ -323,14 +336,19 @@ class PlackettLuceRanker(KernelRanker):
 
     def _to_listed(self) -> Any:
         """The matrix from the encoded features to `coef_names_`, identifiers included."""
-        n_encoded, n_listed = len(self._features.scale), len(self.coef_names_)
-        is_encoded = np.ones(n_listed, bool)
-        if (encoder := self._encoder) is not None:
-            own = encoder.is_number[encoder.is_number | encoder.is_ignored]
-            is_encoded[: len(own)] = own
-        places = np.flatnonzero(is_encoded)
+        places = self._listed_places()
         cells = np.arange(len(places)), places
-        return csr_array((np.ones(len(places)), cells), (n_encoded, n_listed))
+        shape = len(self._features.scale), len(self.coef_names_)
+        return csr_array((np.ones(len(places)), cells), shape)
+
+    def _listed_places(self) -> Ints:
+        """Where each encoded feature is in `coef_names_`. An identifier keeps its own place."""
+        if self._encoder is None:
+            return np.arange(self.n_features_in_)
+        n_ignored = self._encoder.is_ignored.cumsum()
+        shifts = np.full(len(self._encoder.sources()), n_ignored[-1])
+        shifts[: len(self._encoder.owners)] = n_ignored[self._encoder.owners]
+        return np.asarray(np.arange(len(shifts)) + shifts)
 
     def _standard_errors(self) -> Floats:
         units = self._to_own_units()
@@ -339,7 +357,7 @@ class PlackettLuceRanker(KernelRanker):
             features, rankings, weights = self._training
             (n_sets, k), is_free = self._coefficients.shape, is_unpenalised(self.alpha_, weights)
             # The one-hot columns of a category sum to 1, and their coefficients are centred.
-            n_sums = 0 if self._encoder is None else sum(map(bool, self._encoder.categories))
+            n_sums = 0 if self._encoder is None else len(self._encoder.categories)
             if is_free and n_sets + n_sums < units.shape[0]:
                 raise ValueError(
                     "Some features are constant or repeat each other, so there are no standard "

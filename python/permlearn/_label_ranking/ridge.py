@@ -9,7 +9,6 @@ import numpy as np
 from permlearn._label_ranking import feature_kernels
 from permlearn._label_ranking.base import check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
-from permlearn._label_ranking.features import Treatment
 from permlearn._label_ranking.kernel_ranker import KernelRanker
 from permlearn._label_ranking.observations import Records, observe
 from permlearn._label_ranking.ridge_solvers import (
@@ -20,6 +19,7 @@ from permlearn._label_ranking.ridge_solvers import (
 )
 from permlearn._label_ranking.targets import Targets
 from permlearn._stored.format import public
+from permlearn._tables.encoder import Treatment
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.params import (
     as_random_state,
@@ -50,7 +50,7 @@ class _BaseRidgeRanker(KernelRanker, EmbeddingRanker):
         check_aligned(X, y, sample_weight)
         X = self._check_training_features(X)
         targets = self._fit_targets(*check_targets(self, X.shape[0], y, sample_weight))
-        X = self._fit_features(X, targets.weights)
+        X = self._fit_features(X, targets.weights, targets)
         rows, weights, counts = self._records(X, targets)
         if self._n_landmarks(len(rows)) is not None:
             # In random order, the first rows are both the landmarks and a sample to tune on.
@@ -64,7 +64,8 @@ class _BaseRidgeRanker(KernelRanker, EmbeddingRanker):
         return Records(rows, targets.weights[rows], np.ones(len(rows)))
 
     def _treatment(self) -> Treatment:
-        return Treatment(self.scale, keeps_zero=self.kernel in feature_kernels.NEED_POSITIVE)
+        keeps_zero = self.kernel in feature_kernels.NEED_POSITIVE
+        return Treatment(self.scale, keeps_zero=keeps_zero, keeps_strays=not self.scale)
 
     def _n_landmarks(self, n_rows: int) -> int | None:
         if self.n_components is None:
@@ -120,8 +121,8 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         None is exact. An integer is the number of Nyström landmarks, with which time is linear in
         the rows. "auto" is exact up to 5,000 rows, and takes 1,000 landmarks beyond.
     scale : "auto" or bool, default="auto"
-        Whether to standardise the features. "auto" does if they are dense, and the widest has over
-        ten times the spread of the lower quartile.
+        Whether to standardise the features. Where their spreads differ, "auto" goes by held-out
+        error. False leaves the numbers as they are, stray values too.
     random_state : int, RandomState or Generator, optional
         Picks the landmarks.
     n_jobs : int, optional
@@ -131,6 +132,13 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
     ----------
     embedding_ : embedding
         The fitted embedding.
+    scaled_ : bool
+        Whether the features are standardised.
+    feature_kinds_ : dict
+        What each column of `X` was taken for: "number", "date", "category", "text", "vector" or
+        "identifier".
+    feature_limits_ : dict
+        For each feature that had a few stray values, such as 999, the range that it is clipped to.
     ignored_features_ : list
         The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
@@ -185,7 +193,7 @@ class KernelRidgeLabelRanker(_BaseRidgeRanker):
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            The features: numbers, text or dates, with or without gaps.
+            The features: numbers, dates, categories, text or vectors, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -227,6 +235,13 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         The gamma that was chosen, if the kernel takes one.
     embedding_ : embedding
         The fitted embedding.
+    scaled_ : bool
+        Whether the features are standardised.
+    feature_kinds_ : dict
+        What each column of `X` was taken for: "number", "date", "category", "text", "vector" or
+        "identifier".
+    feature_limits_ : dict
+        For each feature that had a few stray values, such as 999, the range that it is clipped to.
     ignored_features_ : list
         The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
@@ -281,7 +296,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            The features: numbers, text or dates, with or without gaps.
+            The features: numbers, dates, categories, text or vectors, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional
@@ -294,7 +309,7 @@ class KernelRidgeLabelRankerCV(_BaseRidgeRanker):
         n_landmarks = self._n_landmarks(len(rows))
         sample = slice(None if n_landmarks is None else max(_TUNING_ROWS, n_landmarks))
         assert targets.counts is not None
-        weights = Records(rows, targets.weights, targets.counts).tempered_weights()
+        weights = Records(rows, targets.weights, targets.counts).capped_weights()
         tuned_on = replace(targets, weights=weights).take(sample)
         groups = tuning_groups(tuned_on, n_landmarks, _TUNING_SIZE)
         gammas = feature_kernels.gamma_grid(self.kernel, given, X, rows[sample], tuned_on.weights)

@@ -1,24 +1,24 @@
 """The base of the rankers that encode their features with `FeatureEncoder`."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from permlearn._label_ranking.base import BaseRanker
-from permlearn._label_ranking.features import FeatureEncoder, Treatment, as_table
-from permlearn._utils.memory import require_memory
+from permlearn._label_ranking.scale_choice import gain_from_scaling
+from permlearn._label_ranking.targets import Targets
+from permlearn._tables.encoder import FeatureEncoder, Treatment, as_table
+from permlearn._tables.kinds import NUMBER
 from permlearn._utils.params import check_flag, check_option
 from permlearn._utils.sums import sum_by
 from permlearn._utils.tables import as_features
 from permlearn._utils.typing import Floats
-
-# Peak bytes for each cell of X while the encoder is fitted.
-_BYTES_PER_CELL = 40
 
 
 class TableRanker(BaseRanker):
@@ -39,17 +39,38 @@ class TableRanker(BaseRanker):
         validate_data(self, table, skip_check_array=True)
         return table
 
-    def _fit_features(self, X: Any, weights: Floats) -> Any:
+    @property
+    def feature_kinds_(self) -> dict[Any, str]:
+        check_is_fitted(self, "n_items_")
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        kinds = [NUMBER] * len(names) if self._encoder is None else self._encoder.kinds
+        return dict(zip(names, kinds, strict=True))
+
+    @property
+    def feature_limits_(self) -> dict[Any, tuple[float, float]]:
+        names = list(self.feature_kinds_)
+        if self._encoder is None or self._encoder.limits is None:
+            return {}
+        limits = zip(
+            self._encoder.feature_names(names), self._encoder.limits.T.tolist(), strict=False
+        )
+        return {name: (low, high) for name, (low, high) in limits if np.isfinite([low, high]).any()}
+
+    @property
+    def scaled_(self) -> bool:
+        check_is_fitted(self, "n_items_")
+        return self._encoder is not None and self._encoder.spreads is not None
+
+    def _fit_features(self, X: Any, weights: Floats, targets: Targets | None = None) -> Any:
         """Fit the encoder on the rows of positive weight, and return all the rows as numbers."""
         self._encoder, self.ignored_features_ = None, []
         if not isinstance(X, pd.DataFrame):
             return X
-        what = f"Encoding features of shape {X.shape}"
-        require_memory(_BYTES_PER_CELL * X.size, what, "Keep fewer, or pass a sparse matrix.")
         rows = slice(None) if weights.all() else np.flatnonzero(weights)
-        self._encoder = FeatureEncoder(X.iloc[rows], weights[rows], self._treatment())
+        judge = None if targets is None else partial(gain_from_scaling, targets.take(rows))
+        self._encoder = FeatureEncoder()
+        encoded = self._encoder.fit(X.iloc[rows], weights[rows], self._treatment(), judge)
         self.ignored_features_ = X.columns[self._encoder.is_ignored].tolist()
-        encoded = self._encoder.transform(X.iloc[rows])
         if weights.all():
             return encoded
         features = np.zeros((len(X), encoded.shape[1]))
@@ -64,7 +85,7 @@ class TableRanker(BaseRanker):
         if self.ignored_features_ and table.shape[1] < self.n_features_in_:
             table = self._with_ignored_columns(table, self._encoder)
         validate_data(self, table, reset=False, skip_check_array=True)
-        return table
+        return self._encoder.read(table)
 
     def _with_ignored_columns(self, table: pd.DataFrame, encoder: FeatureEncoder) -> pd.DataFrame:
         """Add placeholders for the identifier columns, which new rows may omit."""
@@ -82,12 +103,10 @@ class TableRanker(BaseRanker):
     def _by_column(self, shares: Floats) -> Floats:
         """The encoded features' shares, summed for each column of X."""
         assert self._encoder is not None
-        if not len(sources := self._encoder.sources()):  # There is nothing but identifiers.
-            return np.full(self.n_features_in_, 1 / self.n_features_in_)
-        return sum_by(sources, shares, self.n_features_in_)
+        return sum_by(self._encoder.sources(), shares, self.n_features_in_)
 
     def _encoded(self, X: Any) -> Any:
-        return X if self._encoder is None else self._encoder.transform(X)
+        return X if self._encoder is None else self._encoder.encode(X)
 
     def _floats_to_encode(self) -> int:
         return 0 if self._encoder is None else 3 * len(self._encoder.sources())

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
 from permlearn._core.batch import positions
-from permlearn._label_ranking.row_weights import row_hashes
+from permlearn._tables.rows import row_hashes
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.embeddings import CostEmbedding, PositionEmbedding

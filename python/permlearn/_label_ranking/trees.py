@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from permlearn import _native
-from permlearn._label_ranking.row_weights import number_rows
 from permlearn._label_ranking.targets import Targets
 from permlearn._stored.format import Part
+from permlearn._tables.rows import number_rows
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import n_threads
 from permlearn._utils.typing import Array, Floats

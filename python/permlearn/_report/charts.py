@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from permlearn._utils.names import short_labels
+from permlearn._utils.labels import short_labels
 from permlearn._utils.typing import Floats
 from permlearn.stats import ItemComparison
 from permlearn.stats._items import clique_bars

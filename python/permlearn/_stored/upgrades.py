@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from permlearn._stored import to_format_3
+from permlearn._stored import to_format_3, to_format_4
 
 State: TypeAlias = dict[str, Any]
 
@@ -38,4 +38,8 @@ def _items_of_consensus(ranks: Any, order: list[Any]) -> list[Any]:
     return [listed[at] for at in np.argsort(np.argsort(ranks, kind="stable"))]
 
 
-UPGRADES: list[Callable[[set[str], State], None]] = [_to_format_2, to_format_3.upgrade]
+UPGRADES: list[Callable[[set[str], State], None]] = [
+    _to_format_2,
+    to_format_3.upgrade,
+    to_format_4.upgrade,
+]

@@ -5,10 +5,11 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import is_number
 from permlearn._utils.spelling import option
 from permlearn.io._bare_ranks import why_not_ranks
-from permlearn.io._cells import is_display_order, is_number, show
+from permlearn.io._cells import is_display_order, show
 from permlearn.io._layout import BaseLayout
 from permlearn.io._layouts import LAYOUTS
 from permlearn.io._options import Options

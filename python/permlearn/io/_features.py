@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
 from permlearn.io._formats import Source, load
 from permlearn.io._options import Options
 from permlearn.io._outcomes import as_flags
@@ -57,9 +57,8 @@ def read_fixtures(
         return dict(zip([*like.columns[:2], *names], sides + others, strict=True))
 
     columns = load(path, options).select(select)
-    players = pd.concat([like.iloc[:, 0], like.iloc[:, 1]]).dropna()
     cells = {
-        name: _respelt(column.as_labels(), players) if at < 2 else _like(column, like[name])
+        name: column.as_labels() if at < 2 else _like(column, like[name])
         for at, (name, column) in enumerate(columns.items())
     }
     return pd.DataFrame(cells).set_axis(pd.Index(columns[like.columns[0]].lines, name="line"))
@@ -69,17 +68,6 @@ def _like(column: Column, seen: pd.Series) -> Any:
     if seen.dtype.kind == "b":
         return as_flags(column)
     if is_numeric_dtype(seen):
-        return column.as_numbers()
-    if seen.dtype.kind in "mM":
-        return column.as_feature()
-    return _respelt(column.as_text(), seen.dropna().astype(str))
-
-
-def _respelt(cells: Any, seen: pd.Series) -> pd.Series:
-    """Text in the spelling that training saw, where it differs only in case or spacing."""
-    known = set(seen)
-    spellings = {name_key(text): text for text in seen.value_counts().index[::-1]}
-    return pd.Series(cells).map(
-        lambda text: text if text in known else spellings.get(name_key(text), text),
-        na_action="ignore",
-    )
+        amounts = column.amounts()
+        return column.as_numbers() if amounts is None else amounts
+    return column.as_text() if column.loaded is None else column.loaded.array

@@ -9,10 +9,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from permlearn._core.lists import Lists
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import is_number, number, numbers
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
-from permlearn.io._cells import is_display_order, is_number, named_items, number, numbers, show
+from permlearn.io._cells import is_display_order, named_items, show
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Column, Table, show_names

@@ -8,7 +8,7 @@ import pandas as pd
 
 from permlearn._core.batch import dense_ranks
 from permlearn._core.lists import Lists, lists_from_entries
-from permlearn._utils.names import name_key, natural_key, tidy
+from permlearn._tables.names import Names, name_key, spellings_that_meet
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.io._cells import show, show_all
@@ -68,23 +68,19 @@ class Mentions:
         is_name = (last_places[self.rows[is_unclear]] > limits).any()
         return self.only(~is_gap if is_name else is_item)
 
-    def merged(self, *, sort: bool = True) -> "Mentions":
-        """With one name for each item, its commonest spelling, and the names in natural order."""
-        keys = [name_key(name) for name in self.names]
+    def merged(self, *, sort: bool = True, least_meetings: int = 2) -> "Mentions":
+        """With one name for each item, its commonest spelling, and the names in natural order.
+
+        Spellings that share `least_meetings` rankings are different items. On a ballot, one such
+        meeting is more likely a slip.
+        """
         # In blocks, as bincount first widens all of its input.
-        blocks = np.array_split(self.items, 1 + len(self.items) // max(_BLOCK, len(keys)))
-        counts = np.asarray(sum(np.bincount(block, minlength=len(keys)) for block in blocks))
-        spellings: dict[str, str] = {}
-        for i in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-            spellings.setdefault(keys[i], " ".join(tidy(self.names[i]).split()))
-        order = (
-            sorted(spellings, key=lambda key: natural_key(spellings[key]))
-            if sort
-            else dict.fromkeys(key for key in keys if key in spellings)
-        )
-        position = {key: i for i, key in enumerate(order)}
-        renumbered = np.array([position.get(key, -1) for key in keys], np.int32)
-        return replace(self, items=renumbered[self.items], names=[spellings[key] for key in order])
+        blocks = np.array_split(self.items, 1 + len(self.items) // max(_BLOCK, len(self.names)))
+        counts = np.asarray(sum(np.bincount(block, minlength=len(self.names)) for block in blocks))
+        apart = spellings_that_meet(self.names, self.rows, self.items, least_meetings)
+        names = Names.learn(self.names, counts, codes_keep_case=False, apart=apart, sort=sort)
+        items = names.find(self.names).astype(np.int32)[self.items]
+        return replace(self, items=items, names=names.names)
 
     def matched(self, declared: Mapping[str, str]) -> "Mentions":
         """With the declared items' names; any other item is an error."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from permlearn._tables.headings import heading_words
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Mask
-from permlearn.io._cells import heading_words
 from permlearn.io._options import Options
 from permlearn.io._table import Column, show_names
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
 from permlearn._utils.typing import Array, Mask
 from permlearn.io._mentions import Mentions
 from permlearn.io._table import Column

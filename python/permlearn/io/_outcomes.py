@@ -7,10 +7,11 @@ from itertools import combinations
 
 import numpy as np
 
-from permlearn._utils.names import name_key
+from permlearn._tables.headings import heading_words
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import number
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats
-from permlearn.io._cells import heading_words, number
 from permlearn.io._sides import Sides
 from permlearn.io._table import SAMPLE_ROWS, Column, Table
 

@@ -5,7 +5,7 @@ The place is a number that differs between headings which are otherwise alike.
 
 from collections import defaultdict
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
 from permlearn.io._cells import names_a_place, numbered, place_slots
 from permlearn.io._table import Column, Table
 

@@ -11,8 +11,8 @@ import pandas as pd
 from permlearn._core.batch import count_ranked
 from permlearn._core.sparse import as_sparse, check_item_count
 from permlearn._stored.paths import renamed_in
+from permlearn._tables.names import name_key
 from permlearn._utils.memory import require_memory
-from permlearn._utils.names import name_key
 from permlearn._utils.params import check_option
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats

@@ -4,8 +4,9 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
-from permlearn._utils.names import name_key
-from permlearn.io._cells import heading_words, names_a_place, numbered
+from permlearn._tables.headings import heading_words
+from permlearn._tables.names import name_key
+from permlearn.io._cells import names_a_place, numbered
 from permlearn.io._table import SAMPLE_ROWS, Column, Table
 
 _WINNERS = {"winner", "winning", "won", "chosen", "preferred", "w"}

@@ -12,8 +12,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from permlearn._tables.cells import Cells
+from permlearn._tables.kinds import amount_format
+from permlearn._tables.names import name_key, tidy
+from permlearn._tables.numbers import (
+    FAILED_FORMULAS,
+    MISSING_NUMBERS,
+    is_number,
+    number,
+    numbers,
+    split_amount,
+)
 from permlearn._utils.memory import require_memory
-from permlearn._utils.names import name_key, tidy
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.io import _cells
@@ -85,8 +95,8 @@ class Column:
 
     def without(self, marks: Sequence[str]) -> "Column":
         """With the cells emptied that hold these marks, in any case or as an equal number."""
-        is_marked = np.isin(self._numbers[0], np.array([_cells.number(m) for m in marks], float))
-        if words := {name_key(mark) for mark in marks if not _cells.is_number(mark)}:
+        is_marked = np.isin(self._numbers[0], np.array([number(m) for m in marks], float))
+        if words := {name_key(mark) for mark in marks if not is_number(mark)}:
             is_marked |= [name_key(text) in words for text in self.texts]
         if not is_marked.any():
             return self
@@ -151,7 +161,7 @@ class Column:
             # Cast as few times as possible, since in a wide table the calls dominate the time.
             with suppress(pa.ArrowInvalid):
                 return np.asarray(self.values.cast(pa.float64()).to_numpy())
-        if not all(_cells.number(text, self.decimal) is not None for text in self.sample[:3]):
+        if not all(number(text, self.decimal) is not None for text in self.sample[:3]):
             return None
         values = pc.if_else(pc.is_in(self.values, _MISSING), _NULL, self.values)
         if self.decimal == ",":
@@ -170,7 +180,7 @@ class Column:
         """The value for each code, and which are no numbers."""
         if self._plain_numbers is not None:
             return self._plain_numbers, np.zeros(len(self.values), bool)
-        return _cells.numbers(self.texts, self.decimal)
+        return numbers(self.texts, self.decimal)
 
     @property
     def _holds_identifiers(self) -> bool:
@@ -194,7 +204,7 @@ class Column:
             return True
         # The sample spares a long column of names from being tried as numbers.
         return not (
-            _cells.numbers(list(set(self.sample)), self.decimal)[1].any() or self._numbers[1].any()
+            numbers(list(set(self.sample)), self.decimal)[1].any() or self._numbers[1].any()
         )
 
     def as_numbers(self, remedy: str = "Correct it, or leave the cell empty.") -> Array:
@@ -213,6 +223,8 @@ class Column:
 
     def as_feature(self) -> Any:
         """Numbers, unless that would lose something."""
+        if (amounts := self.amounts()) is not None:
+            return amounts
         if self.loaded is not None:
             return self.loaded.array
         if self.heading.is_number:
@@ -222,6 +234,18 @@ class Column:
             return self.as_text()
         return self.as_numbers()
 
+    def amounts(self) -> Floats | None:
+        """The numbers of a column such as `$1,200` or `71.3 kg`. A cell that is none is a gap."""
+        is_declared = self.loaded is not None and self.loaded.dtype == "category"
+        sample = self.values.take(self.codes[:: 1 + len(self.codes) // SAMPLE_ROWS]).to_pylist()
+        if is_declared or not any(
+            one and one.unit for one in map(split_amount, {*sample, *self.sample})
+        ):
+            return None
+        cells = Cells(pd.Series(self.as_text(), dtype=object))
+        written = amount_format(cells, self.decimal)
+        return None if written is None else cells.read(written.read)
+
     def as_labels(self) -> Array:
         """The cells as names, in which 1.1 is not 1.10, with NaN for the missing ones."""
         labels = np.array([_as_name(text) or np.nan for text in self.texts], object)
@@ -230,9 +254,7 @@ class Column:
         return labels[self.codes]
 
     def refuse_failed_formulas(self) -> None:
-        failed = pc.is_in(
-            self.values, pa.array([*_cells.FAILED_FORMULAS, "#N/A"], pa.large_string())
-        )
+        failed = pc.is_in(self.values, pa.array([*FAILED_FORMULAS, "#N/A"], pa.large_string()))
         self.refuse(
             failed.to_numpy(zero_copy_only=False),
             f"is a formula's error. Correct it, or list it in {option('missing')}.",
@@ -252,7 +274,7 @@ class Column:
                 values[code], bad[code] = place, False
         # A formula's error value must raise, and not read as unranked.
         if self._plain_numbers is None:
-            bad |= np.isin(self.texts, _cells.FAILED_FORMULAS)
+            bad |= np.isin(self.texts, FAILED_FORMULAS)
         self.refuse(
             bad | np.isinf(values),
             f"is not a rank. If it means unranked, list it in {option('missing')}; if the column "
@@ -269,8 +291,7 @@ class Column:
         if self._plain_numbers is not None:
             return True
         could_be = {
-            text: _cells.is_number(text)
-            or (_cells.number(text), _cells.place(text)) != (None, None)
+            text: is_number(text) or (number(text), _cells.place(text)) != (None, None)
             for text in set(self.sample)
         }
         return 2 * sum(could_be[text] for text in self.sample) >= len(self.sample)
@@ -278,14 +299,14 @@ class Column:
 
 Table: TypeAlias = list[Column]
 _MISSING, _NULL = (
-    pa.array(_cells.MISSING_NUMBERS, pa.large_string()),
+    pa.array(MISSING_NUMBERS, pa.large_string()),
     pa.scalar(None, pa.large_string()),
 )
 
 
 def _as_name(text: str) -> str:
     """pandas writes item 3 as 3.0 in a column with gaps."""
-    return text[:-2] if text.endswith(".0") and _cells.is_number(text) else text
+    return text[:-2] if text.endswith(".0") and is_number(text) else text
 
 
 def make_column(heading: Heading, cells: Any, lines: Array, decimal: str = ".") -> Column:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from permlearn._utils.names import name_key
+from permlearn._tables.headings import heading_words
+from permlearn._tables.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats
-from permlearn.io._cells import heading_words, show
+from permlearn.io._cells import show
 from permlearn.io._layout import Found, is_count
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Column

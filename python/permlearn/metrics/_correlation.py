@@ -11,6 +11,7 @@ from permlearn._core.cells import unpack
 from permlearn._core.gram import gram
 from permlearn._stored.format import public
 from permlearn._utils.params import check_integer, check_option
+from permlearn._utils.tables import as_pandas
 from permlearn._utils.typing import Floats
 
 
@@ -49,6 +50,7 @@ def correlation(
     """
     check_option(method, "method", ("kendall", "spearman"))
     least = check_integer(min_periods, "min_periods", 0)
+    table = as_pandas(table)
     if not isinstance(table, pd.DataFrame):
         cells, names, _ = unpack(table, "table")
         if cells.ndim != 2:

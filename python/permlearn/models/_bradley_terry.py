@@ -135,10 +135,10 @@ class BradleyTerry(TableModel):
         if not (first and second):
             raise ValueError("first and second must each name a column, or a list of them.")
         table, shares, weights = _played(X, y, sample_weight)
-        self._items, players = ItemCoding.learn(table, first + second)
+        self._items, players = ItemCoding.learn(table, first + second, np.arange(len(table)))
         self._n_first, columns = len(first), as_list(self.covariates)
-        self._covariates = CovariateCoding(columns, [None] * len(columns))
-        self._by_item = CovariateCoding([], [])
+        self._covariates = CovariateCoding.learn(table, columns, takes_categories=False)
+        self._by_item = CovariateCoding([], {})
         self._learn_time(table)
         contests = self._contests(table, players, shares, weights)
         has_draws = bool((shares == 0.5).any())

@@ -274,10 +274,7 @@ class RankOrderedLogit(TableModel):
 
     def _learn_items(self, entries: _Entries) -> Array:
         columns = as_list(self.item)
-        if not columns:
-            self._items = ItemCoding([], False, [])
-            return np.empty((len(entries.table), 0), np.int32)
-        self._items, teams = ItemCoding.learn(entries.table, columns)
+        self._items, teams = ItemCoding.learn(entries.table, columns, entries.contests)
         # Columns such as "player 1" and "player 2" share one set of items. But a driver and a
         # constructor with the same name are different items, which shows when both are in one
         # contest.
@@ -286,7 +283,9 @@ class RankOrderedLogit(TableModel):
             keys = entries.contests[:, np.newaxis] * len(self._items.names) + teams
             by_column = [pd.unique(own[has]) for own, has in zip(keys.T, teams.T >= 0, strict=True)]
             if not pd.Index(np.concatenate(by_column)).is_unique:
-                self._items, teams = ItemCoding.learn(entries.table, columns, is_prefixed=True)
+                self._items, teams = ItemCoding.learn(
+                    entries.table, columns, entries.contests, is_prefixed=True
+                )
         return teams
 
     def _contests(self, entries: _Entries, teams: Array | None = None) -> Contests:

@@ -7,17 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permlearn._core.batch import as_names, show
-from permlearn._utils.dates import find_date_format
-from permlearn._utils.names import natural_order
+from permlearn._core.batch import show
+from permlearn._tables.cells import Cells
+from permlearn._tables.names import Names
+from permlearn._tables.numbers import NumberFormat
 from permlearn._utils.params import check_sample_weight
 from permlearn._utils.tables import as_pandas, check_same_rows, row_labels, without_masks
 from permlearn._utils.typing import Array, Floats, Ints
 
-_DAYS_PER_YEAR = 365.25
-_ISO, _DIGITS, NUMBERS = "ISO8601", "%Y%m%d", "numbers"
-# Whole numbers that all spell dates in this range, such as 20240131, are dates.
-_DIGIT_DATES = 1800_01_01, 2199_12_31
 _SHOWN_COLUMNS = 30
 
 
@@ -36,7 +33,7 @@ class Table:
 
     @classmethod
     def of(cls, X: Any) -> "Table":
-        frame = as_pandas(X)
+        frame = as_pandas(X, exact=True)
         if not isinstance(frame, pd.DataFrame):
             raise ValueError(f"X must be a DataFrame with named columns; got {type(X).__name__}.")
         if len(frame) == 0:
@@ -95,55 +92,27 @@ class Table:
             keys = pd.factorize(keys * len(distinct) + codes)[0]
         return keys
 
-    def numbers(self, name: Hashable) -> Floats:
-        values = _as_numbers(self.column(name))[self.rows]
-        self.refuse(~np.isfinite(values), name, "a finite number")
+    def cells(self, name: Hashable) -> Cells:
+        self.labels(name)  # This refuses lists.
+        return Cells(self.column(name).iloc[self.rows])
+
+    def numbers(self, name: Hashable, written: NumberFormat) -> Floats:
+        column = self.column(name)
+        if column.dtype.kind in "fiubmMc":
+            values = _as_numbers(column)[self.rows]
+        elif (values := (cells := self.cells(name)).numbers) is None:
+            values = cells.read(written.for_new_rows(cells.stripped).read)
+        expected = f"an amount in {written.unit!r}" if written.unit else "a finite number"
+        self.refuse(~np.isfinite(values), name, expected)
         return values
 
-    def levels(self, name: Hashable) -> list[Any] | None:
-        """The categories of a column, or `None` if it holds numbers."""
-        column = self.column(name)
-        if column.dtype.kind in "fiubmM":
-            return None
-        distinct = self.labels(name)[1]
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            return list(distinct.sort_values())
-        # A mostly numeric column with a stray word is read as numbers, so that the error names that
-        # word.
-        n_numbers = np.isfinite(_as_numbers(distinct.to_series())).sum()
-        is_text = n_numbers < len(distinct) and n_numbers <= max(len(distinct) / 2, 2)
-        return natural_order(distinct) if is_text else None
-
-    def dummies(self, name: Hashable, levels: list[Any]) -> Floats:
+    def dummies(self, name: Hashable, levels: Names) -> Floats:
         """A column of 0 and 1 for each level but the first."""
         codes, distinct = self.labels(name)
-        found = np.append(as_names(levels).get_indexer(as_names(distinct)), -1)[codes]
-        self.refuse(found < 0, name, f"one of {', '.join(map(show, levels[:_SHOWN_COLUMNS]))}")
+        found = np.append(levels.find(distinct.tolist()), -1)[codes]
+        known = ", ".join(map(show, levels.names[:_SHOWN_COLUMNS]))
+        self.refuse(found < 0, name, f"one of {known}")
         return np.asarray(1.0 * (found[:, np.newaxis] == np.arange(1, len(levels))))
-
-    def time_format(self, name: Hashable) -> str:
-        """`NUMBERS`, or how the column writes its dates."""
-        codes, distinct = self.labels(name)
-        self.refuse(codes < 0, name, "a date or a number")
-        numbers = _as_numbers(distinct.to_series())
-        if np.isfinite(numbers).mean() > 0.5:
-            is_inside = (numbers >= _DIGIT_DATES[0]) & (numbers <= _DIGIT_DATES[1])
-            are_dates = is_inside.all() and np.isfinite(_as_years(distinct, _DIGITS)).all()
-            return _DIGITS if are_dates else NUMBERS
-        if not isinstance(distinct[0], str) or np.isfinite(_as_years(distinct[:1], _ISO)).all():
-            return _ISO
-        return find_date_format(name, distinct.astype(str)) or _ISO
-
-    def times(self, name: Hashable, time_format: str) -> Floats:
-        """Numbers as they are, and dates in years since 1970."""
-        if time_format == NUMBERS:
-            return self.numbers(name)
-        codes, distinct = self.labels(name)
-        years = np.append(_as_years(distinct, time_format), np.nan)[codes]
-        self.refuse(
-            np.isnan(years), name, "a date such as 2024-01-31, in the same form in every row"
-        )
-        return years
 
     def outcomes(self, y: Any, sample_weight: Any) -> tuple[Floats, Floats]:
         """y as numbers, with NaN where it is empty, and the rows' weights."""
@@ -163,11 +132,6 @@ class Table:
         return values, check_sample_weight(sample_weight, len(self))
 
 
-def as_dates(years: Floats) -> pd.DatetimeIndex:
-    seconds = np.round(years * _DAYS_PER_YEAR * 86_400).astype(np.int64)
-    return pd.DatetimeIndex(seconds.astype("datetime64[s]"))
-
-
 def _is_blank(cell: Any) -> bool:
     return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True
 
@@ -178,15 +142,3 @@ def _as_numbers(column: pd.Series) -> Floats:
     if column.dtype.kind not in "fiub":
         column = pd.to_numeric(column.astype(object), errors="coerce")
     return np.asarray(column.to_numpy(float, na_value=np.nan))
-
-
-def _as_years(values: pd.Index, time_format: str) -> Floats:
-    if isinstance(values, pd.PeriodIndex):
-        values = values.start_time
-    elif values.dtype.kind in "fiu":
-        values = values.astype(str).str.removesuffix(".0")
-    elif values.dtype.kind != "M":
-        values = values.astype(object).map(lambda v: v.strip() if isinstance(v, str) else v)
-    dates = pd.to_datetime(values, errors="coerce", utc=True, format=time_format).tz_localize(None)
-    days = (dates.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-    return np.asarray(days / _DAYS_PER_YEAR)

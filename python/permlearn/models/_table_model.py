@@ -26,7 +26,8 @@ from permlearn._utils.params import check_auto, check_flag, check_share, n_threa
 from permlearn._utils.typing import Floats, Ints
 from permlearn._utils.warn import warn
 from permlearn.models._coding import CovariateCoding, ItemCoding
-from permlearn.models._table import NUMBERS, Table, as_dates
+from permlearn.models._table import Table
+from permlearn.models._time import TimeCoding
 
 # A curvature below this share of one contest's weight is rounding error, and counts as 0.
 _NO_CURVATURE = 1e-7
@@ -47,8 +48,7 @@ class TableModel(Stored, BaseEstimator):
     _covariates: CovariateCoding
     _by_item: CovariateCoding
     _fit: ContestFit
-    _time: tuple[Hashable, str] | None
-    """The column, and how it writes its times."""
+    _time: TimeCoding | None
 
     @property
     def standard_errors_(self) -> Floats:
@@ -140,7 +140,7 @@ class TableModel(Stored, BaseEstimator):
             items, times = fit.timeline.items, fit.timeline.times
         columns = {
             "item": as_names(self._items.names)[items],
-            "time": times if self._time[1] == NUMBERS else as_dates(times),
+            "time": self._time.shown(times),
             "score": fit.history(),
             "standard_error": self._uncertainty().errors(),
         }
@@ -164,10 +164,10 @@ class TableModel(Stored, BaseEstimator):
         return (self._fit, self._items) if is_warm else None
 
     def _learn_time(self, table: Table) -> None:
-        self._time = None if self.time is None else (self.time, table.time_format(self.time))
+        self._time = None if self.time is None else TimeCoding.learn(table, self.time)
 
     def _times(self, table: Table) -> Floats | None:
-        return None if self._time is None else table.times(*self._time)
+        return None if self._time is None else self._time.values(table)
 
     def _clusters(self, table: Table) -> Ints | None:
         if self.cluster is None:

@@ -13,8 +13,8 @@ from permlearn._core.checks import check_lists
 from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._core.sparse import SparseRankings, as_sparse, check_items
 from permlearn._stored.format import public
+from permlearn._tables.names import natural_order
 from permlearn._utils.memory import require_memory
-from permlearn._utils.names import natural_order
 from permlearn._utils.params import check_flag
 from permlearn._utils.tables import as_pandas, check_same_rows, row_labels, without_masks
 from permlearn._utils.typing import Array

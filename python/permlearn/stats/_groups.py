@@ -13,8 +13,8 @@ from permlearn._core.checks import check_rankings
 from permlearn._core.clusters import check_clusters, check_labels
 from permlearn._scores.schedule import membership
 from permlearn._stored.format import public
+from permlearn._tables.names import in_commonest_spelling, natural_order
 from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.names import natural_order
 from permlearn._utils.params import as_generator, check_finite, check_integer, require_counts
 from permlearn._utils.typing import Array, Floats, Ints, Mask, Seed
 from permlearn.embeddings import KemenyEmbedding
@@ -136,7 +136,8 @@ def compare_groups(
 def number_groups(groups: Any, batch: Batch, is_answer: Mask) -> tuple[list[Any], Array]:
     """The groups that hold an answer, and each answer's number among them."""
     given = check_labels(groups, "groups", batch, is_answer)
-    codes, found = pd.factorize(given[is_answer])
+    given = in_commonest_spelling(given[is_answer])
+    codes, found = pd.factorize(given)
     is_ordered = isinstance(given.dtype, pd.CategoricalDtype)
     labels = list(found.sort_values()) if is_ordered else natural_order(found.tolist())
     if len(labels) < 2:

@@ -19,12 +19,12 @@ from permlearn._label_ranking.auto.members import (
 )
 from permlearn._label_ranking.base import BaseRanker, check_aligned, check_targets
 from permlearn._label_ranking.embedded import EmbeddingRanker
-from permlearn._label_ranking.features import Treatment, as_table
 from permlearn._label_ranking.plackett_luce import PlackettLuceRanker
 from permlearn._label_ranking.shuffled import shuffled_observations
 from permlearn._label_ranking.table_ranker import TableRanker
 from permlearn._label_ranking.targets import Targets
 from permlearn._stored.format import public
+from permlearn._tables.encoder import Treatment, as_table
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import as_random_state
@@ -70,6 +70,11 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
         Each column's share of the error that the forest's splits remove.
     embedding_ : embedding
         The fitted embedding.
+    feature_kinds_ : dict
+        What each column of `X` was taken for: "number", "date", "category", "text", "vector" or
+        "identifier".
+    feature_limits_ : dict
+        For each feature that had a few stray values, such as 999, the range that it is clipped to.
     ignored_features_ : list
         The columns of `X` that only identify rows. New rows need not have them.
     n_items_ : int
@@ -118,7 +123,7 @@ class AutoLabelRanker(TableRanker, EmbeddingRanker):
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            The features: numbers, text or dates, with or without gaps.
+            The features: numbers, dates, categories, text or vectors, with or without gaps.
         y : array-like or SparseRankings of shape (n_samples, n_items)
             Each row's ranks, smaller being preferred. Equal ranks are a tie, and NaN is unranked.
         sample_weight : array-like of shape (n_samples,), optional

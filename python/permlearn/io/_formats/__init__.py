@@ -68,7 +68,7 @@ class Loaded(NamedTuple):
 
 
 def load(source: Source, options: Options) -> Loaded:
-    if isinstance(table := as_pandas(source), pd.DataFrame):
+    if isinstance(table := as_pandas(source, exact=True), pd.DataFrame):
         return _from_frame(table, options)
     content = _content(source)
     if isinstance(content, bytes):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from permlearn._utils.names import tidy
+from permlearn._tables.names import tidy
 from permlearn.io._cells import show
 from permlearn.io._formats.rows import table_from_records
 from permlearn.io._table import Heading, Record, Table

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import is_number
 from permlearn._utils.typing import Array
 from permlearn.io import _cells
 from permlearn.io._formats.header import TOP_ROWS, find_header
@@ -177,6 +178,6 @@ def _splits_only_values(rows: list[list[str]]) -> bool:
     is_alone = not any(len(row) > 1 for row in rows[first + 1 :])
     if is_alone or (2 * len(recurring) >= len(cells) and not are_outcomes):
         return True
-    return any(_cells.is_ordering(c) or _cells.is_number(c) for c in rows[first][:1]) or any(
+    return any(_cells.is_ordering(c) or is_number(c) for c in rows[first][:1]) or any(
         cell.count("{") != cell.count("}") for cell in cells
     )

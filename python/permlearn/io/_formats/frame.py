@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from permlearn._utils.names import tidy
+from permlearn._tables.names import tidy
 from permlearn.io._formats.header import heading_of
 from permlearn.io._options import Options
 from permlearn.io._table import SAMPLE_ROWS, Column, Table, make_column

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from permlearn._utils.names import name_key, tidy
-from permlearn.io._cells import is_display_order, is_number, is_ordering, named_items, place
+from permlearn._tables.names import name_key, tidy
+from permlearn._tables.numbers import is_number
+from permlearn.io._cells import is_display_order, is_ordering, named_items, place
 from permlearn.io._formats.rows import first_records
 from permlearn.io._table import UNNAMED, Heading, Record
 

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from permlearn._tables.names import tidy
 from permlearn._utils.memory import require_memory
-from permlearn._utils.names import tidy
 from permlearn.io._cells import show
 from permlearn.io._formats.rows import table_from_records
 from permlearn.io._table import Heading, Table

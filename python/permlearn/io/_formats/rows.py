@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from permlearn._tables.numbers import decimal_mark
 from permlearn._utils.memory import require_memory
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array
@@ -80,7 +81,7 @@ def table_from_blocks(
         names = _cells.show_all([heading.name for heading in headings])
         raise ValueError(f"The file has no rows of data below its header, {names}.")
     parts += [_split(pending, width)] if pending else []
-    decimal, all_lines = _cells.decimal_mark(top, separator), np.concatenate(lines)
+    decimal, all_lines = decimal_mark(top, separator), np.concatenate(lines)
     return [
         make_column(heading, _joined(arrays), all_lines, "." if heading.has_points else decimal)
         for heading, *arrays in zip(headings, *parts, strict=True)

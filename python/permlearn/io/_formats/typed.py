@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,9 +41,9 @@ def read_json(text: bytes) -> pd.DataFrame:
             own for own in rows.values() if isinstance(own, list) and own and type(own[0]) is dict
         ]
         if {"columns", "data"} <= rows.keys() and isinstance(rows["data"], list):
-            return pd.DataFrame(rows["data"], columns=rows["columns"])
+            return _frame(rows["data"], rows["columns"])
         if len(listed) != 1 and len({type(own) for own in rows.values()} | {dict, list}) == 2:
-            return pd.DataFrame(rows)
+            return _frame(rows)
         rows = listed[0] if len(listed) == 1 else [rows]
     if rows and all(type(row) in (list, str) for row in rows):
         return pd.DataFrame({"list": rows if isinstance(rows[0], list) else [rows]})
@@ -51,7 +52,26 @@ def read_json(text: bytes) -> pd.DataFrame:
             raise ValueError(f"Row {number} of the JSON is no object with a key for each column.")
     n_cells = len(rows) * len(set().union(*rows))
     require_memory(_BYTES_PER_CELL * n_cells, "The JSON", "Give all its rows the same keys.")
-    return pd.DataFrame(rows)
+    return _frame(rows)
+
+
+def _frame(rows: Any, columns: Any = None) -> pd.DataFrame:
+    """Beside a null, pandas would turn long integers into floats, and lose their digits."""
+    frame = pd.DataFrame(rows, columns=columns, dtype=object)
+    return _with_plain_types(frame)
+
+
+def _with_plain_types(frame: pd.DataFrame) -> pd.DataFrame:
+    for at in np.flatnonzero(frame.dtypes == "object").tolist():
+        column = frame.iloc[:, at]
+        is_gap = column.isna()
+        plain = column.mask(is_gap, np.nan).infer_objects()
+        has_long_integers = (
+            pd.api.types.infer_dtype(column[~is_gap]) == "integer" and abs(plain).max() >= 2**53
+        )
+        if not (has_long_integers and is_gap.any()):
+            frame.isetitem(at, plain)
+    return frame
 
 
 def _documents(text: str) -> list[Any]:
@@ -98,7 +118,8 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         size = sum(_text_bytes(chunk) for column in coded.columns for chunk in column.chunks)
         require_memory(3 * size, "The Parquet file's text", "Split it, or keep fewer columns.")
         del coded
-        return file.read(names, use_pandas_metadata=True).to_pandas()
+        table = file.read(names, use_pandas_metadata=True)
+        return _with_plain_types(table.to_pandas(integer_object_nulls=True))
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"The Parquet file cannot be read ({error}). Get it again.") from None
 

@@ -12,8 +12,8 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+from permlearn._tables.names import name_key
 from permlearn._utils.memory import require_memory
-from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn.io._cells import show, show_all
 from permlearn.io._formats.header import find_header

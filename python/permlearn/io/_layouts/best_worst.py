@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from permlearn._utils.names import name_key
+from permlearn._tables.headings import heading_words
+from permlearn._tables.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Mask
-from permlearn.io._cells import heading_words, numbered
+from permlearn.io._cells import numbered
 from permlearn.io._layout import BaseLayout, Found
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from permlearn._tables.numbers import number
 from permlearn._utils.spelling import option
 from permlearn.io import _numbering
-from permlearn.io._cells import number
 from permlearn.io._layout import BaseLayout, Found, refuse_summary_row, without_row_numbers
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options

@@ -1,7 +1,7 @@
 """A column for each ranker lists items, best first. The lists may differ in length."""
 
-from permlearn._utils.names import name_key
-from permlearn.io._cells import is_number
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import is_number
 from permlearn.io._layout import BaseLayout, Found, without_row_numbers
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options

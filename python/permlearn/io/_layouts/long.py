@@ -7,11 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import is_number
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io import _numbering
-from permlearn.io._cells import is_number, show
+from permlearn.io._cells import show
 from permlearn.io._layout import BaseLayout, Found
 from permlearn.io._mentions import Mentions
 from permlearn.io._options import Options

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
 from permlearn._utils.spelling import option
 from permlearn.io import _numbering
 from permlearn.io._cells import is_ordering, named_items, show

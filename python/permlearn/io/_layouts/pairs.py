@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
 from permlearn._utils.spelling import option
 from permlearn.io import _outcomes
 from permlearn.io._cells import numbered
@@ -78,7 +78,7 @@ class Layout(BaseLayout):
             names,
             n_rows,
             lambda m, i, problem: sides[1].error(m.rows[i], problem),
-        ).merged()
+        ).merged(least_meetings=1)
         pairs = np.full((2, n_rows), -1)
         pairs[sources, rows] = mentions.items
         if len(columns) == 2:

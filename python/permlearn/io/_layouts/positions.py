@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from permlearn._utils.names import name_key
+from permlearn._tables.names import name_key
+from permlearn._tables.numbers import is_number
 from permlearn._utils.spelling import option
 from permlearn._utils.warn import warn
-from permlearn.io._cells import is_number, numbered, show
+from permlearn.io._cells import numbered, show
 from permlearn.io._layout import BaseLayout, Found, refuse_other_rows, refuse_second_header
 from permlearn.io._mentions import Mentions, named_in
 from permlearn.io._options import Options

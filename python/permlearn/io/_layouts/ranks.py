@@ -9,8 +9,8 @@ import numpy as np
 
 from permlearn._core.batch import dense_ranks
 from permlearn._core.lists import Lists, lists_from_entries
+from permlearn._tables.names import name_key
 from permlearn._utils.memory import row_chunks
-from permlearn._utils.names import name_key
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
 from permlearn.io import _numbering

@@ -1,43 +1,9 @@
-"""Names: when two spellings are one, the order in which they are listed, and short labels."""
+"""Short labels for long names, as plots need them."""
 
 import os
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from numbers import Real
+from collections.abc import Iterable
 from typing import Any
-
-
-def tidy(text: str) -> str:
-    """Strip stray spaces, and normalise accents to one Unicode form."""
-    if text.isascii():
-        return text.strip()
-    return unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "").strip()
-
-
-def name_key(name: str) -> str:
-    """A key that is equal for two spellings of one name."""
-    if not name.isascii():
-        name = unicodedata.normalize("NFKC", tidy(name))
-    key = " ".join(name.casefold().split())
-    return key.rstrip(". ") or key
-
-
-def natural_key(item: Hashable) -> tuple[Any, ...]:
-    """Sort key that puts numbers first, by value, and then `L2` before `L10`."""
-    if isinstance(item, Real):
-        return (0, item)
-    text = str(item)
-    parts = re.split(r"([0-9]+)", text.casefold())
-    # Digits compare by length and then as text, because int() refuses very long numbers.
-    digits = [part.lstrip("0") for part in parts[1::2]] + [""]
-    return (1, [(word, len(d), d) for word, d in zip(parts[::2], digits, strict=True)], text)
-
-
-def natural_order(items: Iterable[Any]) -> list[Any]:
-    items = list(items)
-    return sorted(items, key=None if set(map(type, items)) <= {int} else natural_key)
 
 
 def short_labels(names: Iterable[Any], longest: int) -> list[str]:

@@ -1,7 +1,7 @@
 """Finds equal rows, and caps extreme weights, so that a few rows cannot decide a setting."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from permlearn._utils.typing import Array, Floats, Ints
 _MOST_TIMES_MEDIAN, _ENOUGH_HEAVY_ROWS = 20, 10
 
 
-def tempered(weights: Floats) -> Floats:
+def capped(weights: Floats) -> Floats:
     """The positive weights, with the few extreme ones capped."""
     if weights.max() <= _MOST_TIMES_MEDIAN * weights.min():
         return weights
@@ -60,12 +60,21 @@ def number_rows(tables: Iterable[Array]) -> tuple[Ints, Ints]:
     return numbers, firsts
 
 
-def distinct_rows(tables: Iterable[Array], weights: Floats) -> tuple[Ints, Floats]:
-    """The first row of each set of equal rows, and the set's total weight, capped.
+class DistinctRows(NamedTuple):
+    """The sets of equal rows, in the order of their hashes.
 
-    They come in a scrambled order that is the same for counts as for repeated rows, so any prefix
-    is a random sample.
+    So any prefix is a random sample, which depends neither on the order of the rows nor on whether
+    they came as counts.
     """
-    numbers, firsts = number_rows(tables)
-    order = np.random.default_rng(0).permutation(len(firsts))
-    return firsts[order], tempered(sum_by(numbers, weights))[order]
+
+    numbers: Ints
+    """Each row's set."""
+    firsts: Ints
+    """Each set's first row."""
+    weights: Floats
+    """Each set's total weight, capped."""
+
+
+def distinct_rows(tables: Iterable[Array], weights: Floats) -> DistinctRows:
+    _, firsts, numbers = np.unique(row_hashes(tables), return_index=True, return_inverse=True)
+    return DistinctRows(numbers, firsts, capped(sum_by(numbers, weights)))

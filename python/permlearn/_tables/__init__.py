@@ -1,0 +1,1 @@
+"""What the columns of a user's table are: numbers, dates, names, text. It knows no rankings."""
