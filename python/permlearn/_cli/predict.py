@@ -62,8 +62,8 @@ def run(options: Namespace) -> None:
     # The rankers ignore identifier columns, so the new rows need not have them.
     is_identifier = find_identifiers(data.features, data.weights)
     if is_identifier.any():
-        names = listed(data.features.columns[is_identifier], 20)
-        tell(f"Ignored, as they only identify rows: {names}.")
+        ignored = listed(data.features.columns[is_identifier], 20)
+        tell(f"Ignored, as they only identify rows: {ignored}.")
     used = data.features.loc[:, ~is_identifier]
     with naming(options.new), as_flags(sheet="new_sheet"):
         new = read_features(

@@ -19,6 +19,7 @@ from permlearn._scores.whitening import UndeterminedError
 from permlearn._utils.text import counted, listed
 from permlearn.models import BradleyTerry
 from permlearn.models._table import Table
+from permlearn.models._time import TimeCoding
 
 ADVANTAGE = "first side's advantage"
 _N_LEADERS = 5
@@ -199,14 +200,15 @@ def _with_predictions(
     X, sides = fixtures.assign(**{ADVANTAGE: 1.0}), fixtures.iloc[:, :2]
     if rating.time is not None and rating.time not in X:
         played = Table.of(rating.X[rating.y.notna()])
-        latest = played.times(rating.time, played.time_format(rating.time)).argmax()
+        latest = TimeCoding.learn(played, rating.time).values(played).argmax()
         X[rating.time] = played.column(rating.time).iloc[latest]
     try:
         chances = model.predict_proba(X)
     except ValueError as error:
         raise ValueError(f"In the fixtures: {error}") from None
-    known, remarks = set(model.item_names_), list(report.notes)
-    if new := [name for name in pd.unique(sides.to_numpy().ravel()) if name not in known]:
+    remarks = list(report.notes)
+    names = pd.unique(sides.to_numpy().ravel())
+    if new := names[model._items.known.find(names) < 0].tolist():
         remarks.append(f"Predicted as a typical newcomer, having no result yet: {listed(new)}.")
     predictions = pd.concat([sides.set_axis(["first", "second"], axis=1), chances], axis=1)
     return replace(report, predictions=predictions.reset_index(drop=True), notes=remarks)

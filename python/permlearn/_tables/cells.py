@@ -36,7 +36,9 @@ class Cells:
     @cached_property
     def _factorized(self) -> tuple[Ints, list[Any]]:
         try:
-            codes, distinct = pd.factorize(self.column)
+            # As an array, since an index would convert the text to Arrow, which a surrogate fails.
+            cells = self.column.to_numpy() if self.column.dtype == object else self.column
+            codes, distinct = pd.factorize(cells)
         except (TypeError, NotImplementedError):  # Lists and dictionaries cannot be hashed.
             cells = pd.Series(self.column.tolist(), dtype=object)
             codes, distinct = pd.factorize(cells.map(str, na_action="ignore"))

@@ -40,7 +40,7 @@ _SHAPES = [
     re.compile(_WEEKDAY + date + _CLOCK, re.IGNORECASE)
     for date in (
         r"(?P<year>0000)(?:[-/.]|年) ?(?P<month>00?)(?:[-/.]|月) ?(?P<day>00?)[.日]?",
-        r"(?P<first>00?)(?P<mark>[-/.])(?P<then>00?)(?P=mark)(?P<year>0000)",
+        r"(?P<first>00?)(?P<mark>[-/.]|\. )(?P<then>00?)(?P=mark)(?P<year>0000)",
         r"(?P<first>00?)(?P<mark>[-/])(?P<then>00?)(?P=mark)(?P<year>00)",
         # With one digit, this would take the version 1.2.10 for a date.
         r"(?P<first>00)\.(?P<then>00)\.(?P<year>00)",
@@ -52,6 +52,8 @@ _SHAPES = [
         r"(?P<year>0000)[-/](?P<month>00)",
     )
 ]
+# Unix tools put the year last.
+_SHAPES.append(re.compile(rf"{_WEEKDAY}{_MONTH} +{_DAY}{_CLOCK} (?P<year>0000)", re.IGNORECASE))
 _ISO_SHAPE = re.compile(r"0000-00-00([T ]00(:?00){0,2}(\.0+)? ?(Z|[+-]00(:?00)?)?)?")
 _CODES = {"day": "%d", "minute": "%M", "second": "%S", "fraction": "%f", "noon": "%p", "zone": "%z"}
 _SEPTEMBER = re.compile(r"Sept\b")
@@ -105,7 +107,7 @@ class DateFormat(Part, stored_as="date_format"):
         return DateFormat(day_first, has_seasons)
 
     def _vote_on_order(self, name: Any, cells: pd.Series) -> bool | None:
-        cells = cells[cells.str.match(r"\D*\d\d?[-/.]\d\d?[-/.]\d\d")]
+        cells = cells[cells.str.match(r"\D*\d\d?[-/.] ?\d\d?[-/.] ?\d\d")]
         by_day, by_month = _read(cells, True), _read(cells, False)
         fits_day, fits_month = ~np.isnan(by_day), ~np.isnan(by_month)
         n_dates = np.count_nonzero(fits_day | fits_month)

@@ -112,7 +112,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
 
     @property
     def is_ignored(self) -> Mask:
-        return np.array(self.kinds) == IDENTIFIER
+        return np.array([kind == IDENTIFIER for kind in self.kinds])
 
     def read(self, table: pd.DataFrame, is_new: bool = True) -> Floats:
         is_plain = _are_plain(table) & self._holds_one_number
@@ -262,7 +262,7 @@ def find_identifiers(table: pd.DataFrame, weights: Floats) -> Mask:
     """Which columns the rankers will ignore, unless that is all of them."""
     kinds = find_kinds(table[weights > 0], weights[weights > 0])
     is_ignored = np.array([kind.name == IDENTIFIER for kind, _ in kinds])
-    return is_ignored & ~is_ignored.all()
+    return np.asarray(is_ignored & ~is_ignored.all())
 
 
 def as_table(X: Any) -> pd.DataFrame:

@@ -109,7 +109,7 @@ def _identifies_rows(cells: Cells, number: Kind | None) -> bool:
         return False
     if number.format is not None and number.format.unit:
         return False
-    values = cells.numbers if number.format is None else cells.read(number.format.read)
+    values = cells.read(number.format.read) if cells.numbers is None else cells.numbers
     values = values[np.isfinite(values)]
     if not _are_different(cells.counts) or np.mean(values % 1 == 0) < LEAST_FITTING_SHARE:
         return False

@@ -57,7 +57,7 @@ class TextFormat(Part, stored_as="text_format"):
 
     @property
     def width(self) -> int:
-        return self.components.shape[1] + 1
+        return int(self.components.shape[1]) + 1
 
     def read(self, cells: Cells) -> Floats:
         """A row of numbers for each cell. A gap is the empty text."""

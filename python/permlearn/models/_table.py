@@ -100,7 +100,9 @@ class Table:
         column = self.column(name)
         if column.dtype.kind in "fiubmMc":
             values = _as_numbers(column)[self.rows]
-        elif (values := (cells := self.cells(name)).numbers) is None:
+        elif (cells := self.cells(name)).numbers is not None:
+            values = cells.numbers
+        else:
             values = cells.read(written.for_new_rows(cells.stripped).read)
         expected = f"an amount in {written.unit!r}" if written.unit else "a finite number"
         self.refuse(~np.isfinite(values), name, expected)
