@@ -30,6 +30,11 @@ _GONE_MODULES = (
 )
 
 
+def part(stored_as: str, **state: Any) -> dict[str, Any]:
+    """A private helper in its stored form, for an upgrade to fill in."""
+    return {PART_KEY: stored_as} | state
+
+
 class FormerPart:
     """Holds the attributes of a private object until its owner's upgrade converts them."""
 

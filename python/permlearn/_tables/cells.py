@@ -104,6 +104,8 @@ def typed_numbers(column: pd.Series) -> Floats | None:
     values = np.full(len(column), np.nan)
     if is_gap.all():
         return values
+    if pd.api.types.infer_dtype(column, skipna=True) == "string":
+        return None
     present = column[~is_gap].infer_objects()
     if present.dtype.kind == "c":
         raise ValueError("Complex data not supported: X must hold real features.")
