@@ -221,12 +221,12 @@ fn forest(c: &mut Criterion) {
     for n in [500, 20_000] {
         let features: Vec<f32> = uniform(n * 16).iter().map(|&value| value as f32).collect();
         let kinds: Vec<u32> = features.chunks(16).map(|x| (3.5 * (x[0] + x[1])) as u32).collect();
-        let guide = |&kind: &u32| (0..8).map(move |g| f32::from(g <= kind));
-        let guides: Vec<f32> = kinds.iter().flat_map(guide).collect();
+        let target = |&kind: &u32| (0..8).map(move |g| f32::from(g <= kind));
+        let targets: Vec<f32> = kinds.iter().flat_map(target).collect();
         let training = Training {
             features: &features,
             lanes: &lanes,
-            guides: &guides,
+            targets: &targets,
             kinds: &kinds,
             sampling: Sampling { seed: 0, in_bag: 0.5, kept: 1.0 },
             leaf: 1,

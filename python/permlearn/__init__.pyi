@@ -11,18 +11,20 @@ from . import solvers as solvers
 from . import stats as stats
 from ._consensus.find import consensus as consensus
 from ._consensus.result import ConsensusResult as ConsensusResult
-from ._label_ranking.auto.ranker import AutoLabelRanker as AutoLabelRanker
-from ._label_ranking.conformal import ConformalLabelRanker as ConformalLabelRanker
-from ._label_ranking.forest import ForestLabelRanker as ForestLabelRanker
-from ._label_ranking.generic import LabelRanker as LabelRanker
-from ._label_ranking.neighbors import KNeighborsLabelRanker as KNeighborsLabelRanker
-from ._label_ranking.neighbors import KNeighborsLabelRankerCV as KNeighborsLabelRankerCV
-from ._label_ranking.plackett_luce import PlackettLuceRanker as PlackettLuceRanker
-from ._label_ranking.ridge import KernelRidgeLabelRanker as KernelRidgeLabelRanker
-from ._label_ranking.ridge import KernelRidgeLabelRankerCV as KernelRidgeLabelRankerCV
 from ._learned.estimators import LearnedWeightsClassifier as LearnedWeightsClassifier
 from ._learned.estimators import LearnedWeightsRegressor as LearnedWeightsRegressor
+from ._rankers.auto import AutoLabelRanker as AutoLabelRanker
+from ._rankers.conformal import ConformalLabelRanker as ConformalLabelRanker
+from ._rankers.forest import ForestLabelRanker as ForestLabelRanker
+from ._rankers.generic import LabelRanker as LabelRanker
+from ._rankers.neighbors import KNeighborsLabelRanker as KNeighborsLabelRanker
+from ._rankers.neighbors import KNeighborsLabelRankerCV as KNeighborsLabelRankerCV
+from ._rankers.plackett_luce import PlackettLuceRanker as PlackettLuceRanker
+from ._rankers.ridge import KernelRidgeLabelRanker as KernelRidgeLabelRanker
+from ._rankers.ridge import KernelRidgeLabelRankerCV as KernelRidgeLabelRankerCV
 from ._report.report import Report as Report
 from ._report.summarize import summarize as summarize
+from ._saving import load as load
+from ._saving import save as save
 
 __version__: str

@@ -3,34 +3,41 @@ from typing import Any, final
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 __all__ = [
-    "FOREST_LANES",
     "MAX_ITEMS",
     "MAX_ORDERING_ITEMS",
     "Kernel",
+    "NeighborIndex",
     "any_reaches",
     "check_forest",
     "count_pairs",
+    "decay_with_distance",
     "decode_lehmer",
     "embed_hamming",
     "embed_kemeny",
     "embed_lehmer",
     "embed_weak_order",
     "grow_forest",
+    "hash_rows",
+    "interpolate_columns",
+    "left_out_moments",
     "list_distinct",
     "list_groups",
     "list_preferences",
     "list_rows",
+    "minimize_logistic",
     "mix_forest",
+    "neighbor_means",
     "pairwise_preferences",
     "plackett_luce",
     "positions",
+    "prune_forest",
     "simd_backend",
     "solve_assignments",
     "solve_orderings",
+    "summarize_columns",
     "weighted_tau_by_row",
 ]
 
-FOREST_LANES: int
 MAX_ITEMS: int
 MAX_ORDERING_ITEMS: int
 
@@ -62,6 +69,13 @@ class Kernel:
         self, x: Array, y: Array | None, divisor: float, out: Floats, threads: int
     ) -> None: ...
     def diagonal(self, x: Array, divisor: float, out: Floats, threads: int) -> None: ...
+
+@final
+class NeighborIndex:
+    def __new__(cls, points: Floats, threads: int) -> NeighborIndex: ...
+    def search(
+        self, points: Floats, queries: Floats, distances: Floats, rows: Ints, threads: int
+    ) -> None: ...
 
 def simd_backend() -> str: ...
 def positions(rankings: Array, dense: bool, out: Floats) -> None: ...
@@ -97,7 +111,6 @@ def plackett_luce(
 ) -> float: ...
 def grow_forest(
     rows: tuple[Array, Array, Array],
-    lanes: Array,
     drawn: tuple[int, float, float],
     n_trees: int,
     leaf: int,
@@ -115,3 +128,26 @@ def weighted_tau_by_row(
     x: Array, y: Array, discount: Floats, additive: bool, symmetric: bool, out: Floats
 ) -> None: ...
 def any_reaches(values: Floats, bound: float) -> bool: ...
+def prune_forest(arrays: Any, leaf: int) -> tuple[Array, Array, Array, Array, Floats]: ...
+def neighbor_means(
+    votes: Any, count: float, fallback: Floats, out: Floats, threads: int
+) -> None: ...
+def left_out_moments(
+    votes: Any, counts: list[int], own: Any, threads: int
+) -> list[list[float]]: ...
+def decay_with_distance(
+    products: Floats, left: Floats, right: Floats, gamma: float, is_gaussian: bool
+) -> None: ...
+def minimize_logistic(
+    design: Array,
+    targets: Array,
+    weights: Array,
+    penalties: Floats,
+    coefficients: Floats,
+    threads: int,
+) -> None: ...
+def hash_rows(values: Array, hashes: Array) -> None: ...
+def summarize_columns(values: Floats, weights: Floats, out: Floats) -> None: ...
+def interpolate_columns(
+    values: Floats, knots: Floats, images: Floats, out: Array, threads: int
+) -> None: ...

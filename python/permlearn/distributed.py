@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from permlearn import rankings
 from permlearn._core.batch import Items, positions, with_names
 from permlearn._core.checks import check_rankings
-from permlearn._label_ranking.base import as_indexable
-from permlearn._label_ranking.wrappers import unwrap
+from permlearn._rankers.inputs import as_indexable
+from permlearn._rankers.wrappers import unwrap
 from permlearn._utils.params import check_integer, check_sample_weight
 from permlearn._utils.tables import check_same_rows, count_rows, row_labels, take_rows
 from permlearn._utils.typing import Array

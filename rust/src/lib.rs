@@ -1,4 +1,4 @@
-//! Counting, kernels, embeddings, forests and exact decoders for rankings.
+//! Counting, kernels, embeddings, regressors and exact decoders for rankings.
 //!
 //! Entry points take a whole batch, write into a slice that the caller owns, and run on a
 //! [`Runner`]. Their results never depend on its number of threads.
@@ -15,11 +15,14 @@ pub mod kernel;
 pub mod likelihood;
 mod lists;
 mod memory;
+pub mod neighbors;
 mod parallel;
 mod ranking;
+pub mod regress;
 #[allow(unsafe_code)]
 pub mod simd;
 mod sort;
+pub mod tables;
 
 pub use checks::any_reaches;
 pub use error::{Error, Result};

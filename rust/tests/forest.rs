@@ -6,17 +6,17 @@ use permlearn::simd::Backend;
 const N_ROWS: usize = 700;
 
 /// Random features, of which the third decides the kind.
-fn grown(backend: Backend, threads: usize, n_guides: usize) -> (Vec<f32>, Vec<u32>, Grown) {
+fn grown(backend: Backend, threads: usize, n_targets: usize) -> (Vec<f32>, Vec<u32>, Grown) {
     let mut rng = Rng::with_seed(0);
     let features: Vec<f32> = (0..N_ROWS * LANES).map(|_| rng.f32()).collect();
     let kinds: Vec<u32> = features.chunks(LANES).map(|row| (3.0 * row[2]) as u32).collect();
-    let guide =
-        |&kind: &u32| (0..n_guides).map(move |g| f32::from(g == 0 || g % 3 == kind as usize));
-    let guides: Vec<f32> = kinds.iter().flat_map(guide).collect();
+    let target =
+        |&kind: &u32| (0..n_targets).map(move |g| f32::from(g == 0 || g % 3 == kind as usize));
+    let targets: Vec<f32> = kinds.iter().flat_map(target).collect();
     let training = Training {
         features: &features,
         lanes: &[0, 1, 2, 3, 4, 5, 6, 7],
-        guides: &guides,
+        targets: &targets,
         kinds: &kinds,
         sampling: Sampling { seed: 1, in_bag: 0.5, kept: 1.0 },
         leaf: 1,
@@ -33,11 +33,11 @@ fn view(trees: &Grown) -> Forest<'_> {
 
 #[test]
 fn backends_and_threads_grow_the_same_trees() {
-    for n_guides in [4, 8, 12] {
-        let (_, _, expected) = grown(Backend::available()[0], 1, n_guides);
+    for n_targets in [4, 8, 12] {
+        let (_, _, expected) = grown(Backend::available()[0], 1, n_targets);
         assert!(expected.gains[2] > 0.8 * expected.gains.iter().sum::<f64>());
         for backend in Backend::available() {
-            let (_, _, found) = grown(backend, 3, n_guides);
+            let (_, _, found) = grown(backend, 3, n_targets);
             assert_eq!((&found.nodes, &found.weights), (&expected.nodes, &expected.weights));
         }
     }

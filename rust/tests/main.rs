@@ -3,6 +3,7 @@
 mod counting;
 mod decoding;
 mod forest;
+mod neighbors;
 mod running;
 
 use proptest::test_runner::{Config, RngSeed};

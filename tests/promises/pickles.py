@@ -8,6 +8,7 @@ import io
 import lzma
 import pickle
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def results(model, X, methods=METHODS):
         found |= {"summary": model.summary(), "coefficients": model.coefficients()}
     if getattr(model, "time", None) is not None:
         found["history"] = model.history()
+    if getattr(model, "_knows_costs", False):
+        found["predict_costs"] = np.asarray(model.predict_costs(X))
     if hasattr(model, "bic"):
         found |= {"bic": model.bic(X), "sample": np.asarray(model.sample(3, random_state=0))}
     return found
@@ -315,6 +318,25 @@ def regressors():
     yield permlearn.KNeighborsLabelRanker(3).fit(grid, Y), grid[::50] + 0.5
 
 
+def later_regressors():
+    """What 0.4.0 added to the rankers."""
+    X, Y = permlearn.datasets.make_label_ranking(2100, 2, 3, noise=0.3, random_state=0)
+    yield permlearn.KNeighborsLabelRanker(metric="manhattan").fit(X, Y), X[:5] + 0.01
+    costs = np.where(np.eye(3)[np.arange(40) % 3], Y[:40], np.nan)
+    for ranker in (
+        permlearn.LabelRanker(SVR(kernel="precomputed")),
+        permlearn.KNeighborsLabelRanker(metric="precomputed"),
+    ):
+        similar = np.exp(-abs(X[:40, :1] - X[:40, 0]))
+        yield ranker.set_params(embedding="cost").fit(similar, costs), similar[:5]
+    costs[:, 0] = np.nan
+    with warnings.catch_warnings(action="ignore"):
+        yield (
+            permlearn.ForestLabelRanker(5, embedding="cost", random_state=0).fit(X[:40], costs),
+            X[:5],
+        )
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -331,7 +353,7 @@ def outcomes():
 
 KINDS = [automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes]
 KINDS += [unusual_features, ratings, table_models, forests_and_costs]
-KINDS += [written_columns, unused_columns, written_matches, regressors]
+KINDS += [written_columns, unused_columns, written_matches, regressors, later_regressors]
 
 
 def store(name, *only):

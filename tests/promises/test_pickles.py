@@ -58,3 +58,12 @@ def test_the_stored_files_hold_the_private_classes_too():
     words = {word for one in stored for _, word, _ in pickletools.genops(one) if type(word) is str}
     assert words >= {"FeatureEncoder", "ForestMember", "LogisticMember", "RidgeMember", "TreeIndex"}
     assert words >= {"ScoreForestMember", "ScoreMember", "SparseRankings"}
+
+
+def test_a_model_from_before_expected_costs_asks_to_be_refitted():
+    models = ((pickle.loads(one.values[0]), one.values[1]) for one in ENTRIES if "0.3.0" in one.id)
+    on_costs = [(model, X) for model, X in models if hasattr(model, "predict_costs")]
+    assert on_costs
+    for model, X in on_costs:
+        with pytest.raises(ValueError, match="must be refitted"):
+            model.predict_costs(X)

@@ -20,7 +20,7 @@ from sklearn.base import clone
 import permlearn
 from permlearn import embeddings, metrics, models, plot, rankings, solvers, stats
 from permlearn._consensus.find import METHODS
-from permlearn._label_ranking.base import BaseRanker
+from permlearn._rankers.base import Ranker
 from permlearn.datasets import make_label_ranking
 from permlearn.kernels import KendallKernel
 
@@ -30,9 +30,7 @@ MODULES = [permlearn, plot] + [
     if inspect.ismodule(getattr(permlearn, name))
 ]
 PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
-RANKERS = [
-    kind for kind in PUBLIC.values() if inspect.isclass(kind) and issubclass(kind, BaseRanker)
-]
+RANKERS = [kind for kind in PUBLIC.values() if inspect.isclass(kind) and issubclass(kind, Ranker)]
 
 
 @pytest.fixture(params=[0, 1], ids=["full", "gaps"])

@@ -153,7 +153,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND", required=True
     )
-    for add_command in (_add_consensus, _add_rate, _add_evaluate, _add_predict):
+    for add_command in (_add_consensus, _add_rate, _add_evaluate, _add_fit, _add_predict):
         add_command(commands)
     return parser
 
@@ -171,15 +171,47 @@ def _add_evaluate(commands: Any) -> None:
     command.add_argument("--folds", type=int, default=5, help="shuffled folds (default: 5)")
 
 
+def _model_options() -> ArgumentParser:
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument(
+        "--confidence",
+        type=float,
+        metavar="LEVEL",
+        help="add an interval for each item, such that all of a row's hold with this probability",
+    )
+    parser.add_argument(
+        "--embedding",
+        choices=EMBEDDINGS,
+        help="weak_order can predict ties, and position suits many items (default: kemeny)",
+    )
+    return parser
+
+
+def _add_fit(commands: Any) -> None:
+    command = commands.add_parser(
+        "fit",
+        parents=[_shared_options(), _fitting_options(), _model_options()],
+        help="learn from a file, and save the model",
+        description="Fit AutoLabelRanker on TRAIN, and save it for `permlearn predict`.",
+        epilog="example: permlearn fit survey.csv -o drinks.skops",
+    )
+    command.add_argument("train", metavar="TRAIN", help="features and rankings")
+    command.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
+
+
 def _add_predict(commands: Any) -> None:
     command = commands.add_parser(
         "predict",
-        parents=[_shared_options(), _fitting_options()],
-        help="learn from one file, and rank the rows of another",
-        description="Fit AutoLabelRanker on TRAIN, and predict a ranking for each row of NEW.",
+        parents=[_shared_options(), _fitting_options(), _model_options()],
+        help="rank the rows of a file, by a saved model or by learning from another file",
+        description="Predict a ranking for each row of NEW.",
         epilog="example: permlearn predict survey.csv customers.csv -o ranks.csv",
     )
-    command.add_argument("train", metavar="TRAIN", help="features and rankings")
+    command.add_argument(
+        "train",
+        metavar="MODEL_OR_TRAIN",
+        help="a model from `permlearn fit`, or features and rankings to fit one on",
+    )
     command.add_argument("new", metavar="NEW", help="the same features; other columns are ignored")
     command.add_argument(
         "-o",
@@ -192,19 +224,7 @@ def _add_predict(commands: Any) -> None:
         action="store_true",
         help="start CSV output with the mark that Excel needs for UTF-8",
     )
-    command.add_argument(
-        "--confidence",
-        type=float,
-        metavar="LEVEL",
-        help="add an interval for each item, such that all of a row's hold with this probability",
-    )
     command.add_argument("--new-sheet", help="the sheet of NEW, if several have the features")
-    command.add_argument(
-        "--embedding",
-        choices=EMBEDDINGS,
-        default="kemeny",
-        help="weak_order can predict ties, and position suits many items (default: kemeny)",
-    )
 
 
 def _add_consensus(commands: Any) -> None:

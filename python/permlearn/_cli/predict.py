@@ -13,17 +13,17 @@ import pandas as pd
 from permlearn._cli.files import (
     check_output,
     naming,
-    read_training_data,
     reading_options,
     write_output,
 )
-from permlearn._cli.messages import tell
+from permlearn._cli.fit import fit, tell_kinds
 from permlearn._cli.terminal import print_json
-from permlearn._label_ranking.auto.ranker import AutoLabelRanker
-from permlearn._label_ranking.conformal import ConformalLabelRanker
-from permlearn._tables.encoder import find_identifiers
+from permlearn._rankers.base import Ranker
+from permlearn._rankers.conformal import ConformalLabelRanker
+from permlearn._rankers.wrappers import unwrap
+from permlearn._saving import Saved, holds_model, read_saved
 from permlearn._utils.spelling import as_flags
-from permlearn._utils.text import listed, printable, show_place, show_span
+from permlearn._utils.text import printable, show_place, show_span
 from permlearn.io._features import read_features
 from permlearn.rankings import to_orderings
 
@@ -54,53 +54,87 @@ def run(options: Namespace) -> None:
             )
     if options.bom and (options.output is None or suffix == ".json"):
         raise ValueError("--bom is for CSV output: pass -o with a name that does not end in .json.")
-    if options.costs and options.embedding not in ("kemeny", "cost"):
-        raise ValueError("--costs has an embedding of its own. Leave --embedding out.")
-    if options.costs or options.embedding == "cost":
-        options.costs, options.embedding = True, "cost"
-    data = read_training_data(options.train, options)
-    # The rankers ignore identifier columns, so the new rows need not have them.
-    is_identifier = find_identifiers(data.features, data.weights)
-    if is_identifier.any():
-        ignored = listed(data.features.columns[is_identifier], 20)
-        tell(f"Ignored, as they only identify rows: {ignored}.")
-    used = data.features.loc[:, ~is_identifier]
-    with naming(options.new), as_flags(sheet="new_sheet"):
-        new = read_features(
-            options.new,
-            used,
-            replace(reading_options(options), sheet=options.new_sheet, layout=None),
-            list(map(str, data.features.columns[is_identifier])),
-        )
-    new, identifiers = new.iloc[:, : used.shape[1]], new.iloc[:, used.shape[1] :].fillna("")
-    ranker = AutoLabelRanker(
-        embedding=options.embedding, random_state=options.seed, n_jobs=options.jobs, verbose=1
-    )
-    model: Any = ranker
-    if options.confidence is not None:
-        model = ConformalLabelRanker(
-            ranker, confidence=options.confidence, random_state=options.seed
-        )
-    ranks = model.fit(used, data.rankings, data.weights).predict(new).rename(columns=str)
-
-    result: dict[str, Any] = {"orderings": to_orderings(ranks)}
-    if options.confidence is not None:
-        intervals = model.predict_interval(new)
-        result["intervals"] = [dict(zip(ranks, row, strict=True)) for row in intervals.tolist()]
-        names = [f"{item} ({end})" for item in ranks for end in ("best", "worst")]
-        ends = pd.DataFrame(intervals.reshape(len(ranks), -1), ranks.index, names)
-        ranks = pd.concat([ranks, ends], axis=1)
+    saved = _load(options) if holds_model(options.train) else fit(options)
+    new, identifiers = _read_new_rows(saved, options)
+    result, table = _predictions(saved, new, options.costs)
     if identifiers.shape[1]:
         result["identifiers"] = identifiers.to_dict("records")
     if options.output is not None:
-        table = pd.concat([identifiers.map(_as_text), ranks], axis=1)
+        table = pd.concat([identifiers.map(_as_text), table], axis=1)
         text = json.dumps(result) + "\n" if suffix == ".json" else _as_csv(table)
-        write_output(options.output, ("\ufeff" * options.bom + text).encode())
+        write_output(options.output, text.encode("utf-8-sig" if options.bom else "utf-8"))
     if options.json:
         print_json(result)
     elif options.output is None:
         for ordering, spans in zip_longest(result["orderings"], result.get("intervals", [])):
             print(" > ".join(_with_spans(entry, spans) for entry in ordering))
+
+
+def _load(options: Namespace) -> Saved:
+    saved = read_saved(options.train)
+    is_conformal = isinstance(saved.model, ConformalLabelRanker)
+    ranker = saved.model.ranker_ if is_conformal else saved.model
+    if not (isinstance(ranker, Ranker) and hasattr(ranker, "feature_names_in_")):
+        raise ValueError(
+            f"{options.train} holds a {type(ranker).__name__}, but predict needs a label ranker "
+            "that was fitted on a table with named columns."
+        )
+    if options.confidence not in (None, saved.model.confidence if is_conformal else None):
+        raise ValueError(
+            "--confidence is settled when a model is fitted. Pass it to `permlearn fit`."
+        )
+    if options.embedding not in (None, getattr(ranker, "embedding", None)):
+        raise ValueError(
+            "--embedding is settled when a model is fitted. Pass it to `permlearn fit`."
+        )
+    if options.costs and not hasattr(ranker, "predict_costs"):
+        raise ValueError(
+            f"{options.train} was not fitted on costs. Pass --costs to `permlearn fit`."
+        )
+    ranker.n_jobs = options.jobs
+    if hasattr(ranker, "feature_kinds_"):
+        tell_kinds(ranker)
+    return saved
+
+
+def _read_new_rows(saved: Saved, options: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Their features, and whichever of the training file's identifiers they have."""
+    ranker = unwrap(saved.model)[1]
+    ignored = list(map(str, ranker.ignored_features_))
+    like = ranker._blank_table().drop(columns=ignored)
+    reading = replace(
+        reading_options(options),
+        sheet=options.new_sheet,
+        layout=None,
+        missing=options.missing or saved.notes.get("missing", ()),
+        header=options.header and saved.notes.get("header", True),
+    )
+    with naming(options.new), as_flags(sheet="new_sheet"):
+        new = read_features(options.new, like, reading, ignored)
+    return new.iloc[:, : like.shape[1]], new.iloc[:, like.shape[1] :].fillna("")
+
+
+def _predictions(
+    saved: Saved, new: pd.DataFrame, needs_costs: bool
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """As JSON, and as a table."""
+    model = saved.model
+    ranks = pd.DataFrame(model.predict(new)).rename(columns=str)
+    result: dict[str, Any] = {"orderings": to_orderings(ranks)}
+    tables = [ranks]
+    if isinstance(model, ConformalLabelRanker):
+        intervals = model.predict_interval(new)
+        result["intervals"] = [dict(zip(ranks, row, strict=True)) for row in intervals.tolist()]
+        names = [f"{item} ({end})" for item in ranks for end in ("best", "worst")]
+        tables.append(pd.DataFrame(intervals.reshape(len(ranks), -1), ranks.index, names))
+    if needs_costs or unwrap(model)[1]._knows_costs:
+        costs = pd.DataFrame(model.predict_costs(new)).rename(columns=str)
+        # The reader negates gains, so that smaller is better.
+        are_gains = saved.notes.get("are_gains", False)
+        costs = -costs if are_gains else costs
+        result["costs"] = costs.astype(object).where(costs.notna(), None).to_dict("records")
+        tables.append(costs.add_suffix(" (gain)" if are_gains else " (cost)"))
+    return result, pd.concat(tables, axis=1)
 
 
 def _with_spans(entry: Any, spans: dict[str, list[int]] | None) -> str:

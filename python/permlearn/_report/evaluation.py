@@ -12,12 +12,12 @@ from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import GroupKFold
 
-from permlearn._label_ranking.auto.ranker import AutoLabelRanker
-from permlearn._label_ranking.forest import ForestLabelRanker
-from permlearn._label_ranking.generic import LabelRanker
-from permlearn._label_ranking.neighbors import KNeighborsLabelRankerCV
-from permlearn._label_ranking.observations import as_numbers, fold_sizes, observe
-from permlearn._label_ranking.ridge import KernelRidgeLabelRankerCV
+from permlearn._rankers.auto import AutoLabelRanker
+from permlearn._rankers.forest import ForestLabelRanker
+from permlearn._rankers.generic import LabelRanker
+from permlearn._rankers.neighbors import KNeighborsLabelRankerCV
+from permlearn._rankers.observations import as_numbers, fold_sizes, observe
+from permlearn._rankers.ridge import KernelRidgeLabelRankerCV
 from permlearn._report.inputs import Sample
 from permlearn._utils.params import are_counts, check_integer
 from permlearn._utils.tables import take_rows
@@ -92,7 +92,7 @@ def make_folds(X: pd.DataFrame, sample: Sample, n_folds: int, seed: int) -> list
     n_folds = check_integer(n_folds, "--folds", 2, seen.size)
     if (clusters := sample.usable_clusterings()[0]) is None:
         folds = np.zeros((n_folds, len(lists)))
-        shares = seen.deal(fold_sizes(seen.size, n_folds), np.random.RandomState(seed))
+        shares = seen.split(fold_sizes(seen.size, n_folds), np.random.RandomState(seed))
         folds[:, seen.rows] = shares * seen.weights
         folds = folds.round() if are_counts(weights) else folds
     else:

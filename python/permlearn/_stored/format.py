@@ -10,18 +10,22 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
-import sklearn
-from sklearn.exceptions import InconsistentVersionWarning
-
-from permlearn._stored.paths import PART_KEY, FormerPart
+from permlearn._stored.paths import PART_KEY, FormerPart, part
 from permlearn._stored.upgrades import UPGRADES, State
 
 FORMAT = len(UPGRADES) + 1
-_FORMAT_KEY, _SKLEARN_KEY = "_permlearn_format", "_sklearn_version"
+_FORMAT_KEY = "_permlearn_format"
+_SKLEARN_KEY = "_sklearn_version"
+_SPARSE = "sparse_matrix"
 # Formats 1 and 2 have no number. They are told apart by the release that is stamped on them.
-_RELEASE_KEY, _FORMAT_OF_RELEASE = "_permlearn_version", {"0.1.0": 1, "0.2.0": 2}
+_RELEASE_KEY = "_permlearn_version"
+_FORMAT_OF_RELEASE = {"0.1.0": 1, "0.2.0": 2}
 
 _Named = TypeVar("_Named", bound=Callable[..., Any])
+
+
+class NewerFormatError(ValueError):
+    pass
 
 
 def public(module: str) -> Callable[[_Named], _Named]:
@@ -40,9 +44,11 @@ class Part:
     _by_name: ClassVar[dict[str, type["Part"]]] = {}
     _stored_as: ClassVar[str]
 
-    def __init_subclass__(cls, stored_as: str) -> None:
-        cls._stored_as = stored_as
-        Part._by_name[stored_as] = cls
+    def __init_subclass__(cls, stored_as: str | None = None) -> None:
+        """An abstract class has no name to be stored under."""
+        if stored_as is not None:
+            cls._stored_as = stored_as
+            Part._by_name[stored_as] = cls
 
     def _state(self) -> State:
         """The attributes to store, without cached properties."""
@@ -66,10 +72,15 @@ class Stored:
         return {}
 
     def __getstate__(self) -> State:
+        import sklearn  # It is slow to import, and reading a file needs none of it.
+
         state = {name: value for name, value in vars(self).items() if name != "_cache"}
         return stamped(state) | {_SKLEARN_KEY: sklearn.__version__}
 
     def __setstate__(self, state: State) -> None:
+        import sklearn
+        from sklearn.exceptions import InconsistentVersionWarning
+
         state = upgraded(type(self), state)
         if (written_with := state.pop(_SKLEARN_KEY, sklearn.__version__)) != sklearn.__version__:
             warning = InconsistentVersionWarning(
@@ -91,28 +102,49 @@ def stamped(state: State) -> State:
 
 def upgraded(kind: type, stored: State) -> State:
     """The attributes of an object of this class, from what any release has stored."""
-    state = _map_private(_flattened, stored)
+    state = _map_private(_from_former_parts, stored)
     release = state.pop(_RELEASE_KEY, "0.1.0")
     number = state.pop(_FORMAT_KEY, _FORMAT_OF_RELEASE.get(release))
-    if number is None or number > FORMAT:
-        writer = f"by permlearn {release}" if number is None else f"in format {number}"
-        raise ValueError(
-            f"This {kind.__name__} was stored {writer}, which is newer than the format {FORMAT} "
-            "that this permlearn reads. Upgrade permlearn to open it."
-        )
+    if number is None:
+        raise _newer(f"This {kind.__name__}", f"by permlearn {release}")
+    require_known_format(number, f"This {kind.__name__}")
     names = {base.__name__ for base in kind.__mro__ if base.__module__.startswith("permlearn")}
     for upgrade in UPGRADES[number - 1 :]:
         upgrade(names, state)
     return _map_private(_revived, state)
 
 
+def require_known_format(number: int, what: str) -> None:
+    if number > FORMAT:
+        raise _newer(what, f"in format {number}")
+
+
+def _newer(what: str, writer: str) -> NewerFormatError:
+    return NewerFormatError(
+        f"{what} was stored {writer}, which is newer than the format {FORMAT} that this permlearn "
+        "reads. Upgrade permlearn to open it."
+    )
+
+
 def _map_private(convert: Callable[[Any], Any], state: State) -> State:
     return {key: convert(value) if key[0] == "_" else value for key, value in state.items()}
 
 
+def _from_former_parts(value: Any) -> Any:
+    """Formats 1 and 2 pickled private objects, which the upgrades take as dictionaries."""
+    if isinstance(value, FormerPart):
+        return part(value._stored_as, **_from_former_parts(vars(value)))
+    if type(value) is dict:
+        return {key: _from_former_parts(entry) for key, entry in value.items()}
+    return value
+
+
 def _flattened(value: Any) -> Any:
-    if isinstance(value, Part | FormerPart):
+    if isinstance(value, Part):
         return _flattened(value._state()) | {PART_KEY: value._stored_as}
+    if getattr(value, "format", None) == "csr":
+        arrays = value.data, value.indices, value.indptr
+        return part(_SPARSE, arrays=arrays, shape=value.shape)
     if type(value) is dict:
         return {key: _flattened(entry) for key, entry in value.items()}
     return value
@@ -124,6 +156,16 @@ def _revived(value: Any) -> Any:
     state = {key: _revived(entry) for key, entry in value.items() if key != PART_KEY}
     if PART_KEY not in value:
         return state
-    part = object.__new__(Part._by_name[value[PART_KEY]])
-    part._restore(state)
-    return part
+    if value[PART_KEY] == _SPARSE:
+        return _sparse_matrix(**state)
+    revived = object.__new__(Part._by_name[value[PART_KEY]])
+    revived._restore(state)
+    return revived
+
+
+def _sparse_matrix(arrays: Any, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(arrays, shape=shape)
+    matrix.check_format(full_check=True)
+    return matrix

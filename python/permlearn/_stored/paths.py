@@ -16,7 +16,24 @@ _FORMER_NAMES = {
     },
     "permlearn._feature_encoder": {"FeatureEncoder": "encoder"},
     "permlearn._label_ranking.auto.features": {"FeatureEncoder": "encoder"},
-    "permlearn._label_ranking.auto.scores": {"ScoreForestMember": "score_forest"},
+    "permlearn._label_ranking.auto.forest": {"ForestMember": "forest"},
+    "permlearn._label_ranking.auto.logistic": {"LogisticMember": "logistic"},
+    "permlearn._label_ranking.auto.ridge": {"RidgeMember": "ridge"},
+    "permlearn._label_ranking.auto.scores": {
+        "ScoreMember": "scores",
+        "ScoreForestMember": "score_forest",
+    },
+    "permlearn._label_ranking.auto.ranker": {"AutoLabelRanker": "permlearn:AutoLabelRanker"},
+    "permlearn._label_ranking.generic": {"LabelRanker": "permlearn:LabelRanker"},
+    "permlearn._label_ranking.neighbors": {
+        "KNeighborsLabelRanker": "permlearn:KNeighborsLabelRanker",
+        "KNeighborsLabelRankerCV": "permlearn:KNeighborsLabelRankerCV",
+    },
+    "permlearn._label_ranking.ridge": {
+        "KernelRidgeLabelRanker": "permlearn:KernelRidgeLabelRanker",
+        "KernelRidgeLabelRankerCV": "permlearn:KernelRidgeLabelRankerCV",
+    },
+    "permlearn._label_ranking.neighbor_search": {"TreeIndex": "tree"},
     "permlearn.io._read": {"read_rankings": "permlearn.io:read_rankings"},
     "permlearn._memory": {"TooLargeError": "permlearn._utils.memory:TooLargeError"},
     "permlearn.solvers": {"_KemenyResult": "permlearn.solvers:KemenyResult"},
@@ -25,7 +42,7 @@ _FORMER_NAMES = {
 # The other modules above still exist, and set `__getattr__ = renamed_in(__name__)`.
 _GONE_MODULES = (
     "permlearn._feature_encoder",
-    "permlearn._label_ranking.auto.features",
+    *(name for name in _FORMER_NAMES if name.startswith("permlearn._label_ranking")),
     "permlearn._memory",
 )
 
@@ -40,8 +57,9 @@ class FormerPart:
 
     _stored_as: ClassVar[str]
 
-    def _state(self) -> dict[str, Any]:
-        return vars(self)
+    def __init__(self, *arguments: Any) -> None:
+        """A few were pickled as a call."""
+        self.arguments = arguments
 
 
 def renamed_in(module: str) -> Callable[[str], Any]:

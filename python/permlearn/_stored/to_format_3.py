@@ -18,7 +18,7 @@ def upgrade(classes: set[str], state: dict[str, Any]) -> None:
         state["_interval_threshold"] = state["threshold_"]
     if "PlackettLuce" in classes and "scores_" in state:
         _plackett_luce(state)
-    if "TableRanker" in classes and "n_items_" in state:
+    if "Ranker" in classes and "LabelRanker" not in classes and "n_items_" in state:
         _ranker(classes, state)
 
 
@@ -26,7 +26,7 @@ def _ranker(classes: set[str], state: dict[str, Any]) -> None:
     # Only AutoLabelRanker had an encoder. The other rankers keep using their features unencoded.
     state["_encoder"] = _encoder(state["_encoder"]) if "_encoder" in state else None
     state["ignored_features_"] = []
-    if "_BaseNeighborsRanker" in classes:
+    if "_NeighborsRanker" in classes:
         n_rows = len(state["_rows"])
         state |= {"_starts": np.arange(n_rows + 1), "_counts": np.ones(n_rows)}
     if "AutoLabelRanker" in classes:

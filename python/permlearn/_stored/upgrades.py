@@ -22,7 +22,7 @@ def _to_format_2(classes: set[str], state: State) -> None:
         return
     if "LabelRanker" in classes:
         state |= {"_known_share": 1.0, "_columns": None} | state
-    if "_BaseNeighborsRanker" in classes:
+    if "_NeighborsRanker" in classes:
         state |= {"_origin": None, "_mean": None} | state
     if "AutoLabelRanker" in classes:
         state["_encoder"].setdefault("is_date_", np.zeros_like(state["_encoder"]["is_text_"]))

@@ -35,7 +35,7 @@ _UNEVEN_SPREADS = 10
 _CATEGORY_SPREAD = 0.5
 _MEDIAN_ROWS = 2000
 # scale="auto" compares the two choices on this many rows.
-_JUDGED_ROWS = 500
+_COMPARED_ROWS = 500
 # Peak bytes for each number that is read, while the encoder is fitted.
 _BYTES_PER_NUMBER = 40
 
@@ -85,15 +85,24 @@ class FeatureEncoder(Part, stored_as="encoder"):
         require_memory(_BYTES_PER_NUMBER * len(table) * self.n_read, what, alternative)
         values = self.read(table, is_new=False)
         distinct = distinct_rows([values], weights)
-        numbers = values[distinct.firsts, : len(self.owners)]
+        numbers = values[:, : len(self.owners)]
+        if len(distinct.firsts) < len(values):
+            numbers = numbers[distinct.firsts]
+        summary = scaling.summarize(numbers, distinct.weights)
         self.tames_outliers = False
         self.flagged = np.empty(0, int)
         if not treatment.keeps_strays:
-            self.limits = scaling.find_limits(numbers, distinct.weights)
+            self.limits = scaling.find_limits(numbers, distinct.weights, summary)
         if not treatment.keeps_gaps:
-            self._fit_gaps(numbers, distinct.weights)
+            sample = distinct.sample(_MEDIAN_ROWS)
+            self.medians = scaling.medians(numbers[sample], distinct.weights[sample])
+            has_gaps = np.flatnonzero(summary.n_gaps)
+            # One indicator serves all the numbers of a vector.
+            self.flagged = has_gaps[np.unique(self.owners[has_gaps], return_index=True)[1]]
         if treatment.scale:
-            self._fit_scale(values, distinct, treatment, judge)
+            if self.limits is not None or len(self.flagged):
+                summary = scaling.summarize(self._filled(numbers), distinct.weights)
+            self._fit_scale(values, distinct, summary, treatment, judge)
         self.tames_outliers = treatment.tames_outliers
         return self.encode(values)
 
@@ -109,6 +118,11 @@ class FeatureEncoder(Part, stored_as="encoder"):
     @property
     def n_read(self) -> int:
         return len(self.owners) + len(self.categories)
+
+    @cached_property
+    def reads_only_numbers(self) -> bool:
+        """Whether `read` would leave a table of finite numbers as it is."""
+        return bool(self._holds_one_number.all())
 
     @property
     def is_ignored(self) -> Mask:
@@ -193,12 +207,6 @@ class FeatureEncoder(Part, stored_as="encoder"):
                 "about each row."
             )
 
-    def _fit_gaps(self, numbers: Floats, weights: Floats) -> None:
-        self.medians = scaling.medians(numbers[:_MEDIAN_ROWS], weights[:_MEDIAN_ROWS])
-        has_gaps = np.flatnonzero(np.isnan(numbers).any(axis=0))
-        # One indicator serves all the numbers of a vector.
-        self.flagged = has_gaps[np.unique(self.owners[has_gaps], return_index=True)[1]]
-
     def _filled(self, numbers: Floats) -> Floats:
         if self.limits is not None:
             numbers = numbers.clip(*self.limits)
@@ -210,11 +218,15 @@ class FeatureEncoder(Part, stored_as="encoder"):
         return np.hstack([np.where(is_gap, self.medians, numbers), is_gap[:, self.flagged]])
 
     def _fit_scale(
-        self, values: Floats, distinct: DistinctRows, treatment: Treatment, judge: Judge | None
+        self,
+        values: Floats,
+        distinct: DistinctRows,
+        summary: scaling.Summary,
+        treatment: Treatment,
+        judge: Judge | None,
     ) -> None:
         n_numbers = len(self.owners)
-        filled = self._filled(values[distinct.firsts, :n_numbers])
-        centres, spreads = scaling.moments(filled, distinct.weights)
+        *_, centres, spreads = summary
         spreads[:n_numbers] = scaling.pooled_spreads(spreads[:n_numbers], self.owners)
         compared = self._spreads_of_columns(spreads)
         if treatment.scale == "auto" and compared.max() <= _EVEN_SPREADS * compared.min():
@@ -222,15 +234,17 @@ class FeatureEncoder(Part, stored_as="encoder"):
         # Standardising the indicator of a rare gap would turn it into a huge distance.
         if not treatment.tames_outliers:
             spreads[n_numbers:] = 1
-        sample = values[distinct.firsts[:_JUDGED_ROWS]]
+        sampled = distinct.sample(_COMPARED_ROWS)
+        sample = values[distinct.firsts[sampled]]
         raw = self.encode(sample)
         self.centres = np.zeros(len(centres)) if treatment.keeps_zero else centres
         self.spreads = np.where(spreads > 0, spreads, 1)
         if treatment.scale != "auto":
             return
         assert judge is not None
-        places = np.where(distinct.numbers < _JUDGED_ROWS, distinct.numbers, -1)
-        gain = judge(places, raw, self.encode(sample))
+        places = np.full(len(distinct.firsts), -1)
+        places[sampled] = np.arange(len(sampled))
+        gain = judge(places[distinct.numbers], raw, self.encode(sample))
         # The spreads suggest a choice, which held-out error overrules by one standard error.
         is_uneven = compared.max() > _UNEVEN_SPREADS * np.quantile(compared, 0.25, method="lower")
         if gain < (-1 if is_uneven else 1):

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
-from permlearn._utils.memory import row_chunks
+from permlearn import _native
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
 # Weights are capped at this many times the median, unless at least this many rows are that heavy,
 # which is enough to estimate a spread or a held-out error.
-_MOST_TIMES_MEDIAN, _ENOUGH_HEAVY_ROWS = 20, 10
+_MOST_TIMES_MEDIAN = 20
+_ENOUGH_HEAVY_ROWS = 10
 
 
 def capped(weights: Floats) -> Floats:
@@ -21,26 +22,23 @@ def capped(weights: Floats) -> Floats:
     if weights.max() <= _MOST_TIMES_MEDIAN * weights.min():
         return weights
     ordered = np.sort(weights)
-    median, heavy = ordered[(len(weights) - 1) // 2], ordered[-_ENOUGH_HEAVY_ROWS:][0]
+    median = ordered[(len(weights) - 1) // 2]
+    heavy = ordered[-_ENOUGH_HEAVY_ROWS:][0]
     return np.asarray(np.minimum(weights, max(_MOST_TIMES_MEDIAN * median, heavy)))
 
 
 def row_hashes(tables: Iterable[Array]) -> Array:
     """A hash of each row of these tables, taken side by side."""
-    rng, total = np.random.default_rng(0), np.zeros(1, np.uint64)
+    hashes = None
     for table in tables:
         if issparse(table):
             table = _sparse_hashes(csr_array(table))
-        table = table[:, np.newaxis] if table.ndim == 1 else table
-        factors = rng.integers(2**63, size=table.shape[1], dtype=np.uint64) * 2 + 1
-        parts = []
-        for rows in row_chunks(len(table), 4 * table.shape[1]):
-            cells = table[rows]
-            if cells.dtype.kind == "f":  # Equal values must have equal bits: −0 is 0, NaN is NaN.
-                cells = np.where(np.isnan(cells), np.nan, cells + 0.0)
-            parts.append(pd.util.hash_array(cells.ravel()).reshape(cells.shape) @ factors)
-        total = total + np.concatenate(parts)
-    return total
+        if hashes is None:
+            hashes = np.zeros(len(table), np.uint64)
+        cells = np.require(table, float if table.dtype.kind == "f" else np.int64, "CA")
+        _native.hash_rows(cells.reshape(len(cells), -1), hashes)
+    assert hashes is not None
+    return hashes
 
 
 def _sparse_hashes(table: Any) -> Array:
@@ -54,18 +52,22 @@ def _sparse_hashes(table: Any) -> Array:
 
 def number_rows(tables: Iterable[Array]) -> tuple[Ints, Ints]:
     """Each row's number among the distinct ones, and the row where each number first appears."""
-    numbers, distinct = pd.factorize(row_hashes(tables))
+    return _numbered(row_hashes(tables))
+
+
+def _numbered(hashes: Array) -> tuple[Ints, Ints]:
+    # Mostly all rows differ, and a sort shows that several times faster than a hash table does.
+    ordered = np.sort(hashes)
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.arange(len(hashes)), np.arange(len(hashes))
+    numbers, distinct = pd.factorize(hashes)
     firsts = np.empty(len(distinct), np.int64)
     firsts[numbers[::-1]] = np.arange(len(numbers))[::-1]
     return numbers, firsts
 
 
 class DistinctRows(NamedTuple):
-    """The sets of equal rows, in the order of their hashes.
-
-    So any prefix is a random sample, which depends neither on the order of the rows nor on whether
-    they came as counts.
-    """
+    """The sets of equal rows."""
 
     numbers: Ints
     """Each row's set."""
@@ -73,8 +75,19 @@ class DistinctRows(NamedTuple):
     """Each set's first row."""
     weights: Floats
     """Each set's total weight, capped."""
+    hashes: Array
+
+    def sample(self, size: int) -> Ints:
+        """Some sets at random: the same in any order of the rows, and for counts as for repeats."""
+        if len(self.hashes) <= size:
+            return np.argsort(self.hashes)
+        least = np.argpartition(self.hashes, size)[:size]
+        return least[np.argsort(self.hashes[least])]
 
 
 def distinct_rows(tables: Iterable[Array], weights: Floats) -> DistinctRows:
-    _, firsts, numbers = np.unique(row_hashes(tables), return_index=True, return_inverse=True)
-    return DistinctRows(numbers, firsts, capped(sum_by(numbers, weights)))
+    hashes = row_hashes(tables)
+    numbers, firsts = _numbered(hashes)
+    if len(firsts) == len(numbers):
+        return DistinctRows(numbers, firsts, capped(weights), hashes)
+    return DistinctRows(numbers, firsts, capped(sum_by(numbers, weights)), hashes[firsts])

@@ -1,7 +1,10 @@
 """Centres, spreads and limits of features, which a few stray cells cannot set."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from permlearn import _native
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Floats, Ints
 
@@ -14,11 +17,30 @@ _STRAY_GAP = 3
 _SCREENED_ROWS = 400
 
 
-def find_limits(numbers: Floats, weights: Floats) -> Floats | None:
+class Summary(NamedTuple):
+    """Of each column, ignoring NaN. Means and spreads are weighted; a constant has the spread 0."""
+
+    low: Floats
+    high: Floats
+    n_gaps: Floats
+    means: Floats
+    spreads: Floats
+
+
+def summarize(numbers: Floats, weights: Floats) -> Summary:
+    rows = np.empty((len(Summary._fields), numbers.shape[1]))
+    if numbers.shape[1]:
+        _native.summarize_columns(
+            np.require(numbers, float, "CA"), np.require(weights, float, "CA"), rows
+        )
+    return Summary(*rows)
+
+
+def find_limits(numbers: Floats, weights: Floats, summary: Summary) -> Floats | None:
     """Each column's lower and upper limit, which only strays pass; `None` if there are none."""
     share = np.clip(1 / len(numbers), _MOST_STRAY_SHARE, 1 / _LEAST_ROWS_FOR_A_STRAY)
     limits = np.tile([[-np.inf], [np.inf]], numbers.shape[1])
-    for at in _may_have_strays(numbers):
+    for at in _may_have_strays(numbers, summary):
         is_known = ~np.isnan(numbers[:, at])
         values, which = np.unique(numbers[is_known, at], return_inverse=True)
         shares = sum_by(which, weights[is_known] / weights[is_known].sum())
@@ -28,28 +50,8 @@ def find_limits(numbers: Floats, weights: Floats) -> Floats | None:
 
 
 def without_strays(numbers: Floats, weights: Floats) -> Floats:
-    limits = find_limits(numbers, weights)
+    limits = find_limits(numbers, weights, summarize(numbers, weights))
     return numbers if limits is None else numbers.clip(*limits)
-
-
-def moments(numbers: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Each column's weighted mean and standard deviation, ignoring NaN.
-
-    A constant has exactly 0.
-    """
-    origins = np.nan_to_num(np.fmin.reduce(numbers, axis=0))
-    offsets = numbers - origins
-    ranges = np.nan_to_num(np.fmax.reduce(offsets, axis=0))
-    offsets /= np.where(ranges > 0, ranges, 1)  # So that no square overflows.
-    is_gap = np.isnan(offsets)
-    weights = weights / weights.max()
-    totals = (weights @ ~is_gap).clip(1e-300) if is_gap.any() else weights.sum()
-    offsets[is_gap] = 0
-    means = weights @ offsets / totals
-    offsets -= means
-    offsets[is_gap] = 0
-    variances = weights @ np.square(offsets, out=offsets) / totals
-    return origins + ranges * means, ranges * np.sqrt(variances)
 
 
 def pooled_spreads(spreads: Floats, owners: Ints) -> Floats:
@@ -84,15 +86,15 @@ def medians(numbers: Floats, weights: Floats) -> Floats:
     return np.asarray(np.nan_to_num((np.take_along_axis(values, np.array(middles), 0) / 2).sum(0)))
 
 
-def _may_have_strays(numbers: Floats) -> Ints:
+def _may_have_strays(numbers: Floats, summary: Summary) -> Ints:
     """A quick screen: the columns whose extremes lie far beyond the bulk of a sample."""
     # Divided, so that no difference overflows.
     sample = np.sort(numbers[:: -(-len(numbers) // _SCREENED_ROWS)].T, axis=1) / 8
     n_known = np.count_nonzero(~np.isnan(sample), axis=1)
     columns = np.arange(len(sample))
     low, high = sample[columns, n_known // 10], sample[columns, n_known * 9 // 10 - 1]
-    above = np.fmax.reduce(numbers, axis=0) / 8 - high
-    below = low - np.fmin.reduce(numbers, axis=0) / 8
+    above = summary.high / 8 - high
+    below = low - summary.low / 8
     return np.flatnonzero(np.maximum(above, below) > (_STRAY_GAP - 1) * (high - low))
 
 

@@ -1,16 +1,27 @@
 """Writes a file whole or not at all."""
 
+import os
+import shutil
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
-
-import safer
 
 
 def write_whole(path: str | PathLike[str], content: bytes) -> None:
     """Replace the file in one step, so that a failure leaves it as it was."""
     target = Path(path).resolve()
-    # With a name of our own, the temporary file is made under the umask, and not as 0600.
-    temporary = str(target.with_name(f".permlearn-{uuid4().hex}"))
-    with safer.open(target, "wb", temp_file=temporary) as file:
-        file.write(content)
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Cannot write {path}: it is not a regular file.")
+    temporary = target.with_name(f".permlearn-{uuid4().hex}")
+    try:
+        with temporary.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)

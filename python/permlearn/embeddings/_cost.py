@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from permlearn._core.batch import compares_items, has_unranked, ranks_by_score
+from permlearn._core.batch import count_ranked, has_unranked, ranks_by_score
 from permlearn._stored.format import public
+from permlearn._utils.params import check_flag
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 from permlearn.embeddings._base import Embedding
 
@@ -24,6 +25,9 @@ class CostEmbedding(Embedding):
     ----------
     n_jobs : int, optional
         Unused; it is there so that the embeddings can replace each other.
+    centre : bool, default=True
+        Whether to subtract the row's mean. A ranker turns that off if its costs have gaps, since
+        the mean would then depend on which items were measured.
 
     See Also
     --------
@@ -38,8 +42,13 @@ class CostEmbedding(Embedding):
     array([[3, 1, 2]])
     """
 
-    def __init__(self, n_jobs: int | None = None) -> None:
+    def __init__(self, n_jobs: int | None = None, *, centre: bool = True) -> None:
         self.n_jobs = n_jobs
+        self.centre = centre
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_flag(self.centre, "centre")
 
     def _width(self, n_items: int) -> int:
         return n_items
@@ -55,12 +64,13 @@ class CostEmbedding(Embedding):
                 f"A cost of {abs(out).max():g} is too large to learn from. Give a failure a finite "
                 "penalty, such as ten times the time limit."
             )
-        out -= out.sum(axis=1, keepdims=True) / is_known.sum(axis=1, keepdims=True).clip(1)
-        out *= is_known
+        if self.centre:
+            out -= out.sum(axis=1, keepdims=True) / is_known.sum(axis=1, keepdims=True).clip(1)
+            out *= is_known
 
     def _informs(self, values: Array) -> Mask:
-        # Even a row of equal costs is informative: the choice matters little there.
-        return compares_items(values)
+        # One cost says something of its item, and equal costs say that the choice matters little.
+        return count_ranked(values) > 0
 
     def _has_unknowns(self, values: Array) -> bool:
         return has_unranked(values)

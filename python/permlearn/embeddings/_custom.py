@@ -56,3 +56,8 @@ class CustomEmbedding(Embedding):
 
 def as_embedding(transformer: Any) -> Embedding:
     return transformer if isinstance(transformer, Embedding) else CustomEmbedding(transformer)
+
+
+def as_transformer(embedding: Embedding) -> Any:
+    """The inverse of `as_embedding`, and the form in which an embedding is stored."""
+    return embedding.transformer if isinstance(embedding, CustomEmbedding) else embedding

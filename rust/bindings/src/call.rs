@@ -1,6 +1,5 @@
 //! What every binding does: borrow arrays, release the GIL, watch for Ctrl-C, convert errors.
 
-use std::ffi::CString;
 use std::sync::OnceLock;
 
 use numpy::ndarray::Dimension;
@@ -8,9 +7,8 @@ use numpy::{
     Element, PyArray2, PyArrayMethods, PyReadonlyArray, PyReadonlyArray2, PyReadwriteArray,
     PyUntypedArrayMethods,
 };
-use permlearn::simd::Backend;
 use permlearn::{Batch, Error, Runner, Values};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeWarning, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
 pub fn to_python(error: Error) -> PyErr {
@@ -35,13 +33,7 @@ pub fn run<R: Send>(
         };
         work(&Runner::interruptible(threads, &interrupted))
     });
-    let value = raised.into_inner().map_or(result.map_err(to_python), Err)?;
-    warn_of_backend(py).map(|()| value)
-}
-
-fn warn_of_backend(py: Python<'_>) -> PyResult<()> {
-    let Some(message) = Backend::take_warning() else { return Ok(()) };
-    PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &CString::new(message)?, 1)
+    raised.into_inner().map_or(result.map_err(to_python), Err)
 }
 
 /// `as_slice` alone also accepts Fortran order, and would scramble the rows.

@@ -1,7 +1,7 @@
 //! The forest, which Python keeps as an object with the fields of [`Arrays`].
 
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
-use permlearn::forest::{Forest, OutOfBag, Sampling, Training, grow};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use permlearn::forest::{Forest, Grown, OutOfBag, Sampling, Training, fill_lanes, grow};
 use permlearn::simd::Backend;
 use pyo3::prelude::*;
 
@@ -42,30 +42,48 @@ fn sampling((seed, in_bag, kept): Drawn) -> Sampling {
     Sampling { seed, in_bag, kept }
 }
 
-/// `rows` has the features, the guides and the kinds. Returns the forest's arrays, and the gains.
-#[pyfunction]
-pub fn grow_forest<'py>(
-    rows: (PyReadonlyArray2<f32>, PyReadonlyArray2<f32>, Kinds),
-    lanes: Kinds<'py>,
-    drawn: Drawn,
-    n_trees: usize,
-    leaf: usize,
-    threads: usize,
-) -> PyResult<(Trees<'py>, Column<'py, f64>)> {
-    let (py, lanes) = (lanes.py(), read(&lanes)?);
-    let (features, guides, kinds) = (read(&rows.0)?, read(&rows.1)?, read(&rows.2)?);
-    let grown = run(py, threads, |runner| {
-        let (sampling, backend) = (sampling(drawn), Backend::current()?);
-        grow(&Training { features, lanes, guides, kinds, sampling, leaf, backend }, n_trees, runner)
-    })?;
-    let trees = (
+fn to_arrays(py: Python<'_>, grown: Grown) -> Trees<'_> {
+    (
         PyArray1::from_vec(py, grown.nodes.into_flattened()),
         PyArray1::from_vec(py, grown.spans.into_flattened()),
         PyArray1::from_vec(py, grown.starts.into_flattened()),
         PyArray1::from_vec(py, grown.kinds),
         PyArray1::from_vec(py, grown.weights),
-    );
-    Ok((trees, PyArray1::from_vec(py, grown.gains)))
+    )
+}
+
+/// `rows` has the features, the targets and the kinds. Returns the forest's arrays, and each
+/// feature's gain.
+#[pyfunction]
+pub fn grow_forest<'py>(
+    rows: (PyReadonlyArray2<'py, f32>, PyReadonlyArray2<f32>, Kinds),
+    drawn: Drawn,
+    n_trees: usize,
+    leaf: usize,
+    threads: usize,
+) -> PyResult<(Trees<'py>, Column<'py, f64>)> {
+    let py = rows.0.py();
+    let n_features = rows.0.shape()[1];
+    let features = read(&rows.0)?;
+    let targets = read(&rows.1)?;
+    let kinds = read(&rows.2)?;
+    let (grown, gains) = run(py, threads, |runner| {
+        let (features, lanes) = &fill_lanes(features, n_features, runner)?;
+        let sampling = sampling(drawn);
+        let backend = Backend::current()?;
+        let training = Training { features, lanes, targets, kinds, sampling, leaf, backend };
+        let grown = grow(&training, n_trees, runner)?;
+        let mut gains = vec![0.0; n_features];
+        lanes.iter().zip(&grown.gains).for_each(|(&lane, gain)| gains[lane as usize] += gain);
+        Ok((grown, gains))
+    })?;
+    Ok((to_arrays(py, grown), PyArray1::from_vec(py, gains)))
+}
+
+#[pyfunction]
+pub fn prune_forest<'py>(py: Python<'py>, arrays: Arrays, leaf: u32) -> PyResult<Trees<'py>> {
+    let forest = arrays.forest()?;
+    Ok(to_arrays(py, run(py, 1, |runner| forest.pruned(leaf, runner))?))
 }
 
 #[pyfunction]

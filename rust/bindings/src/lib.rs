@@ -10,6 +10,9 @@ mod embed;
 mod forest;
 mod kernel;
 mod lists;
+mod neighbors;
+mod regress;
+mod tables;
 
 #[pyo3::pymodule]
 mod _native {
@@ -23,14 +26,18 @@ mod _native {
         pairwise_preferences, positions,
     };
     #[pymodule_export]
-    use crate::forest::{check_forest, grow_forest, mix_forest};
+    use crate::forest::{check_forest, grow_forest, mix_forest, prune_forest};
     #[pymodule_export]
     use crate::kernel::{Kernel, weighted_tau_by_row};
     #[pymodule_export]
     use crate::lists::{list_distinct, list_groups, list_preferences, list_rows, plackett_luce};
-
     #[pymodule_export]
-    const FOREST_LANES: usize = permlearn::forest::LANES;
+    use crate::neighbors::{NeighborIndex, left_out_moments, neighbor_means};
+    #[pymodule_export]
+    use crate::regress::{decay_with_distance, minimize_logistic};
+    #[pymodule_export]
+    use crate::tables::{hash_rows, interpolate_columns, summarize_columns};
+
     #[pymodule_export]
     const MAX_ITEMS: usize = permlearn::MAX_ITEMS;
     #[pymodule_export]

@@ -22,7 +22,7 @@ pub struct Training<'a> {
     /// The feature in each lane. Their number is a multiple of [`LANES`].
     pub lanes: &'a [u32],
     /// For each row 4, 8 or 12 values: its weight, and then its weighted targets.
-    pub guides: &'a [f32],
+    pub targets: &'a [f32],
     pub kinds: &'a [u32],
     pub sampling: Sampling,
     /// A node with no more rows than this is a leaf.
@@ -41,13 +41,28 @@ pub struct Grown {
     pub gains: Vec<f64>,
 }
 
+/// The `features` and `lanes` of a [`Training`]. Each lane tries one threshold at a node, so where
+/// there are few features, each fills several lanes.
+pub fn fill_lanes(rows: &[f32], width: usize, runner: &Runner) -> Result<(Vec<f32>, Vec<u32>)> {
+    ensure!(width > 0, "a forest needs a feature");
+    let n_lanes = width.max(2 * LANES).next_multiple_of(LANES);
+    let lanes: Vec<u32> = (0..width as u32).cycle().take(n_lanes).collect();
+    let mut features = Vec::new();
+    reserve(&mut features, rows.len() / width * n_lanes)?;
+    for (at, row) in rows.chunks_exact(width).enumerate() {
+        runner.check_row(at, n_lanes)?;
+        features.extend(lanes.iter().map(|&feature| row[feature as usize]));
+    }
+    Ok((features, lanes))
+}
+
 pub fn grow(training: &Training, n_trees: usize, runner: &Runner) -> Result<Grown> {
     let (n_rows, n_lanes) = (training.kinds.len(), training.lanes.len());
     ensure!(n_rows > 0 && n_rows < 1 << 31, "a forest takes 1 to 2³¹ rows, got {n_rows}");
     ensure!(n_lanes > 0 && n_lanes % LANES == 0, "the lanes must be a multiple of {LANES}");
     ensure_shape(training.features, n_rows, n_lanes)?;
-    let n_guides = training.guides.len() / n_rows;
-    ensure_shape(training.guides, n_rows, n_guides)?;
+    let n_targets = training.targets.len() / n_rows;
+    ensure_shape(training.targets, n_rows, n_targets)?;
     let mut trees = Vec::new();
     reserve(&mut trees, n_trees)?;
     trees.resize_with(n_trees, Grown::default);
@@ -102,11 +117,11 @@ impl Task for Growth<'_> {
     #[inline(always)]
     fn run<C: Cpu>(self, cpu: C) -> Result<()> {
         let Self { grower, training, number, runner } = self;
-        match training.guides.len() / training.kinds.len() {
+        match training.targets.len() / training.kinds.len() {
             4 => grower.grow::<4>(cpu.floats(), training, number, runner),
             8 => grower.grow::<8>(cpu.floats(), training, number, runner),
             12 => grower.grow::<12>(cpu.floats(), training, number, runner),
-            _ => Err(Error::Invalid("a guide must have 4, 8 or 12 values".into())),
+            _ => Err(Error::Invalid("a target must have 4, 8 or 12 values".into())),
         }
     }
 }
@@ -131,12 +146,12 @@ impl Grower {
         runner: &Runner,
     ) -> Result<()> {
         self.start(data, number)?;
-        let (n_lanes, guides) = (data.lanes.len(), data.guides.as_chunks::<G>().0);
+        let (n_lanes, targets) = (data.lanes.len(), data.targets.as_chunks::<G>().0);
         let splitter = Splitter {
             zero,
             features: data.features.as_chunks().0,
             n_blocks: n_lanes / LANES,
-            guides,
+            targets,
         };
         let mut rng = Rng::with_seed(data.sampling.hash(number, u32::MAX as usize));
         // Left children come off the stack first, so the members end up in the order of the leaves.
@@ -152,7 +167,7 @@ impl Grower {
             let Some(split) =
                 (if is_leaf { None } else { splitter.best(in_bag, &mut rng, runner)? })
             else {
-                self.tree.spans[at] = self.fill_leaf(data.kinds, guides, &ranges);
+                self.tree.spans[at] = self.fill_leaf(data.kinds, targets, &ranges);
                 continue;
             };
             if in_bag.len() >= LEAST_ROWS_FOR_IMPORTANCE {
@@ -219,13 +234,13 @@ impl Grower {
     fn fill_leaf<const G: usize>(
         &mut self,
         kinds: &[u32],
-        guides: &[[f32; G]],
+        targets: &[[f32; G]],
         ranges: &[Range<usize>; 2],
     ) -> [u32; 2] {
         let (first, tree) = (self.tree.kinds.len(), &mut self.tree);
         for (rows, range) in self.rows.iter().zip(ranges) {
             for &row in &rows[range.clone()] {
-                let (kind, weight) = (kinds[row as usize], f64::from(guides[row as usize][0]));
+                let (kind, weight) = (kinds[row as usize], f64::from(targets[row as usize][0]));
                 let member = &mut self.member_of[kind as usize];
                 // A stale index, from an earlier leaf or tree, fails one of these two tests.
                 if *member as usize >= first && tree.kinds.get(*member as usize) == Some(&kind) {

@@ -4,13 +4,15 @@
 
 mod grow;
 mod mix;
+mod prune;
 mod split;
 
-pub use grow::{Grown, Training, grow};
+pub use grow::{Grown, Training, fill_lanes, grow};
 pub use mix::{Mixture, OutOfBag};
 pub use split::LANES;
 
 use crate::error::ensure;
+use crate::tables::scrambled;
 use crate::{Result, Runner};
 
 /// A node's fields. They are plain numbers, so that a forest is stored as arrays.
@@ -111,13 +113,10 @@ impl Sampling {
         }
     }
 
-    /// SplitMix64 (Steele, Lea and Flood 2014), which is the same on every machine.
+    /// SplitMix64, at a step that is given by the tree and the row.
     #[inline(always)]
     fn hash(self, tree: usize, row: usize) -> u64 {
         let step = ((tree as u64) << 32 ^ row as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let z = self.seed.wrapping_add(step);
-        let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
+        scrambled(self.seed.wrapping_add(step))
     }
 }

@@ -16,17 +16,17 @@ pub(super) type Lanes = [f32; LANES];
 pub(super) struct Split {
     pub lane: usize,
     pub threshold: f32,
-    /// The fall in the weighted squared error of the guide.
+    /// The fall in the weighted squared error of the target.
     pub gain: f32,
 }
 
-/// Each row has `n_blocks` blocks of features. Its guide is its weight, and then its weighted
+/// Each row has `n_blocks` blocks of features. Its target is its weight, and then its weighted
 /// targets.
 pub(super) struct Splitter<'a, F, const G: usize> {
     pub zero: F,
     pub features: &'a [Lanes],
     pub n_blocks: usize,
-    pub guides: &'a [[f32; G]],
+    pub targets: &'a [[f32; G]],
 }
 
 impl<F: Floats, const G: usize> Splitter<'_, F, G> {
@@ -35,8 +35,8 @@ impl<F: Floats, const G: usize> Splitter<'_, F, G> {
     pub fn best(&self, rows: &[u32], rng: &mut Rng, runner: &Runner) -> Result<Option<Split>> {
         let mut totals = [0.0; G];
         for &row in rows {
-            let guide = &self.guides[row as usize];
-            totals = from_fn(|g| totals[g] + guide[g]);
+            let target = &self.targets[row as usize];
+            totals = from_fn(|g| totals[g] + target[g]);
         }
         let mut best = (0, Split::default());
         for block in 0..self.n_blocks {
@@ -95,15 +95,15 @@ impl<F: Floats, const G: usize> Splitter<'_, F, G> {
         (low.values(), high.values())
     }
 
-    /// For each lane, the sum of the guides of the rows that go left.
+    /// For each lane, the sum of the targets of the rows that go left.
     #[inline(always)]
     fn left_sums(&self, rows: &[u32], block: usize, thresholds: Lanes) -> [F; G] {
         let (mut sums, thresholds) = ([self.zero; G], self.zero.load(&thresholds));
         for &row in rows {
             let goes_left = self.block(row, block).at_most(thresholds);
-            let guide = &self.guides[row as usize];
+            let target = &self.targets[row as usize];
             for g in 0..G {
-                sums[g] = sums[g].add_where(goes_left, guide[g]);
+                sums[g] = sums[g].add_where(goes_left, target[g]);
             }
         }
         sums

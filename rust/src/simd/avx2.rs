@@ -12,7 +12,10 @@ use std::ops::Range;
 use super::doubles::x86::AvxDoubles;
 use super::floats::x86::AvxFloats;
 use super::vector::x86_vector;
-use super::{Bits, Cpu, Doubles, Floats, PANEL, Task, Vector, Words};
+use super::{
+    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Task, Vector,
+    Words,
+};
 use crate::parallel::spans;
 
 /// Rows that share each load of the other side. With two panels, which share each load of a table,
@@ -138,6 +141,24 @@ impl Cpu for Avx2 {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide::ZERO
+    }
+
+    #[inline(always)]
+    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
+        // SAFETY: `self` proves AVX2, and both sides of each transmute are plain integers.
+        unsafe {
+            let mut sums = [[_mm256_setzero_si256(); 2]; PRODUCT_LEFT];
+            for (left, right) in left.iter().zip(right) {
+                let right = transmute::<[Pair; PRODUCT_RIGHT], [__m256i; 2]>(*right);
+                for (sums, &pair) in sums.iter_mut().zip(left) {
+                    let pair = _mm256_set1_epi32(transmute::<Pair, i32>(pair));
+                    for (sum, &right) in sums.iter_mut().zip(&right) {
+                        *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(pair, right));
+                    }
+                }
+            }
+            transmute::<[[__m256i; 2]; PRODUCT_LEFT], Products>(sums)
+        }
     }
 
     #[inline(always)]

@@ -14,7 +14,9 @@ use super::doubles::x86::AvxDoubles;
 use super::floats::x86::AvxFloats;
 use super::portable::Portable;
 use super::vector::x86_vector;
-use super::{Bits, Cpu, Doubles, Floats, Task, Vector, Words};
+use super::{
+    Bits, Cpu, Doubles, Floats, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Task, Vector, Words,
+};
 
 /// Rows that share each load of the other side. Their sums take half of the 32 registers.
 const ROWS: usize = 4;
@@ -117,6 +119,22 @@ impl Cpu for Avx512 {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide::ZERO
+    }
+
+    #[inline(always)]
+    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
+        // SAFETY: `self` proves AVX-512BW, and both sides of each transmute are plain integers.
+        unsafe {
+            let mut sums = [_mm512_setzero_si512(); PRODUCT_LEFT];
+            for (left, right) in left.iter().zip(right) {
+                let right = transmute::<[Pair; PRODUCT_RIGHT], __m512i>(*right);
+                for (sum, &pair) in sums.iter_mut().zip(left) {
+                    let pair = _mm512_set1_epi32(transmute::<Pair, i32>(pair));
+                    *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(pair, right));
+                }
+            }
+            transmute::<[__m512i; PRODUCT_LEFT], Products>(sums)
+        }
     }
 
     #[inline(always)]

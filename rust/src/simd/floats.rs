@@ -9,6 +9,9 @@ pub(crate) trait Floats: Copy {
     fn load(self, values: &[f32; 8]) -> Self;
     fn splat(self, value: f32) -> Self;
     fn values(self) -> [f32; 8];
+    fn add(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn mul(self, other: Self) -> Self;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
     /// A mask of the lanes that are no greater than `other`'s.
@@ -29,6 +32,18 @@ impl Floats for f32x8 {
     #[inline(always)]
     fn values(self) -> [f32; 8] {
         self.to_array()
+    }
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        self + other
+    }
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        self - other
+    }
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        self * other
     }
     #[inline(always)]
     fn min(self, other: Self) -> Self {
@@ -75,6 +90,18 @@ pub(super) mod x86 {
         #[inline(always)]
         fn values(self) -> [f32; 8] {
             unsafe { transmute::<__m256, [f32; 8]>(self.0) }
+        }
+        #[inline(always)]
+        fn add(self, other: Self) -> Self {
+            Self(unsafe { _mm256_add_ps(self.0, other.0) })
+        }
+        #[inline(always)]
+        fn sub(self, other: Self) -> Self {
+            Self(unsafe { _mm256_sub_ps(self.0, other.0) })
+        }
+        #[inline(always)]
+        fn mul(self, other: Self) -> Self {
+            Self(unsafe { _mm256_mul_ps(self.0, other.0) })
         }
         #[inline(always)]
         fn min(self, other: Self) -> Self {

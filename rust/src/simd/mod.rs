@@ -7,11 +7,12 @@ mod avx512;
 mod doubles;
 mod floats;
 mod portable;
+#[cfg(test)]
 mod trial;
 mod vector;
 
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use crate::{Error, Result};
 pub(crate) use doubles::Doubles;
@@ -24,6 +25,14 @@ pub(crate) const PANEL: usize = 32;
 pub(crate) type Bits = [[u16; PANEL]; 2];
 /// A 32-bit number for each ranking of a panel.
 pub(crate) type Words = [u32; PANEL];
+
+/// Two neighbouring features of one row, as integers.
+pub(crate) type Pair = [i16; 2];
+/// The numbers of rows on the two sides of [`Cpu::products`]. With AVX2 their sums take half of the
+/// registers.
+pub(crate) const PRODUCT_LEFT: usize = 4;
+pub(crate) const PRODUCT_RIGHT: usize = 16;
+pub(crate) type Products = [[i32; PRODUCT_RIGHT]; PRODUCT_LEFT];
 
 /// The operations that each backend implements. Holding a value proves that the CPU has its
 /// instructions.
@@ -47,6 +56,9 @@ pub(crate) trait Cpu: Copy {
         rows: Range<usize>,
         emit: impl FnMut(usize, usize, Words),
     );
+
+    /// The inner product of each row on the left with each on the right. Both are stored pair by pair.
+    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products;
 
     /// Zeros in 16-bit lanes.
     fn narrow(self) -> impl Vector;
@@ -79,8 +91,6 @@ pub(crate) struct Speeds {
     pub vector_bytes: usize,
 }
 
-static DISTRUST: Mutex<Option<String>> = Mutex::new(None);
-
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
 pub struct Backend(Kind);
@@ -107,42 +117,20 @@ impl Backend {
         kinds.into_iter().flatten().map(Self).collect()
     }
 
-    /// The backend that `PERMLEARN_SIMD` named at the first call, or else the fastest. One that
-    /// disagrees with the portable backend on a small case gives way to the next slower.
+    /// The backend that `PERMLEARN_SIMD` named at the first call, or else the fastest.
     pub fn current() -> Result<Self> {
         static CURRENT: OnceLock<Result<Backend>> = OnceLock::new();
-        let choose = || {
-            let wanted = std::env::var("PERMLEARN_SIMD").unwrap_or_default();
-            let expected = Self(Kind::Portable).run(trial::Trial);
-            let (backend, warning) = Self::choose(&wanted, |b| b.run(trial::Trial) == expected)?;
-            DISTRUST.lock().into_iter().for_each(|mut slot| slot.clone_from(&warning));
-            Ok(backend)
-        };
+        let choose = || Self::named(&std::env::var("PERMLEARN_SIMD").unwrap_or_default());
         CURRENT.get_or_init(choose).clone()
     }
 
-    /// If [`Self::current`] has passed over a backend, says so, once.
-    pub fn take_warning() -> Option<String> {
-        DISTRUST.try_lock().ok()?.take()
-    }
-
-    fn choose(wanted: &str, works: impl Fn(Self) -> bool) -> Result<(Self, Option<String>)> {
+    fn named(wanted: &str) -> Result<Self> {
         let available = Self::available();
-        let names: Vec<_> = available.iter().map(|backend| backend.name()).collect();
-        let Some(first) = names.iter().rposition(|name| wanted.is_empty() || *name == wanted)
-        else {
-            let message = format!("PERMLEARN_SIMD is {wanted:?}, but this CPU offers {names:?}");
-            return Err(Error::Invalid(message));
-        };
-        let chosen = available[..=first].iter().rposition(|&backend| works(backend)).unwrap_or(0);
-        let warning = (chosen < first).then(|| {
-            format!(
-                "The {} backend gave a wrong answer on this CPU, so the slower {} backend is used. \
-                 Results are not affected.",
-                names[first], names[chosen]
-            )
-        });
-        Ok((available[chosen], warning))
+        let found = available.iter().rfind(|backend| wanted.is_empty() || backend.name() == wanted);
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = available.iter().map(|backend| backend.name()).collect();
+            Error::Invalid(format!("PERMLEARN_SIMD is {wanted:?}, but this CPU offers {names:?}"))
+        })
     }
 
     pub fn name(self) -> &'static str {
@@ -196,26 +184,4 @@ impl Backend {
 #[inline(always)]
 pub(crate) fn lesser(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Backend, trial::Trial};
-
-    #[test]
-    fn every_backend_passes_its_trial() {
-        let results: Vec<_> = Backend::available().iter().map(|cpu| cpu.run(Trial)).collect();
-        assert!(results.iter().all(|result| *result == results[0]));
-    }
-
-    #[test]
-    fn a_backend_that_fails_gives_way_with_a_warning() {
-        assert_eq!(Backend::choose("", |_| true).unwrap().1, None);
-        for pair in Backend::available().windows(2) {
-            let (slower, broken) = (pair[0].name(), pair[1].name());
-            let (chosen, warning) = Backend::choose(broken, |cpu| cpu.name() != broken).unwrap();
-            assert_eq!(chosen.name(), slower);
-            assert!(warning.unwrap().contains(broken));
-        }
-    }
 }

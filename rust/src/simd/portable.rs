@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use wide::{f32x8, f64x4, i16x8, i32x4};
 
-use super::{Bits, Cpu, Doubles, Floats, PANEL, Vector, Words};
+use super::{
+    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Vector, Words,
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
@@ -64,6 +66,20 @@ impl Cpu for Portable {
     #[inline(always)]
     fn wide(self) -> impl Vector {
         Wide(i32x4::ZERO)
+    }
+
+    #[inline(always)]
+    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
+        use wide::bytemuck::cast;
+        let mut sums = [[i32x4::ZERO; 4]; PRODUCT_LEFT];
+        for (left, right) in left.iter().zip(right) {
+            let right: [i16x8; 4] = cast(*right);
+            for (sums, &pair) in sums.iter_mut().zip(left) {
+                let pair: i16x8 = cast([pair; 4]);
+                sums.iter_mut().zip(right).for_each(|(sum, right)| *sum += pair.dot(right));
+            }
+        }
+        cast(sums)
     }
 
     #[inline(always)]

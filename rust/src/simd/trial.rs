@@ -1,14 +1,20 @@
-//! A self-test that runs each of a backend's operations on a small case.
+//! A test that runs each of a backend's operations on a small case.
 
 use fastrand::Rng;
 
-use super::{Bits, Cpu, PANEL, Task, Vector, Words};
+use super::{Backend, Bits, Cpu, PANEL, Task, Vector, Words};
 
 /// A multiple of every backend's step, and beyond every backend's depth.
 const N_WORDS: usize = 102;
 
 /// Its output is the same on every backend that works.
-pub(super) struct Trial;
+struct Trial;
+
+#[test]
+fn every_backend_gives_the_same_results() {
+    let results: Vec<_> = Backend::available().iter().map(|cpu| cpu.run(Trial)).collect();
+    assert!(results.iter().all(|result| *result == results[0]));
+}
 
 impl Task for Trial {
     type Output = Vec<u32>;

@@ -1,1 +1,0 @@
-"""The label rankers: embed, regress, decode."""

@@ -1,0 +1,38 @@
+"""The checks of X, y and the weights that the rankers and their wrappers share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import indexable
+
+from permlearn._core.batch import Batch
+from permlearn._core.checks import check_batch
+from permlearn._core.sparse import SparseRankings
+from permlearn._utils.tables import as_features, check_same_rows, row_labels
+from permlearn._utils.typing import Floats
+
+
+def as_indexable(X: Any) -> Any:
+    """`X` in a form whose rows can be sliced, with a frame left as it is."""
+    if X is None or np.isscalar(X):
+        raise ValueError(f"X must have one row for each sample; got {X!r}.")
+    return indexable(as_features(X))[0]
+
+
+def check_aligned(X: Any, y: Any, sample_weight: Any) -> None:
+    """Refuse inputs that have the same row labels in different orders."""
+    labels = y._lists.index if isinstance(y, SparseRankings) else row_labels(y)
+    check_same_rows({"X": row_labels(X), "y": labels, "sample_weight": row_labels(sample_weight)})
+
+
+def check_targets(ranker: Any, n_rows: int, y: Any, sample_weight: Any) -> tuple[Batch, Floats]:
+    if y is None:
+        raise ValueError(
+            f"{type(ranker).__name__} requires y to be passed, but the target y is None."
+        )
+    rankings = check_batch(y, "y")
+    if len(rankings) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
+        )
+    return rankings, rankings.check_weights(sample_weight)

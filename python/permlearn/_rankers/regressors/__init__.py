@@ -1,0 +1,1 @@
+"""Regressors from numeric features to the embedding. They know nothing of tables or estimators."""

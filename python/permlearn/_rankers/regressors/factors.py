@@ -1,0 +1,114 @@
+"""Cholesky factors of kernel matrices, and products with them, which take half the usual time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from permlearn._utils.typing import Array, Floats, Ints
+
+# A landmark adds nothing if the others explain all but this share of the kernel's diagonal.
+_LEAST_PIVOT = 1e-10
+_LEAST_EIGENVALUE = 1e-12
+# Whitening multiplies a rounding error by ‖R_j‖, and the feature itself is about 1/‖R_j‖. Up to
+# this ‖R_j‖², single precision leaves every feature two good digits.
+_MOST_AMPLIFICATION = 1e5
+
+
+class Whitener(NamedTuple):
+    """Turns kernel values against the landmarks into Nyström features."""
+
+    kept: Ints
+    """The landmarks that are needed."""
+    matrix: Floats
+    """R, with a row for each feature, such that RᵀR is the inverse of their kernel matrix."""
+    is_triangular: bool
+    suits_single_precision: bool
+
+    @classmethod
+    def of(cls, gram: Floats, is_semidefinite: bool) -> "Whitener":
+        size = gram.diagonal().max()
+        if not (is_semidefinite and size > 0):
+            return cls(np.arange(len(gram)), principal_whitener(gram).T, False, False)
+        factor, pivots, rank, _ = linalg.lapack.dpstrf(gram, tol=_LEAST_PIVOT * size, lower=True)
+        root = np.asfortranarray(np.tril(linalg.lapack.dtrtri(factor[:rank, :rank], lower=True)[0]))
+        amplification = size * np.einsum("ij,ij->i", root, root).max()
+        is_in_range = 1e-10 < size < 1e10
+        return cls(
+            pivots[:rank] - 1, root, True, is_in_range and amplification <= _MOST_AMPLIFICATION
+        )
+
+    @property
+    def rank(self) -> int:
+        return len(self.matrix)
+
+    def whitened(self, similarities: Floats, dtype: Any) -> Array:
+        """The features of some rows. `similarities` may be overwritten."""
+        if not self.is_triangular:
+            return np.asarray(similarities @ self.matrix.T, dtype)
+        exact = dtype if self.suits_single_precision else np.float64
+        return np.asarray(times_root(np.require(similarities, exact, "CW"), self.matrix), dtype)
+
+    def unwhitened(self, slopes: Floats) -> Floats:
+        """From coefficients of the features to coefficients of the kernel values."""
+        return np.asarray(self.matrix.T @ slopes)
+
+
+def principal_whitener(gram: Floats) -> Floats:
+    """A whitener from the positive eigenvalues, with a column for each feature."""
+    spectrum, vectors = np.linalg.eigh(gram)
+    kept = spectrum > _LEAST_EIGENVALUE * abs(spectrum).max()
+    return np.asarray(vectors[:, kept] / np.sqrt(spectrum[kept]))
+
+
+def solve(matrix: Floats, alpha: float, right: Floats) -> Floats:
+    """Solve (matrix + alpha·I) x = right for a symmetric matrix, which is changed."""
+    if len(matrix) == 0:
+        return right
+    matrix[np.diag_indices(len(matrix))] += alpha
+    try:
+        return np.asarray(linalg.cho_solve(linalg.cho_factor(matrix.T), right))
+    except linalg.LinAlgError:  # The kernel is indefinite, or alpha is too small to matter.
+        return np.asarray(linalg.lstsq(matrix, right)[0])
+
+
+def inverse_root(matrix: Floats, alpha: float) -> Floats:
+    """The lower triangular R with RᵀR = (matrix + alpha·I)⁻¹. The symmetric matrix is changed."""
+    if len(matrix) == 0:
+        return matrix
+    matrix.flat[:: len(matrix) + 1] += alpha
+    factor, failure = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failure:
+        raise linalg.LinAlgError("The matrix is not positive definite.")
+    return _inverse_triangle(factor)
+
+
+def steady_inverse_root(gram: Floats, alpha: float) -> Floats:
+    """The same for a sum of outer products, which only rounding errors can make indefinite."""
+    try:
+        return inverse_root(gram.copy(), alpha)
+    except linalg.LinAlgError:
+        return inverse_root(gram + 1e-5 * np.diag(gram.diagonal()), alpha)
+
+
+def times_square(root: Floats, right: Floats) -> Floats:
+    """RᵀR · right, for a lower triangular R."""
+    if len(root) == 0:
+        return right
+    half = linalg.blas.dtrmm(1.0, root, right, lower=True)
+    return np.asarray(
+        linalg.blas.dtrmm(1.0, root, half, lower=True, trans_a=True, overwrite_b=True)
+    )
+
+
+def times_root(features: Array, root: Floats) -> Array:
+    """features · Rᵀ for a lower triangular R, in place and in the features' precision."""
+    if features.size == 0:
+        return features
+    multiply = linalg.get_blas_funcs("trmm", [features])
+    root = root.astype(features.dtype, order="F", copy=False)
+    return np.asarray(multiply(1.0, root, features.T, lower=True, overwrite_b=True).T)
+
+
+def _inverse_triangle(factor: Floats) -> Floats:
+    return np.asarray(linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])

@@ -1,0 +1,192 @@
+//! A k-d tree laid out for vector instructions: leaves of 64 rows, and 16 children to a node.
+//!
+//! It needs no pointers. Leaf i holds the rows from 64·i in `order`, and the children of node i are
+//! those from 16·i on the level below. Every node keeps its children's tight bounding boxes.
+
+use std::ops::{Add, Mul, Sub};
+
+use super::{Frame, Points, nearest::squared_distance};
+use crate::memory::{filled, tabulated};
+use crate::{Result, Runner};
+
+pub(super) const LEAF: usize = 64;
+pub(super) const FAN: usize = 16;
+/// The feature to split on is chosen on this many rows.
+const SPLIT_SAMPLE: usize = 24;
+/// Single precision resolves a leaf whose size is at least this share of its distance from the
+/// centre, with three digits to spare.
+const LEAST_RELATIVE_SIZE: f64 = 1e-4;
+
+/// The precision of a tree.
+pub(super) trait Real:
+    Copy + Send + Sync + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+{
+    const ZERO: Self;
+    const INFINITY: Self;
+    const EPSILON: f64;
+    const SMALLEST: f64;
+    /// Coordinates are clamped to this, so that no square overflows. Clamping only shortens
+    /// distances, so the filter still bounds them from below.
+    const LARGEST: f64;
+    fn of(value: f64) -> Self;
+
+    #[inline(always)]
+    fn coordinate(value: f64) -> Self {
+        Self::of(value.clamp(-Self::LARGEST, Self::LARGEST))
+    }
+
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+}
+
+macro_rules! real {
+    ($type:ty, $largest:expr) => {
+        impl Real for $type {
+            const ZERO: Self = 0.0;
+            const INFINITY: Self = <$type>::INFINITY;
+            const EPSILON: f64 = <$type>::EPSILON as f64;
+            const SMALLEST: f64 = <$type>::MIN_POSITIVE as f64;
+            const LARGEST: f64 = $largest;
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as Self
+            }
+        }
+    };
+}
+real!(f32, 1e15);
+real!(f64, 1e150);
+
+/// One feature's range in each child of a node. A missing child has an empty range.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Ranges<T> {
+    pub low: [T; FAN],
+    pub high: [T; FAN],
+}
+
+/// One feature of a leaf's rows.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Column<T>(pub [T; LEAF]);
+
+pub(super) struct Tree<T> {
+    pub width: usize,
+    pub order: Vec<u32>,
+    /// `width` columns for each leaf. The last leaf is filled up with copies of its last row.
+    pub leaves: Vec<Column<T>>,
+    /// From the leaves' parents up to the root: `width` ranges for each node.
+    pub levels: Vec<Vec<Ranges<T>>>,
+}
+
+impl<T: Real> Tree<T> {
+    pub fn new(points: Points, order: Vec<u32>, frame: &Frame, runner: &Runner) -> Result<Self> {
+        let width = points.width;
+        let n_leaves = order.len().div_ceil(LEAF);
+        let mut leaves = filled(n_leaves * width, Column([T::ZERO; LEAF]))?;
+        runner.for_rows(&mut leaves, width, 4 * LEAF * width, |(), leaf, columns| {
+            for lane in 0..LEAF {
+                let row = order[(leaf * LEAF + lane).min(order.len() - 1)];
+                for (column, value) in columns.iter_mut().zip(frame.place(points.row(row as _))) {
+                    column.0[lane] = T::coordinate(value);
+                }
+            }
+            Ok(())
+        })?;
+        let mut levels = vec![parents(&leaves, width, |column| [&column.0, &column.0], runner)?];
+        while let Some(below) = levels.last().filter(|level| level.len() > width) {
+            levels.push(parents(below, width, |ranges| [&ranges.low, &ranges.high], runner)?);
+        }
+        Ok(Self { width, order, leaves, levels })
+    }
+
+    /// How many children the nodes of a level have in all.
+    pub fn n_below(&self, level: usize) -> usize {
+        self.order.len().div_ceil(LEAF << (FAN.ilog2() as usize * level))
+    }
+}
+
+/// The level above `children`. `ends` gives the values whose least and greatest bound a child.
+fn parents<T: Real, C, const N: usize>(
+    children: &[C],
+    width: usize,
+    ends: impl Fn(&C) -> [&[T; N]; 2],
+    runner: &Runner,
+) -> Result<Vec<Ranges<T>>> {
+    let empty = Ranges { low: [T::INFINITY; FAN], high: [T::ZERO - T::INFINITY; FAN] };
+    let mut level = filled((children.len() / width).div_ceil(FAN) * width, empty)?;
+    for (child, features) in children.chunks(width).enumerate() {
+        runner.check_row(child, N * width)?;
+        for (ranges, feature) in level[child / FAN * width..].iter_mut().zip(features) {
+            let [lows, highs] = ends(feature);
+            ranges.low[child % FAN] = reduced(lows, T::lesser);
+            ranges.high[child % FAN] = reduced(highs, T::greater);
+        }
+    }
+    Ok(level)
+}
+
+/// In eight lanes, which the compiler can keep in a register.
+#[inline(always)]
+fn reduced<T: Real, const N: usize>(values: &[T; N], pick: impl Fn(T, T) -> T) -> T {
+    let blocks = values.as_chunks::<8>().0;
+    let lanes = blocks.iter().fold(blocks[0], |a, b| std::array::from_fn(|i| pick(a[i], b[i])));
+    lanes.into_iter().fold(lanes[0], &pick)
+}
+
+/// The rows, leaf by leaf. Each pass halves every span at the median of its widest feature.
+pub(super) fn leaf_order(points: Points, runner: &Runner) -> Result<Vec<u32>> {
+    let mut keyed = tabulated(points.len(), |row| (0.0, row as u32), runner)?;
+    let mut span = points.len().next_power_of_two();
+    while span > LEAF {
+        let half = span / 2;
+        runner.for_each(keyed.chunks_mut(span.max(1 << 12)), 40_000, |(), part| {
+            for rows in part.chunks_mut(span).filter(|rows| rows.len() > half) {
+                let feature = widest_feature(points, rows);
+                for part in runner.strides(rows.len()) {
+                    for (key, row) in &mut rows[part?] {
+                        *key = points.row(*row as usize)[feature];
+                    }
+                }
+                rows.select_nth_unstable_by(half, |a, b| f64::total_cmp(&a.0, &b.0));
+            }
+            Ok(())
+        })?;
+        span = half;
+    }
+    tabulated(keyed.len(), |at| keyed[at].1, runner)
+}
+
+/// By the mean absolute difference between sampled rows, which an outlier sways less than a range.
+fn widest_feature(points: Points, rows: &[(f64, u32)]) -> usize {
+    let mut spreads = vec![0.0; points.width];
+    let mut previous = points.row(rows[rows.len() - 1].1 as usize);
+    let first = points.row(rows[0].1 as usize);
+    for &(_, row) in rows.iter().step_by(rows.len().div_ceil(SPLIT_SAMPLE)) {
+        let point = points.row(row as usize);
+        for (feature, spread) in spreads.iter_mut().enumerate() {
+            // Against the first row too, since in sorted rows the neighbours differ little.
+            *spread += (point[feature] - previous[feature]).abs();
+            *spread += (point[feature] - first[feature]).abs();
+        }
+        previous = point;
+    }
+    (0..points.width).max_by(|&a, &b| spreads[a].total_cmp(&spreads[b])).unwrap_or(0)
+}
+
+pub(super) fn needs_double_precision(points: Points, order: &[u32], frame: &Frame) -> bool {
+    let leaves = order.chunks(LEAF).step_by(order.len().div_ceil(LEAF * 32));
+    let n_sampled = leaves.len();
+    let is_too_small = |leaf: &&[u32]| {
+        let [first, last] = [leaf[0], leaf[leaf.len() - 1]].map(|row| points.row(row as usize));
+        squared_distance(first, last, frame.scale).sqrt() < LEAST_RELATIVE_SIZE * frame.norm(first)
+    };
+    4 * leaves.filter(is_too_small).count() > n_sampled
+}

@@ -1,0 +1,260 @@
+//! Sends queries down the tree in blocks, so that a leaf is fetched once for all that need it.
+//!
+//! A query's *home* is the leaf that it reaches by always taking the nearest child. Each node first
+//! lets the queries search their home child, which tightens their bounds, and only then the others.
+
+use std::ops::Range;
+
+use super::Search;
+use super::nearest::Found;
+use super::tree::{Column, FAN, LEAF, Ranges, Real, Tree};
+use crate::Result;
+use crate::memory::{collected, filled, reserve};
+
+/// A block of more queries than this no longer stays in the second-level cache.
+const MOST_QUERIES: usize = 4096;
+const LEAST_QUERIES: usize = 64;
+
+/// A query of a block, and its squared distance from the box that it is about to enter.
+type Visitor<T> = (u32, T);
+
+struct Block<'a, T> {
+    tree: &'a Tree<T>,
+    search: Search<'a>,
+    /// Each query's home and its row, in the order of the homes.
+    homes: &'a [(u32, u32)],
+    coordinates: Vec<T>,
+    /// Each query's distance from the frame's centre.
+    norms: Vec<f64>,
+    /// No row or box with a greater squared distance can matter to the query.
+    bounds: Vec<T>,
+    found: &'a mut [Found],
+    /// For each level, the visitors of each child.
+    visitors: Vec<[Vec<Visitor<T>>; FAN]>,
+}
+
+impl<T: Real> Tree<T> {
+    /// Fills `found`, and returns the query that each of its rows is for.
+    pub(super) fn search(&self, search: Search, found: &mut [Found]) -> Result<Vec<u32>> {
+        let Search { queries, count, runner, .. } = search;
+        let mut homes = filled(queries.len(), (0, 0))?;
+        runner.for_rows(&mut homes, 1, 300, |query: &mut Vec<T>, row, home| {
+            query.clear();
+            query.extend(search.frame.place(queries.row(row)).map(T::coordinate));
+            let leaf = search.backend.vectorize(
+                #[inline(always)]
+                || self.home_of(query),
+            );
+            home[0] = (leaf as u32, row as u32);
+            Ok(())
+        })?;
+        homes.sort_unstable();
+        // Several blocks for each thread, so that they end together.
+        let size = (homes.len() / (8 * runner.threads())).clamp(LEAST_QUERIES, MOST_QUERIES);
+        let tasks = homes.chunks(size).zip(found.chunks_mut(size * count));
+        runner.for_each(tasks, 2000 * size, |(), (homes, found)| {
+            let mut block = Block::new(self, search, homes, found)?;
+            block.search_from_home(self.levels.len() - 1, 0, 0..homes.len())
+        })?;
+        collected(homes.iter().map(|&(_, row)| row))
+    }
+
+    #[inline(always)]
+    fn home_of(&self, query: &[T]) -> usize {
+        let mut node = 0;
+        for level in (0..self.levels.len()).rev() {
+            let squares = box_distances(self.ranges(level, node), query);
+            let nearer = |a: usize, b: usize| if squares[b] < squares[a] { b } else { a };
+            node = node * FAN + (0..FAN).fold(0, nearer);
+        }
+        node
+    }
+
+    #[inline(always)]
+    fn ranges(&self, level: usize, node: usize) -> &[Ranges<T>] {
+        &self.levels[level][node * self.width..][..self.width]
+    }
+}
+
+impl<'a, T: Real> Block<'a, T> {
+    fn new(
+        tree: &'a Tree<T>,
+        search: Search<'a>,
+        homes: &'a [(u32, u32)],
+        found: &'a mut [Found],
+    ) -> Result<Self> {
+        let rows = || homes.iter().map(|&(_, row)| search.queries.row(row as usize));
+        let mut coordinates = Vec::new();
+        reserve(&mut coordinates, homes.len() * tree.width)?;
+        coordinates.extend(rows().flat_map(|row| search.frame.place(row)).map(T::coordinate));
+        Ok(Self {
+            tree,
+            search,
+            homes,
+            coordinates,
+            norms: collected(rows().map(|row| search.frame.norm(row)))?,
+            bounds: filled(homes.len(), T::INFINITY)?,
+            found,
+            visitors: tree.levels.iter().map(|_| Default::default()).collect(),
+        })
+    }
+
+    /// The node, on the level below `level`, that holds a query's home.
+    #[inline(always)]
+    fn home_below(&self, level: usize, query: usize) -> usize {
+        self.homes[query].0 as usize >> (FAN.ilog2() as usize * level)
+    }
+
+    /// Searches a node for the queries whose homes are in it.
+    fn search_from_home(&mut self, level: usize, node: usize, own: Range<usize>) -> Result<()> {
+        let as_visitors = |queries: Range<usize>| queries.map(|query| (query as u32, T::ZERO));
+        let mut start = own.start;
+        while start < own.end {
+            let child = self.home_below(level, start);
+            let end = (start..own.end).find(|&query| self.home_below(level, query) != child);
+            let queries = start..end.unwrap_or(own.end);
+            start = queries.end;
+            match level {
+                0 => self.scan(child, &collected(as_visitors(queries))?)?,
+                _ => self.search_from_home(level - 1, child, queries)?,
+            }
+        }
+        self.visit(level, node, &collected(as_visitors(own))?)
+    }
+
+    /// Searches the children of a node, apart from each visitor's home.
+    fn visit(&mut self, level: usize, node: usize, visitors: &[Visitor<T>]) -> Result<()> {
+        let mut by_child = std::mem::take(&mut self.visitors[level]);
+        by_child.iter_mut().try_for_each(|own| reserve(own, visitors.len()))?;
+        let ranges = self.tree.ranges(level, node);
+        let n_children = (self.tree.n_below(level) - node * FAN).min(FAN);
+        self.search.backend.vectorize(
+            #[inline(always)]
+            || {
+                for &(query, square) in visitors {
+                    let at = query as usize;
+                    if square > self.bounds[at] {
+                        continue;
+                    }
+                    let squares = box_distances(ranges, self.query(at));
+                    let mut children = at_most(&squares, self.bounds[at]) & ((1 << n_children) - 1);
+                    let home = self.home_below(level, at);
+                    if home / FAN == node {
+                        children &= !(1 << (home % FAN));
+                    }
+                    for child in set_bits(children.into()) {
+                        by_child[child % FAN].push((query, squares[child % FAN]));
+                    }
+                }
+            },
+        );
+        for (child, own) in (node * FAN..).zip(&mut by_child) {
+            match level {
+                _ if own.is_empty() => {}
+                0 => self.scan(child, own)?,
+                _ => self.visit(level - 1, child, own)?,
+            }
+            own.clear();
+        }
+        self.visitors[level] = by_child;
+        Ok(())
+    }
+
+    fn scan(&mut self, leaf: usize, visitors: &[Visitor<T>]) -> Result<()> {
+        let Self { tree, search, .. } = *self;
+        let columns = &tree.leaves[leaf * tree.width..][..tree.width];
+        let rows = &tree.order[leaf * LEAF..tree.order.len().min((leaf + 1) * LEAF)];
+        // Reading the clock takes as long as a few visitors do, unless their lists are long.
+        if visitors.len() * search.count > 500 || leaf.is_multiple_of(64) {
+            search.runner.check()?;
+        }
+        search.backend.vectorize(
+            #[inline(always)]
+            || {
+                for &(query, square) in visitors {
+                    let at = query as usize;
+                    if square <= self.bounds[at] {
+                        let squares = row_distances(columns, self.query(at));
+                        self.offer_rows(at, rows, &squares);
+                    }
+                }
+            },
+        );
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn offer_rows(&mut self, query: usize, rows: &[u32], squares: &[T; LEAF]) {
+        let bound = self.bounds[query];
+        if !squares.iter().fold(false, |any, &square| any | (square <= bound)) {
+            return;
+        }
+        let halves = squares.as_chunks::<32>().0;
+        let lanes = u64::from(at_most(&halves[0], bound));
+        let lanes = lanes | u64::from(at_most(&halves[1], bound)) << 32;
+        let count = self.search.count;
+        let nearest = &mut self.found[query * count..][..count];
+        for lane in set_bits(lanes & u64::MAX >> (LEAF - rows.len())) {
+            if squares[lane] <= self.bounds[query]
+                && let Some(last) = self.search.offer(self.homes[query].1 as _, rows[lane], nearest)
+            {
+                self.bounds[query] = filter_bound(last, self.norms[query], self.tree.width);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn query(&self, query: usize) -> &[T] {
+        &self.coordinates[query * self.tree.width..][..self.tree.width]
+    }
+}
+
+/// The most that the filter can compute as the squared distance of a row within `distance`.
+///
+/// Rounding moves a point by at most ε/2 of its norm, and the row's norm is at most the query's plus
+/// the distance. Summing the squares adds a relative error of about ε/2 for each feature. All the
+/// terms are doubled, which also covers the rounding of the exact distance and of this formula.
+#[inline(always)]
+fn filter_bound<T: Real>(distance: f64, query_norm: f64, width: usize) -> T {
+    let rounded = distance + 2.0 * T::EPSILON * (2.0 * query_norm + distance);
+    T::of(rounded * rounded * (1.0 + 2.0 * T::EPSILON * (width + 4) as f64) + T::SMALLEST)
+}
+
+#[inline(always)]
+fn box_distances<T: Real>(ranges: &[Ranges<T>], query: &[T]) -> [T; FAN] {
+    let mut squares = [T::ZERO; FAN];
+    for (range, &value) in ranges.iter().zip(query) {
+        for (child, square) in squares.iter_mut().enumerate() {
+            let gap = range.high[child].lesser(value).greater(range.low[child]) - value;
+            *square = *square + gap * gap;
+        }
+    }
+    squares
+}
+
+#[inline(always)]
+fn row_distances<T: Real>(columns: &[Column<T>], query: &[T]) -> [T; LEAF] {
+    let mut squares = [T::ZERO; LEAF];
+    for (column, &value) in columns.iter().zip(query) {
+        for (square, &own) in squares.iter_mut().zip(&column.0) {
+            let gap = value - own;
+            *square = *square + gap * gap;
+        }
+    }
+    squares
+}
+
+/// A bit for each value that is within the bound.
+#[inline(always)]
+pub(super) fn at_most<T: PartialOrd, const N: usize>(values: &[T; N], bound: T) -> u32 {
+    (0..N).fold(0, |bits, lane| bits | u32::from(values[lane] <= bound) << lane)
+}
+
+#[inline(always)]
+pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
