@@ -12,6 +12,7 @@ use permlearn::inversions::{Counter, Method};
 use permlearn::kernel::Strategy::{Auto, Merge, Planes, Sweep, Table};
 use permlearn::kernel::{Kernel, Options, Pairs, Statistic, Strategy};
 use permlearn::likelihood::{Likelihood, Output, Ties};
+use permlearn::neighbors::{Index, Method as Search, Points};
 use permlearn::simd::Backend;
 use permlearn::{Batch, Lists, Runner, Values};
 
@@ -246,6 +247,34 @@ fn forest(c: &mut Criterion) {
     }
 }
 
+fn neighbors(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("neighbors");
+    let runner = Runner::new(1);
+    let backend = Backend::current().unwrap();
+    let (n_rows, n_queries, count) = (20_000, 1000, 5);
+    for width in [3, 10, 24, 128] {
+        let values = uniform((n_rows + n_queries) * width);
+        let (rows, queries) = values.split_at(n_rows * width);
+        let square = |row: &[f64]| row.iter().zip(queries).map(|(x, y)| (x - y).powi(2)).sum();
+        let least = rows.chunks(width).map(square).fold(f64::INFINITY, f64::min).sqrt();
+        let [rows, queries] = [rows, queries].map(|all| Points::new(all, width).unwrap());
+        for (name, method) in [("tree", Search::Tree), ("tiles", Search::Tiles)] {
+            let build = || Index::new(rows, method, backend, &runner).unwrap();
+            let index = build();
+            let mut distances = vec![0.0; n_queries * count];
+            let mut nearest = vec![0; n_queries * count];
+            let mut search = || {
+                let out = (&mut distances[..], &mut nearest[..]);
+                index.search(rows, queries, out, backend, &runner).unwrap();
+                distances[0]
+            };
+            assert!((search() - least).abs() < 1e-12);
+            group.bench_function(BenchmarkId::new(format!("build_{name}"), width), |b| b.iter(build));
+            group.bench_function(BenchmarkId::new(name, width), |b| b.iter(&mut search));
+        }
+    }
+}
+
 fn brief() -> Criterion {
     let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(100));
     criterion.measurement_time(Duration::from_millis(400)).nresamples(2000)
@@ -254,6 +283,6 @@ fn brief() -> Criterion {
 criterion_group! {
     name = benches;
     config = brief();
-    targets = inversions, gram_kendall, gram_levels, gram_weighted, lehmer, hungarian, kemeny, likelihood, forest
+    targets = inversions, gram_kendall, gram_levels, gram_weighted, lehmer, hungarian, kemeny, likelihood, forest, neighbors
 }
 criterion_main!(benches);

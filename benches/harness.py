@@ -15,6 +15,7 @@ import psutil
 from permlearn.io import read_rankings
 
 DATA = Path(os.environ.get("PERMLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+RELEASE = os.environ.get("PERMLEARN_RELEASE", "")
 REFERENCE = Path(__file__).parent / "reference"
 TABLE_2 = ["authorship", "glass", "iris", "vehicle", "vowel", "wine"]
 STANDARD = [*TABLE_2, "bodyfat", "calhousing", "cpu-small", "fried", "pendigits", "wisconsin"]
@@ -64,6 +65,15 @@ def peak_bytes() -> int:
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def in_release(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The same, with the earlier release that is installed in the folder `RELEASE`."""
+    sys.path.insert(0, RELEASE)  # The new process takes over this path.
+    try:
+        return in_fresh_process(function, *arguments)
+    finally:
+        sys.path.remove(RELEASE)
 
 
 def report(what: str, figures: str, met: bool | None = None) -> None:

@@ -88,7 +88,7 @@ def test_a_file_that_expands_past_the_memory_is_refused(path, monkeypatch):
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("1.npy", bytes(20_000_000))
     monkeypatch.setattr("permlearn._utils.memory.available_memory", lambda: 10**7)
-    with pytest.raises(MemoryError, match="Opening .* needs"):
+    with pytest.raises(MemoryError, match=r"Opening .* needs"):
         load(path)
 
 

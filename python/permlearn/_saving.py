@@ -6,6 +6,7 @@ The file is a skops archive, with one more member that gives our format's number
 import importlib
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterable
 from os import PathLike
@@ -21,8 +22,11 @@ from permlearn._utils.text import listed
 _MANIFEST = "permlearn.json"
 _SCHEMA = "schema.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
-# The newer protocols start with the first of these, and the oldest two with one of the others.
+# The newer protocols start with the first of these, and the oldest two start an estimator with
+# one of the others.
 _PICKLE_STARTS = (b"\x80", b"ccopy_reg\n", b"ccopyreg\n")
+# Those two start any other object with the name of a function.
+_TEXT_PICKLE = re.compile(rb"c[\w.]+\n[\w.]+\n[pq(]")
 # Arrays are read and then copied, and parsed JSON takes several times the room of its text.
 _BYTES_PER_ARRAY_BYTE = 3
 _BYTES_PER_JSON_BYTE = 10
@@ -173,8 +177,8 @@ def read_saved(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Saved:
 def _check_archive(path: str | PathLike[str]) -> dict[str, Any]:
     """Refuse what is no whole archive of a known format, or is too large. Returns its notes."""
     with Path(path).open("rb") as file:
-        start = file.read(16)
-    if start.startswith(_PICKLE_STARTS):
+        start = file.read(200)
+    if start.startswith(_PICKLE_STARTS) or _TEXT_PICKLE.match(start):
         raise ValueError(
             f"{path} is a pickle, which would run code when it is opened. If you trust it, open it "
             "with pickle.load or joblib.load, and write it again with permlearn.save."

@@ -77,3 +77,26 @@ fn a_damaged_forest_never_panics() {
     }
     assert!(n_refused > 100);
 }
+
+#[test]
+fn a_pruned_forest_mixes_as_the_whole_one_does() {
+    let runner = Runner::new(1);
+    let (features, _, trees) = grown(Backend::current().unwrap(), 1, 4);
+    let by_kind = |forest: Forest, leaf: u32, row: &[f32]| {
+        let mixture = forest.mix(row, leaf, None, &runner).unwrap();
+        let mut shares = [0.0; 3];
+        for (&kind, share) in mixture.kinds.iter().zip(mixture.shares) {
+            shares[kind as usize] = share;
+        }
+        shares
+    };
+    for leaf in [3, 20, 100_000] {
+        let pruned = view(&trees).pruned(leaf, &runner).unwrap();
+        assert!(pruned.nodes.len() < trees.nodes.len());
+        for row in features.chunks(LANES).take(100) {
+            let found = by_kind(view(&pruned), leaf, row);
+            let expected = by_kind(view(&trees), leaf, row);
+            assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9));
+        }
+    }
+}

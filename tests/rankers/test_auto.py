@@ -5,7 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
-from permlearn import AutoLabelRanker, PlackettLuceRanker
+from permlearn import AutoLabelRanker, PlackettLuceRanker, _native
+from permlearn._rankers.regressors.base import HeldOut, Regressor
+from permlearn._rankers.regressors.members import choose_members
+from permlearn._rankers.regressors.mixing import mixing_shares
 from permlearn._rankers.targets import Targets
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
@@ -60,7 +63,7 @@ def test_the_blend_follows_the_data(rng):
     patchy = AutoLabelRanker(random_state=0).fit(X, checkered).weights_
     assert [sum(linear.values()), sum(patchy.values())] == pytest.approx([1, 1])
     assert min(*linear.values(), *patchy.values()) >= 0
-    assert linear["linear_logistic"] > 0.4
+    assert linear["linear_logistic"] + linear["quadratic_logistic"] > 0.9
     assert patchy["linear_logistic"] < 0.05
 
 

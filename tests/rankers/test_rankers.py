@@ -124,7 +124,7 @@ def test_label_ranker_hands_a_frame_to_its_regressor():
 
 def test_weights_that_the_regressor_cannot_take_are_refused():
     with pytest.raises(ValueError, match="KNeighborsRegressor takes none"):
-        LabelRanker(KNeighborsRegressor()).fit(X, Y, np.ones(90))
+        LabelRanker(KNeighborsRegressor()).fit(X, Y, np.arange(90))
 
 
 def test_a_regressor_that_needs_several_outputs_takes_two_items():

@@ -11,7 +11,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pyarrow import parquet
 
-from permlearn import AutoLabelRanker, ForestLabelRanker, KNeighborsLabelRanker, PlackettLuceRanker
+from permlearn import (
+    AutoLabelRanker,
+    ForestLabelRanker,
+    KNeighborsLabelRanker,
+    LabelRanker,
+    PlackettLuceRanker,
+)
 from permlearn._tables.encoder import FeatureEncoder, Treatment
 from permlearn.io import read_rankings
 from permlearn.metrics import correlation
@@ -141,7 +147,7 @@ def test_a_plain_array_has_no_identifiers():
     "cells", [PROMPTS, CHINESE, list(VECTORS)], ids=["words", "letters", "vectors"]
 )
 def test_every_ranker_learns_from_text_and_vectors(ranker, cells):
-    if not hasattr(type(ranker), "feature_kinds_"):
+    if isinstance(ranker, LabelRanker):
         pytest.skip("LabelRanker passes X on as it is")
     X = pd.DataFrame({"input": [None, *cells[1:]]})
     ranker.set_params(embedding="cost").fit(X[:200], COSTS[:200])

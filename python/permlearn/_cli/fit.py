@@ -8,7 +8,6 @@ from permlearn._cli.messages import tell
 from permlearn._cli.terminal import print_json
 from permlearn._rankers.auto import AutoLabelRanker
 from permlearn._rankers.conformal import ConformalLabelRanker
-from permlearn._rankers.wrappers import unwrap
 from permlearn._saving import Saved, to_bytes
 from permlearn._utils.text import counted, listed
 
@@ -17,7 +16,7 @@ def run(options: Namespace) -> None:
     check_output(options.output, [options.train])
     saved = fit(options)
     write_output(options.output, to_bytes(saved))
-    ranker = unwrap(saved.model)[1]
+    ranker = ranker_of(saved.model)
     if options.json:
         items = list(map(str, ranker.item_names_ if ranker.item_names_ is not None else []))
         print_json({"model": options.output, "items": items, "features": ranker.feature_kinds_})
@@ -42,13 +41,17 @@ def fit(options: Namespace) -> Saved:
             model, confidence=options.confidence, random_state=options.seed
         )
     model.fit(data.features, data.rankings, data.weights)
-    tell_kinds(unwrap(model)[1])
+    tell_kinds(ranker_of(model))
     notes = {
         "missing": list(options.missing or ()),
         "header": options.header,
         "are_gains": bool(options.costs and options.higher_is_better),
     }
     return Saved(model, notes)
+
+
+def ranker_of(model: Any) -> Any:
+    return model.ranker_ if isinstance(model, ConformalLabelRanker) else model
 
 
 def tell_kinds(ranker: Any) -> None:

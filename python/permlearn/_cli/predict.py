@@ -16,11 +16,10 @@ from permlearn._cli.files import (
     reading_options,
     write_output,
 )
-from permlearn._cli.fit import fit, tell_kinds
+from permlearn._cli.fit import fit, ranker_of, tell_kinds
 from permlearn._cli.terminal import print_json
 from permlearn._rankers.base import Ranker
 from permlearn._rankers.conformal import ConformalLabelRanker
-from permlearn._rankers.wrappers import unwrap
 from permlearn._saving import Saved, holds_model, read_saved
 from permlearn._utils.spelling import as_flags
 from permlearn._utils.text import printable, show_place, show_span
@@ -73,7 +72,7 @@ def run(options: Namespace) -> None:
 def _load(options: Namespace) -> Saved:
     saved = read_saved(options.train)
     is_conformal = isinstance(saved.model, ConformalLabelRanker)
-    ranker = saved.model.ranker_ if is_conformal else saved.model
+    ranker = ranker_of(saved.model)
     if not (isinstance(ranker, Ranker) and hasattr(ranker, "feature_names_in_")):
         raise ValueError(
             f"{options.train} holds a {type(ranker).__name__}, but predict needs a label ranker "
@@ -99,7 +98,7 @@ def _load(options: Namespace) -> Saved:
 
 def _read_new_rows(saved: Saved, options: Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Their features, and whichever of the training file's identifiers they have."""
-    ranker = unwrap(saved.model)[1]
+    ranker = ranker_of(saved.model)
     ignored = list(map(str, ranker.ignored_features_))
     like = ranker._blank_table().drop(columns=ignored)
     reading = replace(
@@ -127,7 +126,7 @@ def _predictions(
         result["intervals"] = [dict(zip(ranks, row, strict=True)) for row in intervals.tolist()]
         names = [f"{item} ({end})" for item in ranks for end in ("best", "worst")]
         tables.append(pd.DataFrame(intervals.reshape(len(ranks), -1), ranks.index, names))
-    if needs_costs or unwrap(model)[1]._knows_costs:
+    if needs_costs or ranker_of(model)._knows_costs:
         costs = pd.DataFrame(model.predict_costs(new)).rename(columns=str)
         # The reader negates gains, so that smaller is better.
         are_gains = saved.notes.get("are_gains", False)

@@ -31,7 +31,10 @@ class Solutions(NamedTuple):
 
     def gaps(self) -> Floats:
         """How far each unproved cost is above its bound, as a share of the cost."""
-        cost, bound = self.cost[~self.optimal], self.lower_bound[~self.optimal]
+        if self.optimal.all():
+            return np.empty(0)
+        cost = self.cost[~self.optimal]
+        bound = self.lower_bound[~self.optimal]
         scale = np.maximum(np.maximum(abs(cost), abs(bound)), np.finfo(float).tiny)
         return np.asarray((cost - bound) / scale)
 
@@ -67,7 +70,7 @@ def solve_orderings(
     check_solvable(n_items)
     ranks = np.empty((len(problems), n_items), dtype=np.int64)
     status = _native.solve_orderings(
-        problems, layout, ties, work, time_limit, ranks, n_threads(n_jobs)
+        problems, layout, ties, work, time_limit, ranks, n_threads(n_jobs, problems.size)
     )
     return Solutions(ranks, *status)
 

@@ -1,7 +1,7 @@
 """The one `fit` and the one `predict` of every ranker: embed, regress, decode."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ from permlearn._rankers.regressors.base import Regressor
 from permlearn._rankers.regressors.scores import ScoreRegressor
 from permlearn._rankers.targets import Targets
 from permlearn._utils.fitting import SettableDefaults, all_or_nothing
-from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.memory import CHUNK_BYTES, require_memory, row_chunks
 from permlearn._utils.params import as_random_state, check_option, n_threads
 from permlearn._utils.tables import count_rows, row_labels, take_rows
 from permlearn._utils.typing import Floats, Mask
@@ -314,7 +314,7 @@ class Ranker(SettableDefaults, FeatureStep):
     def _threads(self) -> int:
         return n_threads(self.n_jobs)
 
-    def _chunks(self, X: Any, pairwise: bool = False) -> tuple[int, Iterator[tuple[slice, Any]]]:
+    def _chunks(self, X: Any, pairwise: bool = False) -> tuple[int, Iterable[tuple[slice, Any]]]:
         """The number of new rows, and their features, a chunk at a time."""
         if "n_items_" not in vars(self):
             check_is_fitted(self, "n_items_")
@@ -329,10 +329,13 @@ class Ranker(SettableDefaults, FeatureStep):
             self._cache["floats"] = working + 3 * self._decoder.width
         floats = self._cache["floats"] + (3 * self.n_items_**2 if pairwise else 0)
         chunks = row_chunks(n_rows, floats)
+        if 8 * n_rows * floats <= CHUNK_BYTES:
+            return n_rows, [(slice(0, n_rows), self._encoded(X))]
         return n_rows, ((rows, self._encoded(take_rows(X, rows))) for rows in chunks)
 
     def _regress(self, features: Any) -> Floats:
-        estimates = np.ascontiguousarray(self._regressor.predict(features, self._threads), float)
+        threads = n_threads(self.n_jobs, count_rows(features))
+        estimates = np.ascontiguousarray(self._regressor.predict(features, threads), float)
         if self._is_unmeasured is not None:
             estimates = costs.with_unmeasured_last(estimates, self._is_unmeasured)
         return estimates

@@ -195,7 +195,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         ndarray or DataFrame of shape (n_samples, n_items)
             Positions from 1.
         """
-        check_is_fitted(self)
+        if "ranker_" not in vars(self):  # The check itself takes a fifth of the time for one row.
+            check_is_fitted(self)
         return self.ranker_.predict(self._as_seen(X))
 
     @available_if(_has_costs)  # type: ignore[untyped-decorator]

@@ -132,15 +132,9 @@ class FeatureStep(Stored, BaseEstimator, ABC):
 
     def _blank_table(self) -> pd.DataFrame:
         """No rows, in the training columns. Those that need numbers have their type."""
-        are_numbers = [True] * self.n_features_in_
-        if self._encoder is not None:
-            typed = (at not in self._encoder.formats for at in range(self.n_features_in_))
-            kinds = zip(self._encoder.kinds, typed, strict=True)
-            are_numbers = [kind == NUMBER and is_typed for kind, is_typed in kinds]
-        columns = zip(self.feature_names_in_, are_numbers, strict=True)
-        return pd.DataFrame(
-            {name: np.empty(0, float if is_number else object) for name, is_number in columns}
-        )
+        dtypes = [float] * self.n_features_in_ if self._encoder is None else self._encoder.dtypes()
+        columns = zip(self.feature_names_in_, dtypes, strict=True)
+        return pd.DataFrame({name: np.empty(0, dtype) for name, dtype in columns})
 
     def _encoded(self, X: Any) -> Any:
         if self._columns is not None:

@@ -22,8 +22,9 @@ from permlearn.embeddings._pairwise import PairwiseEmbedding
 # odds are multiplied by the best of these factors, as found out of bag on this many pairs.
 _SHARPNESSES = np.geomspace(0.5, 8, 17)
 _CALIBRATED_PAIRS = 10_000
-# With fewer rows than this, that factor would be mostly noise.
-_LEAST_CALIBRATED_ROWS = 30
+# The factor may be noise if it comes from fewer rows than this, or leaves this share of the error.
+_LEAST_CALIBRATED_ROWS = 50
+_CLEAR_GAIN = 0.99
 
 
 @public("permlearn")
@@ -153,4 +154,5 @@ def _best_sharpness(sample: Targets, estimates: Floats) -> float:
         return float(weights @ (sharpened(chances, float(_SHARPNESSES[step])) - outcomes) ** 2)
 
     unchanged = int(abs(_SHARPNESSES - 1).argmin())
-    return float(_SHARPNESSES[walk_downhill(error, len(_SHARPNESSES), unchanged)])
+    best = walk_downhill(error, len(_SHARPNESSES), unchanged)
+    return float(_SHARPNESSES[best]) if error(best) < _CLEAR_GAIN * error(unchanged) else 1.0

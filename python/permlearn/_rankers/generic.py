@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.linear_model import Ridge
 from sklearn.utils import InputTags, Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -100,7 +102,7 @@ class LabelRanker(Ranker):
         return None
 
     def _check_matrix(self, X: Any, reset: bool) -> Any:
-        X = as_indexable(X)
+        X = X if type(X) in (np.ndarray, pd.DataFrame) else as_indexable(X)
         if reset:
             if getattr(getattr(X, "dtype", None), "kind", None) == "c":
                 raise ValueError("Complex data not supported: X must hold real features.")

@@ -1,7 +1,7 @@
 """Turns a table with text, dates, vectors and gaps into features that a regressor can take."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -67,6 +67,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
     formats: dict[int, Any]
     """For the columns whose type does not say how to read them."""
     categories: dict[int, Categories]
+    booleans: Sequence[int] = ()
+    """The columns of true and false."""
     limits: Floats | None = None
     medians: Floats | None = None
     flagged: Ints
@@ -140,7 +142,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
         values[:, np.flatnonzero(is_plain[self.owners])] = block
         places = dict(zip(self.categories, range(len(self.owners), self.n_read), strict=True))
         for at in np.flatnonzero(~is_plain & ~self.is_ignored).tolist():
-            cells, numbers = Cells(table.iloc[:, at]), None
+            cells = Cells(table.iloc[:, at])
+            numbers = None
             if self.kinds[at] != CATEGORY:
                 numbers = read_numbers(cells, self.kinds[at], self.formats.get(at), is_new)
                 values[:, np.flatnonzero(self.owners == at)] = numbers.reshape(len(table), -1)
@@ -170,6 +173,16 @@ class FeatureEncoder(Part, stored_as="encoder"):
         one_hot = np.repeat(np.array(list(self.categories), int), widths)
         return np.concatenate([self.owners, self.owners[self.flagged], one_hot])
 
+    def dtypes(self) -> list[type]:
+        """What each column of new rows must be. Where this says `object`, text will do."""
+        is_number = [
+            kind == NUMBER and at not in self.formats for at, kind in enumerate(self.kinds)
+        ]
+        dtypes: list[type] = [float if one else object for one in is_number]
+        for at in self.booleans:
+            dtypes[at] = bool
+        return dtypes
+
     def feature_names(self, names: list[Any]) -> list[str]:
         """A name for each feature, given those of the table's columns."""
         starts = np.searchsorted(self.owners, self.owners)
@@ -189,7 +202,10 @@ class FeatureEncoder(Part, stored_as="encoder"):
         return np.isin(self.kinds, [NUMBER, DATE]) & is_typed
 
     def _learn_columns(self, table: pd.DataFrame, weights: Floats) -> None:
-        self.kinds, self.formats, self.categories = [], {}, {}
+        self.kinds = []
+        self.formats = {}
+        self.categories = {}
+        self.booleans = [at for at, dtype in enumerate(table.dtypes) if dtype.kind == "b"]
         for at, (kind, cells) in enumerate(find_kinds(table, weights)):
             self.kinds.append(kind.name)
             if kind.format is not None:

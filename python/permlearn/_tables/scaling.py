@@ -14,7 +14,7 @@ from permlearn._utils.typing import Floats, Ints
 _MOST_STRAY_SHARE = 0.02
 _LEAST_ROWS_FOR_A_STRAY = 20
 _STRAY_GAP = 3
-_SCREENED_ROWS = 400
+_SCREENED_ROWS = 200
 
 
 class Summary(NamedTuple):
@@ -95,7 +95,12 @@ def _may_have_strays(numbers: Floats, summary: Summary) -> Ints:
     low, high = sample[columns, n_known // 10], sample[columns, n_known * 9 // 10 - 1]
     above = summary.high / 8 - high
     below = low - summary.low / 8
-    return np.flatnonzero(np.maximum(above, below) > (_STRAY_GAP - 1) * (high - low))
+    least_gaps = (_STRAY_GAP - 1) * (high - low)
+    columns = np.flatnonzero(np.maximum(above, below) > least_gaps)
+    # Of those, the ones that have a wide gap, and a third value.
+    gaps = np.diff(np.sort(numbers.T[columns], axis=1) / 8, axis=1)
+    is_split = (gaps > least_gaps[columns, np.newaxis]).any(axis=1)
+    return columns[is_split & (np.count_nonzero(gaps > 0, axis=1) > 1)]
 
 
 def _upper_limit(values: Floats, shares: Floats, most_share: float) -> float:

@@ -13,6 +13,8 @@ from permlearn._utils.tables import as_pandas, without_masks
 from permlearn._utils.typing import Floats, Seed
 
 _MAX_THREADS = 1024
+# On less than this, asking joblib for its default would take longer than threads could save.
+_SMALL_WORK = 200
 _MAX_WEIGHT = 1e280
 _MAX_COUNT = 10**9  # NumPy's limit for drawing without replacement.
 
@@ -75,7 +77,10 @@ def check_candidates(values: Any, name: str) -> list[Any]:
     return list(candidates)
 
 
-def n_threads(n_jobs: Any) -> int:
+def n_threads(n_jobs: Any, size: float = math.inf) -> int:
+    """For work on this many small things, such as rows or pairs."""
+    if n_jobs is None and size < _SMALL_WORK:
+        return 1
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or int(n_jobs) == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
     return min(int(effective_n_jobs(n_jobs)), _MAX_THREADS)

@@ -128,7 +128,7 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
     def _embed(self, values: Array) -> Floats:
         self._require_room(*values.shape)
         out = np.empty((len(values), self._width(values.shape[1])))
-        self._fill(values, out, n_threads(self.n_jobs))
+        self._fill(values, out, n_threads(self.n_jobs, len(values)))
         return out
 
     def _informs(self, values: Array) -> Mask:

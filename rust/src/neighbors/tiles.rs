@@ -4,7 +4,7 @@
 //! exact. Points outside a ball around the centre are first moved onto its surface. That can only
 //! shorten distances, so an outlier costs the others no precision, and the filter stays a bound.
 
-use super::nearest::Found;
+use super::nearest::{Found, Nearest};
 use super::tree_search::{at_most, set_bits};
 use super::{Frame, Points, Search, median};
 use crate::memory::{collected, filled, refill};
@@ -73,7 +73,7 @@ impl Rounding {
     /// The greatest squared distance in steps that a row within `distance` can have.
     #[inline(always)]
     fn bound(&self, distance: f64) -> i32 {
-        (distance * self.steps + self.error).powi(2).ceil() as i32
+        ((distance * self.steps + self.error).powi(2) + 1.0).min(i32::MAX.into()) as i32
     }
 }
 
@@ -102,7 +102,7 @@ impl Tiles {
     /// Fills `found`, and returns the query that each of its rows is for.
     pub fn search(&self, search: Search, found: &mut [Found]) -> Result<Vec<u32>> {
         let Search { queries, count, runner, .. } = search;
-        let size = (BLOCK_BYTES / (4 * self.n_pairs)).min(queries.len().div_ceil(runner.threads()));
+        let size = (BLOCK_BYTES / (4 * self.n_pairs).max(Nearest::bytes_per_query(count))).min(queries.len().div_ceil(runner.threads()));
         let size = size.max(1).next_multiple_of(GROUP);
         let nanos = size * search.points.values.len() / 100;
         runner.for_each(
@@ -140,6 +140,7 @@ impl Task for Block<'_> {
                 lanes[query % GROUP] = pair;
             }
         }
+        let mut nearest = Nearest::new(search, n_queries)?;
         let mut bounds = filled(n_queries, i32::MAX)?;
         let panels = tiles.panels.chunks(*n_pairs).zip(&tiles.squared_norms);
         for (number, (panel, row_norms)) in panels.enumerate() {
@@ -152,18 +153,14 @@ impl Task for Block<'_> {
                         *square = row_norms[lane] + squared_norms[query] - 2 * products[lane];
                     }
                     let lanes = at_most(&squares, bounds[query]) & ((1 << n_rows) - 1);
-                    for lane in set_bits(lanes.into()) {
-                        let nearest = &mut found[query * search.count..][..search.count];
-                        let row = (number * PANEL + lane) as u32;
-                        if squares[lane] <= bounds[query]
-                            && let Some(last) = search.offer(first + query, row, nearest)
-                        {
-                            bounds[query] = rounding.bound(last);
-                        }
+                    if lanes != 0 {
+                        let rows = set_bits(lanes.into()).map(|lane| (number * PANEL + lane) as u32);
+                        let distance = nearest.offer(query, search.queries.row(first + query), rows);
+                        bounds[query] = rounding.bound(distance);
                     }
                 }
             }
         }
-        Ok(())
+        nearest.finish(found)
     }
 }

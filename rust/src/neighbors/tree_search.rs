@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use super::Search;
-use super::nearest::Found;
+use super::nearest::{Found, Nearest};
 use super::tree::{Column, FAN, LEAF, Ranges, Real, Tree};
 use crate::Result;
 use crate::memory::{collected, filled, reserve};
 
-/// A block of more queries than this no longer stays in the second-level cache.
-const MOST_QUERIES: usize = 4096;
+/// The state of a block's queries takes about this many bytes, and stays in the cache.
+const BLOCK_BYTES: usize = 1_500_000;
 const LEAST_QUERIES: usize = 64;
 
 /// A query of a block, and its squared distance from the box that it is about to enter.
@@ -28,7 +28,7 @@ struct Block<'a, T> {
     norms: Vec<f64>,
     /// No row or box with a greater squared distance can matter to the query.
     bounds: Vec<T>,
-    found: &'a mut [Found],
+    nearest: Nearest<'a>,
     /// For each level, the visitors of each child.
     visitors: Vec<[Vec<Visitor<T>>; FAN]>,
 }
@@ -50,11 +50,13 @@ impl<T: Real> Tree<T> {
         })?;
         homes.sort_unstable();
         // Several blocks for each thread, so that they end together.
-        let size = (homes.len() / (8 * runner.threads())).clamp(LEAST_QUERIES, MOST_QUERIES);
+        let size = (homes.len() / (4 * runner.threads())).max(LEAST_QUERIES);
+        let size = size.min(BLOCK_BYTES.div_ceil(Nearest::bytes_per_query(count)));
         let tasks = homes.chunks(size).zip(found.chunks_mut(size * count));
         runner.for_each(tasks, 2000 * size, |(), (homes, found)| {
-            let mut block = Block::new(self, search, homes, found)?;
-            block.search_from_home(self.levels.len() - 1, 0, 0..homes.len())
+            let mut block = Block::new(self, search, homes)?;
+            block.search_from_home(self.levels.len() - 1, 0, 0..homes.len())?;
+            block.nearest.finish(found)
         })?;
         collected(homes.iter().map(|&(_, row)| row))
     }
@@ -81,7 +83,6 @@ impl<'a, T: Real> Block<'a, T> {
         tree: &'a Tree<T>,
         search: Search<'a>,
         homes: &'a [(u32, u32)],
-        found: &'a mut [Found],
     ) -> Result<Self> {
         let rows = || homes.iter().map(|&(_, row)| search.queries.row(row as usize));
         let mut coordinates = Vec::new();
@@ -94,7 +95,7 @@ impl<'a, T: Real> Block<'a, T> {
             coordinates,
             norms: collected(rows().map(|row| search.frame.norm(row)))?,
             bounds: filled(homes.len(), T::INFINITY)?,
-            found,
+            nearest: Nearest::new(search, homes.len())?,
             visitors: tree.levels.iter().map(|_| Default::default()).collect(),
         })
     }
@@ -192,15 +193,10 @@ impl<'a, T: Real> Block<'a, T> {
         let halves = squares.as_chunks::<32>().0;
         let lanes = u64::from(at_most(&halves[0], bound));
         let lanes = lanes | u64::from(at_most(&halves[1], bound)) << 32;
-        let count = self.search.count;
-        let nearest = &mut self.found[query * count..][..count];
-        for lane in set_bits(lanes & u64::MAX >> (LEAF - rows.len())) {
-            if squares[lane] <= self.bounds[query]
-                && let Some(last) = self.search.offer(self.homes[query].1 as _, rows[lane], nearest)
-            {
-                self.bounds[query] = filter_bound(last, self.norms[query], self.tree.width);
-            }
-        }
+        let passed = set_bits(lanes & u64::MAX >> (LEAF - rows.len())).map(|lane| rows[lane]);
+        let position = self.search.queries.row(self.homes[query].1 as usize);
+        let distance = self.nearest.offer(query, position, passed);
+        self.bounds[query] = filter_bound(distance, self.norms[query], self.tree.width);
     }
 
     #[inline(always)]

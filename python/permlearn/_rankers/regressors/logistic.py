@@ -46,7 +46,8 @@ class LogisticRegressor(Regressor, stored_as="logistic"):
             self.axes = randomized_svd(X - self.centre, n_kept, n_iter=2, random_state=0)[2].T
         values, weights = targets.embed()
         is_known = np.broadcast_to(weights > 0, values.shape)
-        self.low = values.min(axis=0, where=is_known, initial=values.max())
+        self.low = values.min(axis=0, where=is_known, initial=np.inf)
+        self.low[np.isinf(self.low)] = 0
         self.span = values.max(axis=0, where=is_known, initial=-np.inf).clip(self.low) - self.low
         shares = (values - self.low) / np.where(self.span > 0, self.span, 1) * is_known
         every = _Models(

@@ -15,6 +15,8 @@ from permlearn._utils.typing import Floats, Ints
 
 # A grid of up to this many cells is searched in full, since a walk would save little.
 _FEW_CELLS = 16
+# If the best cell leaves this share of the mean's error, every gamma gets a walk of its own.
+_LITTLE_LEARNED = 0.95
 _LEAST_GROUPS = 6
 
 
@@ -158,6 +160,14 @@ class _Search:
         """The solver, gamma and alpha with the least error."""
         self._descend(self._error_at, len(self._grid.gammas), None)
         assert self._best is not None
+        if (
+            self._grid.alphas.size > _FEW_CELLS
+            and self._least > _LITTLE_LEARNED * self._best[0].error_of_mean()
+        ):
+            # The walk may have ended on the plateau where nothing is learned, far from any valley.
+            for step in range(len(self._grid.gammas)):
+                self._alpha_steps.clear()
+                self._error_at(step)
         return self._best
 
     def _descend(self, error: Any, n_steps: int, start: int | None) -> int:

@@ -68,6 +68,13 @@ class RidgeSolver(ABC):
                 error += self._roots[rows, 0] ** 2 @ np.einsum("ij,ij->i", values, values)
         return error if np.isfinite(error) else np.inf
 
+    def error_of_mean(self) -> float:
+        """The same for predicting the mean."""
+        columns = np.concatenate(self._groups or [np.empty(0, int)])
+        chunks = row_chunks(len(self.targets), 3 * self.targets.width)
+        parts = (self.targets.centred(rows)[:, columns] * self._roots[rows] for rows in chunks)
+        return float(sum(np.square(part).sum() for part in parts))
+
     def _with_ones(self, centred: Floats, rows: Ints) -> Floats:
         """Scaled targets, with a column of ones after them for `_recentred`."""
         return np.asarray(np.column_stack([centred, np.ones(len(rows))]) * self._roots[rows])
