@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import distributed as distributed
 from . import embeddings as embeddings
+from . import exceptions as exceptions
 from . import io as io
 from . import kernels as kernels
 from . import metrics as metrics

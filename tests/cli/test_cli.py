@@ -235,7 +235,7 @@ def test_a_count_column_weighs_the_rows(run):
     Path("votes.csv").write_text("count,ranking\n100,a>b>c\n1,b>a>c\n1,b>c>a\n")
     out, err = run("consensus votes.csv --json")
     assert json.loads(out)["order"] == ["a", "b", "c"]
-    assert "in the layout order; items that a row leaves out are unknown" in err
+    assert "Each row counts as its count says, 102 in all." in err
 
 
 def test_the_meaning_of_a_gap_is_asked_for_if_it_decides_the_winner(run):

@@ -23,7 +23,9 @@ def test_a_mark_is_no_item(text, layout, mark):
     assert to_orderings(data.rankings) == [["a", "b"], ["b"], []]
 
 
-@pytest.mark.parametrize("text", ["rank1,rank2\nEU,NA\nNA,UK\nUK,EU\n", "ranking\nEU>NA\nUK>NA\n"])
+@pytest.mark.parametrize(
+    "text", ["rank1,rank2\nEU,NA\nUK,EU\n" + "NA,UK\n" * 3, "ranking\nEU>NA\nUK>NA\n"]
+)
 def test_na_is_an_item_where_it_is_used_as_one(text):
     assert list(read_rankings(StringIO(text)).rankings) == ["EU", "NA", "UK"]
 

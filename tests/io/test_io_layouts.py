@@ -79,7 +79,7 @@ def test_every_form_gives_the_same_ranks(text, options):
         ("r\nNY>LA\nLA>NY\n", "LA NY", [[2, 1], [1, 2]]),
         ("a,b,c\n1,NA,2\n?,N/A,1\n1,1,3\n", "a b c", [[1, nan, 2], [nan, nan, 1], [1, 1, 2]]),
         ("A1,A2,L2,L1\n1,2,1,2\n", "L1 L2", [[2, 1]]),
-        ("rank1,rank2,rank3\nNA,,b\nb,,\n", "b NA", [[2, 1], [1, nan]]),
+        ("rank1,rank2,rank3\nNA,,b\nb,a,\n", "a b", [[nan, 1], [2, 1]]),
         ("Made,today\nBy,me\n\nrank1,rank2\nb,a\n", "a b", [[2, 1]]),
         ("Made,today\nBy,me\n\na,b\n2,1\n", "a b", [[2, 1]]),
         ("0,1\n2,1\n1,2\n", "0 1", [[2, 1], [1, 2]]),

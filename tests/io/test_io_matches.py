@@ -77,8 +77,8 @@ def test_columns_beside_the_winner(header, cells, shares):
 @pytest.mark.parametrize(
     ("header", "cells", "message"),
     [
-        ("home,away,half,full", "H,H A,H D,A", "several rankings"),
-        ("model_0,model_1,winner", "0 1 1", "higher_is_better"),
+        ("home,away,result,winner", "H,H A,H D,A", "disagree on who won"),
+        ("model_0,model_1,winner", "0 1 1", 'outcome="index"'),
         ("winner,loser,result", "1 0 1", "Line 3: .* the other side won"),
         ("home,away,result", "H postponed A", "Line 3: 'postponed'.*missing="),
     ],

@@ -79,7 +79,7 @@ def test_weights():
     assert read(text).weights.tolist() == [7, 2]
     assert read("a,b,n\n1,2,7\n2,1,2\n").weights.tolist() == [7, 2]
     assert list(read("l,m,n\n1,2,3\n2,3,1\n").rankings) == ["l", "m", "n"]
-    assert list(read("weight,ranking\n71.5,a>b\n80,b>a\n").features) == ["weight"]
+    assert list(read("weight,ranking\n71.5,a>b\n80,b>a\n", weights=False).features) == ["weight"]
     assert list(read(text, weights=False).features) == ["votes"]
     assert read("7,a>b\n2,b>a\n", header=False, weights=0).weights.tolist() == [7, 2]
 

@@ -6,7 +6,7 @@ import inspect
 import pytest
 
 MODULES = ["datasets", "distributed", "embeddings", "io", "kernels", "metrics", "plot"]
-MODULES += ["models", "rankings", "solvers", "stats"]
+MODULES += ["exceptions", "models", "rankings", "solvers", "stats"]
 
 
 @pytest.mark.parametrize("module", ["", *(f".{name}" for name in MODULES)])

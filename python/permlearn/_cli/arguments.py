@@ -1,7 +1,7 @@
 """The commands' arguments and help."""
 
 import pkgutil
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -20,6 +20,7 @@ METHODS = (
     "copeland",
     "plackett_luce",
 )
+OUTCOMES = ("share", "index", "scores", "wins")
 
 _LAYOUT_FILES = pkgutil.iter_modules([str(Path(__file__).parents[1] / "io" / "_layouts")])
 LAYOUTS = (*(module.name for module in _LAYOUT_FILES), "preflib", "arff")
@@ -70,6 +71,18 @@ def _shared_options() -> ArgumentParser:
         action="store_const",
         const=False,
         help="no column is a count, whatever its name",
+    )
+    group.add_argument(
+        "--outcome",
+        choices=OUTCOMES,
+        help="what the numbers of a match's result are: the first side's share, the winner's "
+        "index, the two sides' scores, or how many matches each won (default: detected)",
+    )
+    group.add_argument(
+        "--mirrored",
+        action=BooleanOptionalAction,
+        help="whether two rows that mirror each other are one match (default: under headings "
+        "such as team,opponent, on one date or id)",
     )
     group.add_argument(
         "--missing",

@@ -1,13 +1,12 @@
 """`permlearn evaluate`."""
 
 from argparse import Namespace
-from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from permlearn._cli.files import read_training_data
-from permlearn._cli.labels import find_clusters
+from permlearn._cli.labels import with_clusters
 from permlearn._cli.terminal import print_json, progress_bar, text_width
 from permlearn._core.checks import check_lists
 from permlearn._report import text
@@ -32,7 +31,7 @@ def run(options: Namespace) -> None:
         data = RankingData(Y, X, np.ones(len(X)))
     X, sample, notes = data.features, Sample(check_lists(data.rankings), data.weights), []
     if X.shape[1] > 1 or options.cluster:
-        sample = replace(sample, clusterings=find_clusters(sample, X, options))
+        sample = with_clusters(sample, data.clusters, options)
     if (clusters := sample.usable_clusterings()[0]) is not None:
         X = X.drop(columns=clusters.name)
         if X.shape[1] == 0:

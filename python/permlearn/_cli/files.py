@@ -26,10 +26,13 @@ def naming(path: str) -> Iterator[None]:
 def reading_options(arguments: Namespace) -> Options:
     names = {field.name for field in fields(Options)}
     options = Options(**{name: value for name, value in vars(arguments).items() if name in names})
-    labels = [getattr(arguments, name, None) for name in ("by", "cluster")]
     features = [*getattr(arguments, "covariates", ()), getattr(arguments, "time", None)]
     options = replace(
-        options, labels=tuple(filter(None, labels)), features=tuple(filter(None, features))
+        options,
+        labels=tuple(filter(None, [getattr(arguments, "by", None)])),
+        features=tuple(filter(None, features)),
+        # A command without the flag has no use for clusters.
+        cluster=getattr(arguments, "cluster", False),
     )
     is_prefix = options.columns is not None and len(options.columns) == 1
     return replace(options, columns=options.columns[0]) if is_prefix else options
@@ -38,8 +41,7 @@ def reading_options(arguments: Namespace) -> Options:
 def read(path: str, arguments: Namespace) -> RankingData:
     with naming(path):
         data = _read.read(path, reading_options(arguments))
-    gaps = "tied last" if data.unranked == "last" else "unknown"
-    tell(f"Read {path} in the layout {data.layout}; items that a row leaves out are {gaps}.")
+    tell(f"Read {path}: {data.description}")
     return data
 
 

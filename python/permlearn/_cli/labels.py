@@ -1,31 +1,31 @@
-"""The columns of a file that say which group, and which cluster, each row is in."""
+"""The flags that name a column: each row's group, its cluster, a covariate or a time."""
 
-import re
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from permlearn._report.groups import MOST_GROUPS
-from permlearn._report.inputs import Clusters, Sample
-from permlearn._tables.cells import Cells
-from permlearn._tables.headings import heading_words
-from permlearn._tables.kinds import is_free_text
+from permlearn._report.inputs import Sample
 from permlearn._tables.names import in_commonest_spelling, name_key
 from permlearn.io._cells import show, show_all
 
-# Headings such as "rater" or "prompt_id": who gave a ranking, or what it is about.
-_CLUSTER_NAME = re.compile(
-    "(prompt|question|worker|respondent|rater|annotator|labell?er|judge|assessor|reviewer|"
-    "participant|panell?ist|user|voter)(id|uid|no|num|number|name)?"
-)
+
+def with_clusters(sample: Sample, clusters: pd.Series | None, options: Namespace) -> Sample:
+    sample = sample.with_clusters(clusters)
+    if options.cluster and sample.count(sample.clusterings[0]) < 2:
+        raise ValueError(f"--cluster needs two clusters, but {show(options.cluster)} has one.")
+    return sample
 
 
-def with_labels(sample: Sample, features: pd.DataFrame, options: Namespace) -> Sample:
-    sample = replace(sample, clusterings=find_clusters(sample, features, options))
+def with_labels(
+    sample: Sample, clusters: pd.Series | None, features: pd.DataFrame, options: Namespace
+) -> Sample:
+    if options.cluster and name_key(options.cluster) == name_key(options.by or ""):
+        raise ValueError("--by and --cluster must name different columns.")
+    sample = with_clusters(sample, clusters, options)
     if options.by is None:
         return sample
     groups = _groups(features[find_column(features, options.by, "--by")], options.missing)
@@ -46,35 +46,6 @@ def find_column(features: pd.DataFrame, name: str, flag: str) -> Any:
             f"{flag} needs a column with one value for each ranking, not {show(name)}.{others}"
         )
     return found[0]
-
-
-def find_clusters(sample: Sample, features: pd.DataFrame, options: Namespace) -> list[Clusters]:
-    """The column that the user names, or else those that are named like clusters and repeat."""
-    by = name_key(getattr(options, "by", None) or "")
-    if options.cluster is False:
-        return []
-    if options.cluster is not None:
-        if name_key(options.cluster) == by:
-            raise ValueError("--by and --cluster must name different columns.")
-        clusters = _clusters(features[find_column(features, options.cluster, "--cluster")])
-        if sample.count(clusters) < 2:
-            raise ValueError(f"--cluster needs two clusters, but {show(options.cluster)} has one.")
-        return [clusters]
-    found = [
-        _clusters(features[name])
-        for name in features
-        if _CLUSTER_NAME.fullmatch("".join(heading_words(str(name))))
-        and name_key(name) != by
-        and not (options.command == "evaluate" and is_free_text(Cells(features[name])))
-    ]
-    return [clusters for clusters in found if 1 < sample.count(clusters) < sample.is_answer.sum()]
-
-
-def _clusters(column: pd.Series) -> Clusters:
-    """A row with no label is a cluster of its own."""
-    codes = pd.factorize(column)[0]
-    codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
-    return Clusters(codes, str(column.name))
 
 
 def _groups(column: pd.Series, missing: Iterable[str]) -> pd.Series:

@@ -11,6 +11,7 @@ from permlearn._cli.labels import find_column, with_labels
 from permlearn._cli.messages import tell
 from permlearn._cli.reporting import publish, settings_for
 from permlearn._cli.terminal import showing_steps
+from permlearn._consensus.whole_files import require_same_winner
 from permlearn._report.inputs import Sample
 from permlearn._report.ratings import Rating, report_ratings
 from permlearn._tables.names import name_key
@@ -32,22 +33,23 @@ def run(options: Namespace) -> None:
     min_games = check_integer(options.min_games, "--min-games", 0)
     with showing_steps() as announce:
         with naming(options.file):
-            X, y, weights, sides, lines = read_match_table(
-                options.file, replace(reading_options(options), sparse=True)
-            )
-        tell(f"Read {options.file} as matches of {show(sides[0])} against {show(sides[1])}.")
-        index, features = pd.Index(lines, name="line"), X.iloc[:, 2:]
+            matches = read_match_table(options.file, replace(reading_options(options), sparse=True))
+        tell(f"Read {options.file}: {matches.description}")
+        X, y = matches.X, matches.y
+        index = pd.Index(matches.lines, name="line")
+        features = X.iloc[:, 2:]
         covariates = [find_column(features, name, "--covariates") for name in options.covariates]
         time = options.time and find_column(features, options.time, "--time")
         # Keep the file's own headings and line numbers, so that errors can name them.
         used = pd.concat(
             [
-                X.iloc[:, :2].set_axis(sides, axis=1),
+                X.iloc[:, :2].set_axis(matches.headings, axis=1),
                 features[list(dict.fromkeys(filter(None, [*covariates, time])))],
             ],
             axis=1,
         )
-        scale, anchor = "elo" if options.elo else "logit", _find_anchor(X, y, options.anchor)
+        scale = "elo" if options.elo else "logit"
+        anchor = _find_anchor(X, y, options.anchor)
         rating = Rating(
             used.set_axis(index), y.set_axis(index), covariates, time, scale, anchor, min_games
         )
@@ -59,8 +61,9 @@ def run(options: Namespace) -> None:
                 )
         if y.isna().all():
             raise ValueError(f"{options.file}: No match has a result, so there is nothing to rate.")
-        sample = Sample(rating.lists(), check_sample_weight(weights, len(y)))
-        sample = with_labels(sample, features, options)
+        sample = Sample(rating.lists(), check_sample_weight(matches.weights, len(y)))
+        require_same_winner(sample.lists, sample.weights, "plackett_luce", matches.possible_counts)
+        sample = with_labels(sample, matches.clusters, features, options)
         report = report_ratings(rating, sample, settings_for(announce))
     hints = []
     if time is None and (

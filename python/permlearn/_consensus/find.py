@@ -4,6 +4,7 @@ from typing import Any
 
 from permlearn._consensus.core import METHODS, Limits, find_consensus
 from permlearn._consensus.result import ConsensusResult
+from permlearn._consensus.whole_files import unpack
 from permlearn._core.checks import check_batch
 from permlearn._stored.format import public
 from permlearn._utils.params import check_option, n_threads
@@ -23,8 +24,9 @@ def consensus(
 
     Parameters
     ----------
-    Y : array-like or SparseRankings of shape (n_rankings, n_items)
+    Y : array-like, SparseRankings or RankingData of shape (n_rankings, n_items)
         May have ties and unranked items. An item that no row ranks goes last, with a warning.
+        What `permlearn.io.read_rankings` returns brings its weights.
     method : str, default="auto"
         "auto" takes "plackett_luce" where rows rank under half of the pairs on average and some two
         items have met under 30 times, as in matches. Otherwise it takes "kemeny".
@@ -69,5 +71,6 @@ def consensus(
     limits = Limits.checked(max_work, time_limit)
     check_option(method, "method", METHODS)
     n_threads(n_jobs)
+    Y, sample_weight, _ = unpack(Y, sample_weight, None, method)
     batch = check_batch(Y)
     return find_consensus(batch, batch.check_weights(sample_weight), method, limits, n_jobs).result

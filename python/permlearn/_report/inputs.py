@@ -39,6 +39,12 @@ class Sample:
         usable = [one for one in self.clusterings if self.count(one) > 1]
         return [*sorted(usable, key=self.count)] or [None]
 
+    def with_clusters(self, labels: pd.Series | None) -> "Sample":
+        """With a file's clusters, which are named after their column."""
+        if labels is None:
+            return self
+        return self.clustered_by(Clusters(pd.factorize(labels)[0], str(labels.name)))
+
     def clustered_by(self, clusters: Clusters | None) -> "Sample":
         return replace(self, clusterings=[] if clusters is None else [clusters])
 

@@ -7,6 +7,8 @@ import numpy as np
 from permlearn._consensus.result import ConsensusResult
 from permlearn._core.batch import as_names
 from permlearn._core.connections import item_groups
+from permlearn._core.data import RankingData
+from permlearn._core.lists import Lists
 from permlearn._report.inputs import Clusters, Sample
 from permlearn._utils.params import are_counts
 from permlearn._utils.text import counted, listed
@@ -23,6 +25,15 @@ _METHODS = {
 }
 # With fewer clusters than this, the intervals' widths are themselves unreliable.
 _FEW_CLUSTERS = 10
+
+
+def on_reading(data: RankingData, lists: Lists) -> Iterator[str]:
+    if (higher_is_better := data.options.get("higher_is_better")) is not None:
+        yield f"{'Higher' if higher_is_better else 'Lower'} values are better."
+    if data.unranked == "last":
+        yield "Items that a ranking leaves out count as tied for its last place."
+    elif data.layout != "pairs" and (lists.n_ranked() < lists.n_items).any():
+        yield "A ranking says nothing about any item that it leaves out."
 
 
 def on_sample(
@@ -48,10 +59,10 @@ def on_sample(
 def _on_clusters(sample: Sample, clusters: Clusters | None) -> Iterator[str]:
     if clusters is not None:
         n_clusters = sample.count(clusters)
+        only = "only " if n_clusters < _FEW_CLUSTERS else ""
         yield (
             f"Rows with the same {clusters.name or 'label'} may resemble each other, and the "
-            f"intervals allow for that. There are {'only ' * (n_clusters < _FEW_CLUSTERS)}"
-            f"{n_clusters:,} such clusters."
+            f"intervals allow for that. There are {only}{n_clusters:,} such clusters."
         )
     elif sample.clusterings and sample.count(sample.clusterings[0]) == 1:
         name = sample.clusterings[0].name or "cluster"

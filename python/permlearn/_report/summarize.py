@@ -1,23 +1,31 @@
 """The report of a set of rankings."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from permlearn._consensus.core import METHODS, Limits, find_consensus
+from permlearn._consensus.core import METHODS, Consensus, Limits, find_consensus
+from permlearn._consensus.whole_files import method_for_last, unpack
 from permlearn._core.checks import check_lists
 from permlearn._core.clusters import check_clusters, check_labels
+from permlearn._core.data import RankingData
 from permlearn._report import notes
 from permlearn._report.evidence import gather, head_to_head
 from permlearn._report.groups import with_groups
-from permlearn._report.headline import write_headline
+from permlearn._report.headline import Caution, by_other_table, write_headline
 from permlearn._report.inputs import Clusters, Sample, Settings
 from permlearn._report.report import Report
 from permlearn._stored.format import public
 from permlearn._utils.params import are_counts, as_generator, check_option, check_share, n_threads
 from permlearn._utils.typing import Seed
+from permlearn.stats import ItemComparison
 from permlearn.stats._items import compare_checked
+
+# The other meaning of a gap only checks the headline, so it gets this share of the work budget.
+_OTHER_SHARE = 0.25
 
 
 @public("permlearn")
@@ -36,8 +44,10 @@ def summarize(
 
     Parameters
     ----------
-    Y : array-like or SparseRankings of shape (n_rankings, n_items)
-        May have ties and unranked items.
+    Y : array-like, SparseRankings or RankingData of shape (n_rankings, n_items)
+        May have ties and unranked items. What `permlearn.io.read_rankings` returns brings its
+        weights and its clusters, and gives the report of ``permlearn consensus``. If the file
+        leaves open something that decides the winner, that is an error.
     method : str, default="auto"
         Any method of `consensus`.
     sample_weight : array-like of shape (n_rankings,), optional
@@ -72,64 +82,115 @@ def summarize(
     >>> summarize(ballots, sample_weight=[26, 24]).headline
     'tea and coffee lead, too close to call; juice is last.'
     """
-    level, lists = check_share(confidence, "confidence", strictly=True), check_lists(Y)
+    level = check_share(confidence, "confidence", strictly=True)
+    check_option(method, "method", METHODS)
     n_threads(n_jobs)
     settings = Settings(level, as_generator(random_state), n_jobs)
-    sample = Sample(lists, lists.check_weights(sample_weight))
-    if (codes := check_clusters(clusters, lists, sample.is_answer)) is not None:
-        sample = replace(sample, clusterings=[Clusters(codes)])
+    rankings, weights, labels = unpack(Y, sample_weight, clusters, method)
+    lists = check_lists(rankings)
+    sample = Sample(lists, lists.check_weights(weights))
+    if clusters is None:
+        sample = sample.with_clusters(labels)
+    elif (codes := check_clusters(clusters, lists, sample.is_answer)) is not None:
+        sample = sample.clustered_by(Clusters(codes))
     if groups is not None:
         labels = check_labels(groups, "groups", lists, np.zeros(len(lists), bool))
         sample = replace(sample, groups=labels)
-    return report_consensus(sample, check_option(method, "method", METHODS), settings)
+    if isinstance(Y, RankingData):
+        return report_file(Y, sample, method, settings)
+    return report_consensus(sample, method, settings)
 
 
-def report_consensus(sample: Sample, method: str, settings: Settings) -> Report:
-    lists, weights = sample.lists, sample.weights
+def report_file(data: RankingData, sample: Sample, method: str, settings: Settings) -> Report:
+    """The report of a sample, with what its file adds."""
+    # The tests of pairs take the rows to be independent and counted.
+    compares_items = _is_leaderboard(data) and not sample.clusterings and are_counts(sample.weights)
+    report = report_consensus(sample, method, settings, data._gaps_are_open, compares_items)
+    return replace(report, notes=[*notes.on_reading(data, sample.lists), *report.notes])
+
+
+def _is_leaderboard(data: RankingData) -> bool:
+    """Whether the file has a row for each item, or holds measured values and not ranks."""
+    is_measured = data.layout != "pairs" and "higher_is_better" in data.options
+    return data.layout == "items" or is_measured
+
+
+def report_consensus(
+    sample: Sample,
+    method: str,
+    settings: Settings,
+    gaps_are_open: bool = False,
+    compares_items: bool = False,
+) -> Report:
+    lists = sample.lists
     if not sample.is_answer.any():
         raise ValueError("No row ranks two items, so there is nothing to sum up.")
     settings.announce("Ordering")
-    limits = Limits.checked(*settings.search_limits())
-    found = find_consensus(lists, weights, method, limits, settings.n_jobs)
+    found = _consensus(sample, method, settings)
     settings.announce("Finding intervals")
     evidence = gather(found, sample, settings)
+    table = evidence.table
+    remarks = [
+        evidence.source,
+        *notes.on_sample(sample, evidence.clusters),
+        *notes.on_order(found.result),
+    ]
+    caution = Caution()
+    comparison = None
+    if compares_items:
+        settings.announce("Comparing the items")
+        comparison = compare_checked(lists, sample.weights, "sign", settings.confidence)
+        if "mean_rank" in table:
+            table = table.assign(mean_rank=comparison.mean_ranks)
+        caution = _by_tests(table, comparison, settings.confidence)
+        remarks.append(
+            "The headline also heeds the tests of pairs, which are stricter than the intervals."
+        )
+    if gaps_are_open and "best" in table:
+        settings.announce("Trying the other meaning of a gap")
+        both = caution.and_also(by_other_table(table, _table_if_last(sample, method, settings)))
+        if write_headline(table, *both) != write_headline(table, *caution):
+            remarks.append("The headline says only what holds whatever a gap means.")
+        caution = both
     report = Report(
-        evidence.table,
-        write_headline(evidence.table, is_unique=found.result.unique),
-        [
-            evidence.source,
-            *notes.on_sample(sample, evidence.clusters),
-            *notes.on_order(found.result),
-        ],
+        table,
+        write_headline(table, *caution, is_unique=found.result.unique),
+        remarks,
         str(found.result.method),
-        float(weights @ sample.is_answer),
+        float(sample.weights @ sample.is_answer),
         settings.confidence,
-        head_to_head(lists, weights, np.argsort(found.result.ranks, kind="stable")),
+        head_to_head(lists, sample.weights, np.argsort(found.result.ranks, kind="stable")),
         unit="match" if lists.n_ranked().max() == 2 < lists.n_items else "ranking",
         consensus=found.result,
         n_resamples=evidence.n_resamples,
+        item_comparison=comparison,
     )
     return with_groups(
         report,
         sample.clustered_by(evidence.clusters),
         settings,
-        lambda part, _, shared: report_consensus(part, method, shared),
+        lambda part, _, shared: report_consensus(part, method, shared, gaps_are_open),
     )
 
 
-def with_item_comparison(report: Report, sample: Sample) -> Report:
-    """For a leaderboard. The headline then claims no more than the tests of pairs support."""
-    if not are_counts(sample.weights):
-        return report
-    found = compare_checked(sample.lists, sample.weights, "sign", report.confidence)
-    table, first = report.table, report.table.index[0]
-    if "mean_rank" in table:
-        table = table.assign(mean_rank=found.mean_ranks)
-    is_alike = found.pvalues > 1 - report.confidence
-    rivals = [item for clique in found.cliques if first in clique for item in clique]
-    last_is_clear = is_alike.loc[table.index[-1]].sum() == 1
-    headline = write_headline(table, rivals, names_last=last_is_clear)
-    note = "The headline also heeds the tests of pairs, which are stricter than the intervals."
-    return replace(
-        report, table=table, headline=headline, notes=[*report.notes, note], item_comparison=found
-    )
+def _consensus(sample: Sample, method: str, settings: Settings) -> Consensus:
+    limits = Limits.checked(*settings.search_limits())
+    return find_consensus(sample.lists, sample.weights, method, limits, settings.n_jobs)
+
+
+def _by_tests(table: pd.DataFrame, comparison: ItemComparison, confidence: float) -> Caution:
+    """A leaderboard's headline says no more than the tests of pairs support."""
+    first, last = table.index[[0, -1]]
+    rivals = [item for clique in comparison.cliques if first in clique for item in clique]
+    is_like_last = comparison.pvalues.loc[last] > 1 - confidence
+    return Caution(rivals, names_last=is_like_last.sum() == 1)
+
+
+def _table_if_last(sample: Sample, method: str, settings: Settings) -> pd.DataFrame:
+    """The table that the rows would give if the items that they leave out were tied last."""
+    sample = replace(sample, lists=replace(sample.lists, rest_last=True))
+    # Its own generator leaves the report's other resamples as they would be without it.
+    settings = replace(settings, rng=np.random.default_rng(0), share=_OTHER_SHARE * settings.share)
+    with warnings.catch_warnings(action="ignore"):
+        found = _consensus(sample, method_for_last(sample.lists, method), settings)
+        return gather(found, sample, settings).table

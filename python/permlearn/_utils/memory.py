@@ -7,6 +7,9 @@ from pathlib import Path
 
 import psutil
 
+# Pickles of 0.3.0 name the class by this module.
+from permlearn.exceptions import TooLargeError as TooLargeError
+
 CHUNK_BYTES = 32 * 2**20
 # Room kept for work in chunks, and for the buffers of NumPy and the native code.
 _SCRATCH_CHUNKS = 6
@@ -15,10 +18,6 @@ _CGROUP_FILES = {
     "": ("/sys/fs/cgroup", "memory.max"),
     "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
 }
-
-
-class TooLargeError(ValueError, MemoryError):
-    """Both a `ValueError` and a `MemoryError`, since callers reasonably catch either."""
 
 
 def _cgroup_limit_files() -> Iterator[Path]:

@@ -4,11 +4,10 @@ import inspect
 import warnings
 from pathlib import Path
 
+# Pickles of 0.3.0 name the class by this module.
+from permlearn.exceptions import UnconnectedWarning as UnconnectedWarning
+
 _PACKAGE = str(Path(__file__).parents[1])
-
-
-class UnconnectedWarning(UserWarning):
-    """Some items are never compared with the rest, so the data cannot place them."""
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

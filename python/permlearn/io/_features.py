@@ -8,10 +8,10 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from permlearn._tables.names import name_key
+from permlearn.io._detect.outcomes import as_flags
+from permlearn.io._detect.sides import sides_of_fixtures
 from permlearn.io._formats import Source, load
 from permlearn.io._options import Options
-from permlearn.io._outcomes import as_flags
-from permlearn.io._sides import find_sides
 from permlearn.io._table import Column, Table, find_columns, with_unique_names
 
 
@@ -28,7 +28,7 @@ def read_features(
         names = [*like.columns, *(name for name in copied if name_key(name) in keys)]
         return find_columns(with_unique_names(table), map(str, names))
 
-    columns = loaded.select(select)
+    _, columns = loaded.select(select)
     cells = {
         name: _like(column, seen)
         for (name, seen), column in zip(like.items(), columns, strict=False)
@@ -43,20 +43,15 @@ def read_fixtures(
     """Matches to come, by line. `like` starts with the two sides, and its `time` is optional."""
 
     def select(table: Table) -> dict[str, Column]:
-        table, keys = with_unique_names(table), {name_key(column.name) for column in table}
+        keys = {name_key(column.name) for column in table}
+        table = with_unique_names(table)
         names = [name for name in like.columns[2:] if name != time or name_key(name) in keys]
         others = find_columns(table, names)
         rest = [column for column in table if column not in others]
-        if {name_key(name) for name in like.columns[:2]} <= keys:
-            sides = find_columns(table, like.columns[:2])
-        elif found := find_sides(rest):
-            sides = list(max(found, key=lambda one: one[0])[1])
-        else:
-            # This raises an error that lists the columns.
-            sides = find_columns(table, like.columns[:2])
+        sides = sides_of_fixtures(rest, list(map(str, like.columns[:2])))
         return dict(zip([*like.columns[:2], *names], sides + others, strict=True))
 
-    columns = load(path, options).select(select)
+    _, columns = load(path, options).select(select)
     cells = {
         name: column.as_labels() if at < 2 else _like(column, like[name])
         for at, (name, column) in enumerate(columns.items())

@@ -1,15 +1,16 @@
 """The public readers."""
 
 from collections.abc import Iterable, Sequence
+from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from permlearn._core.data import RankingData
 from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import are_counts, check_flag
-from permlearn.io._data import RankingData
 from permlearn.io._formats import Source
 from permlearn.io._options import Options
 from permlearn.io._read import read, read_match_table
@@ -25,6 +26,9 @@ def read_rankings(
     duplicates: str = "raise",
     sheet: str | None = None,
     weights: str | int | None = None,
+    cluster: str | int | None = None,
+    outcome: str | None = None,
+    mirrored: bool | None = None,
     missing: Any = (),
     higher_is_better: bool | None = None,
     header: bool = True,
@@ -33,8 +37,8 @@ def read_rankings(
 ) -> RankingData:
     """Read rankings from a CSV, xlsx, JSON, Parquet, ARFF or PrefLib file, or from a table.
 
-    The format, encoding and separator are told from the content. So is the layout, when only one
-    reading is possible and the content fits it.
+    The format, encoding and separator are told from the content. So is the layout, when the
+    evidence allows only one reading. The result says what was decided.
 
     Parameters
     ----------
@@ -51,8 +55,9 @@ def read_rankings(
         format.
     columns : str or list, optional
         The columns that hold the ranking, or their common prefix. For ``"long"``: the ranker (or a
-        list that names it), the item and the rank. For ``"pairs"``: the winner and the loser; or
-        the two items, and then the outcome or their two scores. The other columns become features.
+        list that names it), the item and the rank. For ``"pairs"``: the two sides, and then the
+        result or their two scores; with no result anywhere, the first side won.
+        The other columns become features.
     unranked : {"unknown", "last"}, optional
         Whether the items that a ranking leaves out are NaN, or tied last. By default they are last
         where the file says that a row picks from everyone, as a ballot does.
@@ -63,6 +68,15 @@ def read_rankings(
     weights : str, int or False, optional
         The column that holds each row's count. By default, one that is named like a count is used
         if the table lists each ranking once. False says that there is none.
+    cluster : str, int or False, optional
+        The column whose value dependent rows share. By default, one that names who answered or
+        what about is used if its values repeat. False says that all rows are independent.
+    outcome : {"share", "index", "scores", "wins"}, optional
+        What the numbers of a match's result are: the first side's share, the winner's number, the
+        two sides' scores, or how many matches each won.
+    mirrored : bool, optional
+        Whether two rows that mirror each other are one match. By default they are under headings
+        such as ``team,opponent``, if they have one date or id.
     missing : list, default=()
         Further cell values that mean unranked, such as -99 or "DNF".
     higher_is_better : bool, optional
@@ -70,7 +84,7 @@ def read_rankings(
     header : bool, default=True
         If False, the table has no header, and its columns are numbered from 0.
     encoding : str, optional
-        The text's encoding, where it is not UTF-8, UTF-16, UTF-32 or Windows-1252, or is misjudged.
+        The text's encoding, where it is not Unicode or a usual Windows code page, or is misjudged.
     sparse : bool, default=False
         Give `SparseRankings`, and never make a table of rows × items.
 
@@ -83,7 +97,7 @@ def read_rankings(
     ------
     ValueError
         If the file is malformed, ambiguous or too large for memory. The message gives the line
-        and the value, or the option that settles it.
+        and the value, or the option that settles it. `permlearn.exceptions` has the subclasses.
 
     See Also
     --------
@@ -110,6 +124,9 @@ def read_rankings(
         duplicates=duplicates,
         sheet=sheet,
         weights=weights,
+        cluster=cluster,
+        outcome=outcome,
+        mirrored=mirrored,
         missing=missing,
         higher_is_better=higher_is_better,
         header=header,
@@ -135,8 +152,8 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
     Returns
     -------
     X : DataFrame
-        The columns ``first`` and ``second``, in the file's own order, and then its other columns.
-        A column of true and false becomes booleans.
+        The columns ``first`` and ``second``, in the file's own order, and then its other columns,
+        among them the two sides' scores. A column of true and false becomes booleans.
     y : Series
         The first side's share: 1, 0.5 or 0, or NaN for a match that was not played.
 
@@ -153,6 +170,8 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
     0  Ajax    PSV  0.0
     1   PSV     AZ  0.5
     """
+    if unknown := options.keys() - signature(read_rankings).parameters.keys():
+        raise TypeError(f"read_matches() got an unexpected keyword argument {min(unknown)!r}")
     X, y, weights, *_ = read_match_table(path, _checked(**options))
     if (weights == 1).all():
         return X, y
@@ -170,7 +189,7 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
 
 def _checked(*, missing: Any = (), **options: Any) -> Options:
     marks = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
-    for name in ("higher_is_better", "header", "sparse"):
-        if name in options and (options[name] is not None or name != "higher_is_better"):
+    for name in options.keys() & {"header", "sparse", "higher_is_better", "mirrored"}:
+        if options[name] is not None or name in ("header", "sparse"):
             options[name] = check_flag(options[name], name)
     return Options(missing=tuple(str(mark) for mark in marks if mark is not None), **options)

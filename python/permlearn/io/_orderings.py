@@ -1,20 +1,18 @@
-"""Split orderings such as `b>{a,c}`, `B;A;C;` and `2,{1,3}` into mentions, many at a time."""
+"""Split orderings such as `b>{a,c}`, `B;A;C;` and `2,{1,3}` into entries, many at a time."""
 
 import ast
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from permlearn._tables.names import name_key
 from permlearn._utils.typing import Array, Mask
-from permlearn.io._mentions import Mentions
+from permlearn.io._entries import Entries
 from permlearn.io._table import Column
 
 _CHUNK_CHARACTERS = 2**18  # Small enough for the processor's cache, which keeps the time linear.
@@ -24,8 +22,13 @@ _TIE_MARKS = {">": "={},", ",": "{}", ";": ""}
 _EXAMPLES = {">": "b>a=c or b>{a,c}", ",": "2,{1,3}", ";": "B;A;C;"}
 
 
-def split_orderings(column: Column, step: str) -> Mentions:
-    """The mentions in each of the column's texts, where `step` stands between places."""
+def split_cells(column: Column, separator: str | None) -> Entries:
+    """The entries of orderings with this separator, or of lists if there is none."""
+    return _split_lists(column) if separator is None else _split_orderings(column, separator)
+
+
+def _split_orderings(column: Column, step: str) -> Entries:
+    """The entries in each of the column's texts, where `step` stands between places."""
 
     texts = [">".join(text.split()) for text in column.texts] if step == " " else column.texts
     step = step.replace(" ", ">")
@@ -52,20 +55,18 @@ def split_orderings(column: Column, step: str) -> Mentions:
         places = _count_before((marks == ord(step)) & (in_braces == 0))
         chunks.append((rows[named], items[named], places[named]))
     rows, items, places = map(np.concatenate, zip(*chunks, strict=True))
-    return _mentions(column, rows, items, places, list(numbers))
+    return _entries(column, rows, items, places, list(numbers))
 
 
 def _blame(column: Column, code: int, problem: str) -> ValueError:
     return column.error(int((column.codes == code).argmax()), problem)
 
 
-def _mentions(
-    column: Column, rows: Array, items: Array, places: Array, names: list[str]
-) -> Mentions:
-    """Build the mentions. `rows` index the column's distinct texts, and not the table's rows."""
+def _entries(column: Column, rows: Array, items: Array, places: Array, names: list[str]) -> Entries:
+    """Build the entries. `rows` index the column's distinct texts, and not the table's rows."""
     n_texts = len(column.values)
     repeats = None if np.array_equal(column.codes, np.arange(n_texts)) else column.codes
-    return Mentions(
+    return Entries(
         rows,
         items,
         places,
@@ -90,24 +91,24 @@ def as_list(text: str) -> list[Any] | None:
     return None
 
 
-def split_lists(column: Column) -> Mentions:
-    """The mentions in cells such as `["b", ["a", "c"]]`, where an inner list is a tie."""
+def _split_lists(column: Column) -> Entries:
+    """The entries in cells such as `["b", ["a", "c"]]`, where an inner list is a tie."""
 
     numbers: dict[str, int] = {}
-    mentions = []
+    entries = []
     for code, text in enumerate(column.texts):
-        if (entries := as_list(text or "[]")) is None:
+        if (listed := as_list(text or "[]")) is None:
             raise _blame(
                 column, code, 'is not a list. Write the items best first, like ["b", "a"].'
             )
-        for place, entry in enumerate(entries):
+        for place, entry in enumerate(listed):
             for name in entry if isinstance(entry, list | tuple) else [entry]:
                 if name is not None and not isinstance(name, str | int | float):
                     raise _blame(column, code, "holds something that is no item's name.")
                 if name is not None and str(name).strip():
-                    mentions.append((code, numbers.setdefault(str(name), len(numbers)), place))
-    rows, items, places = np.array(mentions, np.int32).reshape(-1, 3).T
-    return _mentions(column, rows, items, places, list(numbers))
+                    entries.append((code, numbers.setdefault(str(name), len(numbers)), place))
+    rows, items, places = np.array(entries, np.int32).reshape(-1, 3).T
+    return _entries(column, rows, items, places, list(numbers))
 
 
 def _tokenize(texts: Sequence[str], step: str) -> tuple[Any, Array, Array]:
@@ -141,28 +142,3 @@ def _misplaced(marks: Array, named: Mask, depth: Array, step: str) -> Mask:
     bad |= (marks == _OPEN) & (previous == _CLOSE)
     bad |= (depth < 0) | (depth > 1) | ((depth == 1) & ((marks == _END) | (marks == ord(">"))))
     return bad
-
-
-def split_letters(mentions: Mentions) -> Mentions:
-    """Read `e>f>abcdg` as a tie of one-letter items, if every ordering then has each letter once.
-
-    Orderings that all hold the same words, such as `NY>LA` and `LA>NY`, are left alone.
-    """
-    words = [name_key(name) for name in mentions.names]
-    if not all(word.isalpha() for word in words) or all(len(word) == 1 for word in words):
-        return mentions
-    spelt = "".join(mentions.names)
-    letters, alphabet = pd.factorize(np.array([letter.casefold() for letter in spelt], object))
-    lengths = np.array([len(name) for name in mentions.names])
-    repeats = lengths[mentions.items]
-    n_words = np.bincount(mentions.rows)
-    n_letters = np.bincount(mentions.rows, repeats)[n_words > 0]
-    if (n_letters != len(alphabet)).any() or n_words.max() == len(set(words)):
-        return mentions
-    # For each letter of each mention, where it stands in `spelt`.
-    shift = np.cumsum(lengths)[mentions.items] - np.cumsum(repeats)
-    items = np.repeat(shift, repeats) + np.arange(repeats.sum())
-    if (np.sort(letters[items].reshape(-1, len(alphabet))) != np.arange(len(alphabet))).any():
-        return mentions
-    rows, places = np.repeat(mentions.rows, repeats), np.repeat(mentions.places, repeats)
-    return replace(mentions, rows=rows, items=items, places=places, names=list(spelt))

@@ -1,4 +1,4 @@
-"""From a file to ranks, features and weights."""
+"""Reading a file: a format gives a table, detection a plan, and a layout carries it out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from permlearn._core.batch import count_ranked
+from permlearn._core.data import RankingData
 from permlearn._core.sparse import as_sparse, check_item_count
 from permlearn._stored.paths import renamed_in
 from permlearn._tables.names import name_key
@@ -16,16 +17,19 @@ from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_option
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
+from permlearn.exceptions import NoRankingsError
 from permlearn.io._cells import show, show_all
-from permlearn.io._choose import Reading, choose_reading
-from permlearn.io._data import RankingData
+from permlearn.io._description import Reading
+from permlearn.io._detect import clusters, counts
+from permlearn.io._detect.choice import find_plan
+from permlearn.io._detect.gaps import meaning_of_gaps
+from permlearn.io._detect.layouts import DETECTORS
+from permlearn.io._detect.outcomes import as_flags, scores_in
 from permlearn.io._formats import Source, load
-from permlearn.io._layout import Found
 from permlearn.io._layouts import LAYOUTS
-from permlearn.io._options import Options
-from permlearn.io._outcomes import as_flags
+from permlearn.io._options import OUTCOMES, Options, names_a_column
+from permlearn.io._plan import Found, Plan
 from permlearn.io._table import Column, Table, find_columns, with_unique_names
-from permlearn.io._weights import as_weight, read_weights, with_counts_marked
 from permlearn.rankings import fill_unranked
 
 _FIRST_LINES = {
@@ -34,15 +38,8 @@ _FIRST_LINES = {
 }
 _BYTES_PER_RANK = 24  # The places, the ranks made of them, and one working copy.
 # With `sparse=None`, the result is sparse if it has more cells and more items than this.
-_LARGE_CELLS, _MANY_ITEMS = 5_000_000, 50
-
-
-class _Read(NamedTuple):
-    found: Found
-    features: pd.DataFrame
-    weights: Floats
-    layout: str
-    picks_from_all: bool
+_LARGE_CELLS = 5_000_000
+_MANY_ITEMS = 50
 
 
 class MatchTable(NamedTuple):
@@ -53,116 +50,142 @@ class MatchTable(NamedTuple):
     """What the file calls the two sides."""
     lines: Array
     """Where each row is in the file."""
+    scores: Floats | None
+    """A column for each side, if the file has them."""
+    clusters: pd.Series | None
+    possible_counts: dict[str, Floats]
+    description: str
+    options: dict[str, Any]
 
 
 def read(source: Source, options: Options) -> RankingData:
-    if options.unranked is not None:
-        check_option(options.unranked, "unranked", ("unknown", "last"))
     if options.costs:
-        if options.unranked == "last" or options.sparse:
-            raise ValueError(
-                "A gap among costs is an unknown cost, and they are stored in full. Leave "
-                f"{option('unranked')} and {option('sparse')} out."
-            )
-        is_gain = bool(options.higher_is_better)
-        options = replace(options, higher_is_better=is_gain, unranked="unknown", sparse=False)
-    found, features, weights, layout, picks_from_all = _read(source, options)
-    rankings = _rankings(found, features.index, options)
+        options = _for_costs(options)
+    reading = _read(source, options)
+    rankings = _rankings(reading.found, reading.index, options)
     is_dense = isinstance(rankings, pd.DataFrame)
     n_ranked = count_ranked(rankings.to_numpy()) if is_dense else rankings._lists.lengths
-    # Under "unknown", a row that names one item would say nothing, so these must be top-k lists.
-    if layout == "preflib":
-        picks_from_all = bool((n_ranked == 1).any())
-    unranked = options.unranked or ("last" if picks_from_all else "unknown")
-    if unranked == "last" and ((n_ranked > 0) & (n_ranked < rankings.shape[1])).any():
-        rankings = fill_unranked(rankings)
-    return RankingData(rankings, features, weights, layout, unranked)
+    has_gaps = bool(((n_ranked > 0) & (n_ranked < rankings.shape[1])).any())
+    unranked = options.unranked or meaning_of_gaps(reading.plan, reading.format, n_ranked)
+    description = reading.describe_rankings(rankings, n_ranked, unranked if has_gaps else "")
+    match = reading.plan.match
+    given_away = {c.name for c in (*match.scores, *match.restating)} if match else set()
+    given_away -= {column.name for column in reading.with_roles}
+    features = [column for column in reading.features if column.name not in given_away]
+    return RankingData(
+        fill_unranked(rankings) if unranked == "last" and has_gaps else rankings,
+        _frame(features, reading),
+        reading.weights,
+        reading.layout,
+        unranked or "unknown",
+        description,
+        reading.as_options(unranked),
+        _clusters(reading),
+        _gaps_are_open=has_gaps and unranked is None,
+        _possible_counts=_possible_counts(reading),
+    )
 
 
 def read_match_table(source: Source, options: Options) -> MatchTable:
-    found, features, weights, *_ = _read(
-        source, replace(options, layout="pairs"), ["first", "second"]
-    )
+    if options.layout not in (None, "pairs", "arff"):
+        raise ValueError(f"Matches are in the layout pairs. Leave {option('layout')} out.")
+    reading = _read(source, replace(options, wants_matches=True))
+    found, match = reading.found, reading.plan.match
     assert found.matches is not None
-    first, second = np.array([*found.places.names, np.nan], object)[found.matches.sides]
-    X = pd.concat(
-        [pd.DataFrame({"first": first, "second": second}, features.index), features], axis=1
+    assert match is not None
+    rows = slice(None) if found.rows is None else found.rows
+    names = np.array([*found.places.names, np.nan], object)[found.matches.sides]
+    sides = pd.DataFrame({"first": names[0], "second": names[1]}, reading.index)
+    first, second = reading.plan.columns[:2]
+    scores = None
+    if len(match.scores) == 2:
+        scores = np.column_stack([column.as_ranks() for column in match.scores])[rows]
+    elif match.scores:
+        scores = scores_in(match.scores[0])[rows]
+    deciding = [(c.written or c).take(rows) for c in match.scores if c in reading.plan.columns]
+    features = reading.features + (deciding if len(deciding) == 2 else [])
+    return MatchTable(
+        pd.concat([sides, _frame(features, reading, sides.columns)], axis=1),
+        pd.Series(found.matches.shares, reading.index),
+        reading.weights,
+        (first.name, second.name),
+        first.lines[rows],
+        scores,
+        _clusters(reading),
+        _possible_counts(reading),
+        reading.describe_matches(),
+        reading.as_options("unknown"),
     )
-    headings, _, shares, lines = found.matches
-    return MatchTable(X, pd.Series(shares, X.index), weights, headings, lines)
 
 
-def _read(source: Source, options: Options, reserved: Sequence[str] = ()) -> _Read:
-    """Read the table.
-
-    Features are renamed to avoid `reserved`, the columns of a table of matches.
-    """
-    if options.layout is not None:
-        check_option(options.layout, "layout", [*LAYOUTS, *_FIRST_LINES])
-    check_option(options.duplicates, "duplicates", ("raise", "first"))
+def _read(source: Source, options: Options) -> Reading:
+    _check(options)
     loaded = load(source, options)
-    options, index, file_format = _for_format(options, loaded.format), loaded.labels, loaded.format
-    table, counts, (layout, columns) = loaded.select(partial(_choose, options))
-    del loaded  # Free the file's text.
-    if options.higher_is_better and not layout.takes_scores:
-        raise ValueError(
-            f"The layout {layout.name} holds no scores. Leave {option('higher_is_better')} out."
-        )
-    if options.costs and (layout.name == "pairs" or not layout.takes_scores):
-        raise ValueError(f"The layout {layout.name} holds no costs. Leave {option('costs')} out.")
-    chosen, is_declared = set(columns), columns[0].heading.items is not None
-    others = [column.written or column for column in table if column not in chosen]
-    found = layout.read(columns, others + counts, options)
-    if len(found.places.names) < 2 and not is_declared:
-        raise ValueError(
+    options = _for_format(options, loaded.format)
+    sheet, (table, plan) = loaded.select(partial(_plan_for, options))
+    loaded = loaded._replace(tables={})  # Free the file's text.
+    taken = set(plan.columns)
+    others = [
+        column.written or column for column in table if {column, column.written}.isdisjoint(taken)
+    ]
+    found = LAYOUTS[plan.layout](plan, others, options)
+    found = DETECTORS[plan.layout].review(found, plan, options)
+    if len(found.places.names) < 2 and plan.columns[0].heading.items is None:
+        raise NoRankingsError(
             f"A ranking needs at least two items, but the file has {show_all(found.places.names)}. "
             f"Check {option('layout')} and {option('columns')}."
         )
-    if options.weights is None and not counts:
-        found = with_counts_marked(found, options)
-    weights = [read_weights(column) for column in found.others if column.heading.is_weight]
-    if counts and not weights:
+    with_roles = _with_roles(found, options)
+    free = [column for column in found.others if column not in with_roles]
+    count, possible_counts = _counts(table, plan, found, free, options)
+    weights = np.ones(found.places.shape[0]) if count is None else counts.read_weights(count)
+    cluster = with_roles[-1] if names_a_column(options.cluster) else None
+    if options.cluster is None:
+        cluster = clusters.find_cluster(found, free, options)
+    return Reading(
+        options=options,
+        format=loaded.format,
+        sheet=sheet,
+        encoding=loaded.encoding,
+        plan=plan,
+        found=found,
+        index=_index(found, loaded.labels),
+        features=[column for column in found.others if column is not count],
+        with_roles=with_roles,
+        weights=weights if found.counts is None else weights * found.counts,
+        count=count,
+        possible_counts=[column for column in possible_counts if column is not cluster],
+        cluster=cluster,
+    )
+
+
+def _check(options: Options) -> None:
+    check_option(options.duplicates, "duplicates", ("raise", "first"))
+    for name, allowed in [
+        ("layout", [*LAYOUTS, *_FIRST_LINES]),
+        ("unranked", ["unknown", "last"]),
+        ("outcome", list(OUTCOMES)),
+    ]:
+        if getattr(options, name) is not None:
+            check_option(getattr(options, name), name, allowed)
+    for name in ("weights", "cluster"):
+        if getattr(options, name) is True:
+            raise ValueError(f"{option(name)} takes a column's name, or False; got True.")
+
+
+def _for_costs(options: Options) -> Options:
+    if options.unranked == "last" or options.sparse:
         raise ValueError(
-            f"The column {show(counts[0].name)} does not give each ranking one weight, in the "
-            f"layout {layout.name}."
+            "A gap among costs is an unknown cost, and they are stored in full. Leave "
+            f"{option('unranked')} and {option('sparse')} out."
         )
-    features = [column for column in found.others if not column.heading.is_weight]
-    cells = {
-        _label(column): _feature(column, options, bool(reserved))
-        for column in with_unique_names(features, reserved)
-    }
-    n_rows = found.places.shape[0]
-    index = (
-        pd.Index(found.index)
-        if found.index is not None
-        else pd.RangeIndex(n_rows)
-        if index is None
-        else index
-    )
-    name, weight = (
-        file_format if is_declared else layout.name,
-        weights[0] if weights else np.ones(n_rows),
-    )
-    return _Read(found, pd.DataFrame(cells, index), weight, name, layout.picks_from_all(columns))
-
-
-def _feature(column: Column, options: Options, reads_flags: bool) -> Any:
-    if name_key(column.name) in map(name_key, options.labels):
-        return column.as_labels()
-    is_truth = reads_flags and {text.casefold() for text in column.sample} <= {"true", "false"}
-    if (
-        is_truth
-        and column.sample
-        and all(text.casefold() in ("true", "false", "") for text in column.texts)
-    ):
-        flags = as_flags(column)
-        return flags if np.isnan(flags).any() else flags == 1
-    return column.as_feature()
+    is_gain = bool(options.higher_is_better)
+    return replace(options, higher_is_better=is_gain, unranked="unknown", sparse=False)
 
 
 def _for_format(options: Options, file_format: str) -> Options:
     if options.layout in _FIRST_LINES and options.layout != file_format:
-        raise ValueError(
+        raise NoRankingsError(
             f"The file does not fit {option('layout', options.layout)}, which needs "
             f"{_FIRST_LINES[options.layout]}. Leave {option('layout')} out to have it detected."
         )
@@ -176,22 +199,86 @@ def _for_format(options: Options, file_format: str) -> Options:
     return options
 
 
-def _choose(options: Options, table: Table) -> tuple[Table, list[Column], Reading]:
-    """Returns the table without its counts and missing-value codes, the counts, and the reading."""
-    counts = [column for column in table if column.heading.is_weight]
-    if options.weights is not None and options.weights is not False:
+def _plan_for(options: Options, table: Table) -> tuple[Table, Plan]:
+    """The table, with its weights marked and its codes for "missing" emptied, and its plan."""
+    if names_a_column(options.weights):
         [named] = find_columns(table, [str(options.weights)])
-        if counts and named not in counts:
+        if any(column.heading.is_weight for column in table if column is not named):
             raise ValueError(f"The file has weights of its own. Leave {option('weights')} out.")
-        table = [column for column in table if column is not named]
-        counts = [as_weight(named)]
-    table = [column for column in table if not column.heading.is_weight]
-    if not table:
-        raise ValueError("The file has no column beside the weights.")
+        marked = replace(named, heading=replace(named.heading, is_weight=True))
+        table = [marked if column is named else column for column in table]
     if options.missing:
         table = [column.without(options.missing) for column in table]
-    aside = find_columns(table, options.features + options.labels)
-    return table, counts, choose_reading([c for c in table if c not in aside] or table, options)
+    if not (rest := [column for column in table if not column.heading.is_weight]):
+        raise NoRankingsError("The file has no column beside the weights.")
+    return table, find_plan(rest, options)
+
+
+def _with_roles(found: Found, options: Options) -> Table:
+    """The columns that the caller has given a role, with the cluster last."""
+    keys = {name_key(column.name) for column in found.others}
+    for name in options.with_roles:
+        if name_key(name) not in keys:
+            raise ValueError(f"The column {show(name)} does not give each ranking one value.")
+    return find_columns(found.others, options.with_roles)
+
+
+def _counts(
+    table: Table, plan: Plan, found: Found, free: Table, options: Options
+) -> tuple[Column | None, Table]:
+    """The column of counts, or else those that may be counts."""
+    if given := [column for column in table if column.heading.is_weight]:
+        if own := [column for column in found.others if column.heading.is_weight]:
+            return own[0], []
+        raise ValueError(
+            f"The column {show(given[0].name)} does not give each ranking one weight, in the "
+            f"layout {plan.layout}."
+        )
+    if options.weights is False or found.counts is not None:
+        return None, []
+    if (count := counts.find_counts(found, free, options)) is not None:
+        return count, []
+    # A row with a result is one match, whatever its attendance was.
+    has_result = plan.match is not None and bool(plan.match.result.columns or plan.match.scores)
+    return None, [] if has_result else counts.find_possible_counts(found, free, options)
+
+
+def _possible_counts(reading: Reading) -> dict[str, Floats]:
+    return {column.name: column.as_numbers().astype(float) for column in reading.possible_counts}
+
+
+def _clusters(reading: Reading) -> pd.Series | None:
+    if reading.cluster is None:
+        return None
+    return clusters.read_clusters(reading.cluster, reading.index)
+
+
+def _index(found: Found, labels: pd.Index | None) -> pd.Index:
+    if found.index is not None:
+        return pd.Index(found.index)
+    if labels is None:
+        return pd.RangeIndex(found.places.shape[0])
+    return labels if found.rows is None else labels[found.rows]
+
+
+def _frame(features: Table, reading: Reading, reserved: Sequence[str] = ()) -> pd.DataFrame:
+    """Features are renamed to avoid `reserved`, the columns of a table of matches."""
+    columns = with_unique_names(features, reserved)
+    cells = {_label(column): _feature(column, reading.options) for column in columns}
+    return pd.DataFrame(cells, reading.index)
+
+
+def _feature(column: Column, options: Options) -> Any:
+    if name_key(column.name) in map(name_key, options.labels):
+        return column.as_labels()
+    if options.wants_matches and _holds_truths(column.sample) and _holds_truths(column.texts):
+        flags = as_flags(column)
+        return flags if np.isnan(flags).any() else flags == 1
+    return column.as_feature()
+
+
+def _holds_truths(cells: list[str]) -> bool:
+    return bool(cells) and all(cell.casefold() in ("true", "false", "") for cell in cells)
 
 
 def _label(column: Column) -> Any:
@@ -201,19 +288,16 @@ def _label(column: Column) -> Any:
 
 
 def _rankings(found: Found, index: pd.Index, options: Options) -> Any:
-    (n_rows, n_items), names = found.places.shape, pd.Index(list(found.places.names))
+    n_rows, n_items = found.places.shape
+    names = pd.Index(list(found.places.names))
     is_large = n_rows * n_items > _LARGE_CELLS and n_items > _MANY_ITEMS
     if is_large if options.sparse is None else options.sparse:
         check_item_count(n_items)
-        rankings = as_sparse(
-            replace(found.places.lists(options.duplicates), names=names, index=index)
-        )
-    else:
-        what = f"A table of {n_rows:,} rankings of {n_items:,} items"
-        require_memory(_BYTES_PER_RANK * n_rows * n_items, what, f"Pass {option('sparse', True)}.")
-        table = found.places.numbers if options.costs else found.places.dense
-        rankings = pd.DataFrame(table(options.duplicates), index, names, copy=False)
-    return rankings
+        return as_sparse(replace(found.places.lists(options.duplicates), names=names, index=index))
+    what = f"A table of {n_rows:,} rankings of {n_items:,} items"
+    require_memory(_BYTES_PER_RANK * n_rows * n_items, what, f"Pass {option('sparse', True)}.")
+    table = found.places.numbers if options.costs else found.places.dense
+    return pd.DataFrame(table(options.duplicates), index, names, copy=False)
 
 
 __getattr__ = renamed_in(__name__)

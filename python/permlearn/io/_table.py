@@ -26,15 +26,26 @@ from permlearn._tables.numbers import (
 from permlearn._utils.memory import require_memory
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats, Mask
+from permlearn.exceptions import BadCellError, NoRankingsError
 from permlearn.io import _cells
+from permlearn.io._detect.text import place
 
 Record: TypeAlias = tuple[int, list[str]]  # The line on which a row starts, and its cells.
 
 UNNAMED = "Unnamed: "
 SAMPLE_ROWS = 200
+_ROWS_TO_JUDGE = 2000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _LARGEST_EXACT_INTEGER = 2**53
 # Numbers with a leading zero, or with 16 digits or more, would lose digits, so they stay text.
 _IDENTIFIER = r"^(0[0-9]+|[0-9]{16,})$"
+
+
+def spread_rows(n_rows: int, most: int = _ROWS_TO_JUDGE) -> Array:
+    """The first row and others from all over a table, which may be sorted or have a period."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.unique((np.arange(most) * _GOLDEN_RATIO % 1 * n_rows).astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -73,21 +84,40 @@ class Column:
     """The column of a DataFrame that this was made from."""
     written: "Column | None" = None
     """The column before `without` emptied some cells."""
+    typed: Floats | None = None
+    """The value for each code, if the column's type is a number."""
 
     @property
     def name(self) -> str:
         return self.heading.name
 
+    @property
+    def unit(self) -> str:
+        """What a message calls a row."""
+        return "line" if self.loaded is None else "row"
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        """Whether it holds ordered categories, such as medals, which can serve as ranks."""
+        return self.loaded is not None and bool(getattr(self.loaded.dtype, "ordered", False))
+
+    def cell(self, row: int) -> str:
+        return str(self.values[int(self.codes[row])].as_py())
+
     def take(self, rows: Array | slice) -> "Column":
         """These rows alone, without the values that they do not use."""
         codes, used = pd.factorize(self.codes[rows])
         loaded = None if self.loaded is None else self.loaded.iloc[rows]
+        typed = None if self.typed is None else self.typed[used]
+        values = self.values.take(used)
         return Column(
-            self.heading, self.values.take(used), codes, self.lines[rows], self.decimal, loaded
+            self.heading, values, codes, self.lines[rows], self.decimal, loaded, typed=typed
         )
 
     def coded(self) -> "Column":
         """The same column with each value listed once."""
+        if self.typed is not None:
+            return self
         encoded = self.values.dictionary_encode()
         return replace(
             self, values=encoded.dictionary, codes=encoded.indices.to_numpy()[self.codes]
@@ -100,9 +130,9 @@ class Column:
             is_marked |= [name_key(text) in words for text in self.texts]
         if not is_marked.any():
             return self
-        return replace(
-            self, values=pc.if_else(is_marked, "", self.values), written=self.written or self
-        )
+        values = pc.if_else(is_marked, "", self.values)
+        typed = None if self.typed is None else np.where(is_marked, np.nan, self.typed)
+        return replace(self, values=values, written=self.written or self, typed=typed)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -111,9 +141,9 @@ class Column:
 
     @cached_property
     def sample(self) -> list[str]:
-        """The first cells that are not empty."""
+        """Cells that are not empty: the first, and others from all over the column."""
         filled = self.codes[~self.is_empty] if self.is_empty.any() else self.codes
-        return list(self.values.take(filled[:SAMPLE_ROWS]).to_pylist())
+        return list(self.values.take(filled[spread_rows(len(filled), SAMPLE_ROWS)]).to_pylist())
 
     @cached_property
     def is_empty(self) -> Mask:
@@ -138,13 +168,13 @@ class Column:
 
     def describe(self, row: int, problem: str) -> str:
         """A message that names the line, the column and the value."""
-        value, line = _cells.show(self.values[int(self.codes[row])].as_py()), self.lines[row]
-        cell = f" (cell {self.heading.letters}{line})" if self.heading.letters else ""
-        unit = "Line" if self.loaded is None else "Row"
-        return f"{unit} {line}: {value} in column {_cells.show(self.name)}{cell} {problem}"
+        line = self.lines[row]
+        address = f" (cell {self.heading.letters}{line})" if self.heading.letters else ""
+        where = f"in column {_cells.show(self.name)}{address}"
+        return f"{self.unit.title()} {line}: {_cells.show(self.cell(row))} {where} {problem}"
 
     def error(self, row: int, problem: str) -> ValueError:
-        return ValueError(self.describe(row, problem))
+        return BadCellError(self.describe(row, problem))
 
     def refuse(self, bad_values: Mask, problem: str) -> None:
         """Raise for the first row that holds one of these values."""
@@ -157,6 +187,8 @@ class Column:
 
         That is far faster than parsing each.
         """
+        if self.typed is not None:
+            return self.typed
         if self.decimal == "." and len(self.values) <= SAMPLE_ROWS:
             # Cast as few times as possible, since in a wide table the calls dominate the time.
             with suppress(pa.ArrowInvalid):
@@ -236,11 +268,10 @@ class Column:
 
     def amounts(self) -> Floats | None:
         """The numbers of a column such as `$1,200` or `71.3 kg`. A cell that is none is a gap."""
-        is_declared = self.loaded is not None and self.loaded.dtype == "category"
+        if self.typed is not None or (self.loaded is not None and self.loaded.dtype == "category"):
+            return None
         sample = self.values.take(self.codes[:: 1 + len(self.codes) // SAMPLE_ROWS]).to_pylist()
-        if is_declared or not any(
-            one and one.unit for one in map(split_amount, {*sample, *self.sample})
-        ):
+        if not any(one and one.unit for one in map(split_amount, {*sample, *self.sample})):
             return None
         cells = Cells(pd.Series(self.as_text(), dtype=object))
         written = amount_format(cells, self.decimal)
@@ -266,23 +297,36 @@ class Column:
         return list(map(_as_name, self.texts))
 
     @cached_property
-    def rank_values(self) -> Floats:
-        """The rank for each code: a number, a place such as `2nd`, or NaN for unranked."""
-        values, bad = self._numbers[0].copy(), self._numbers[1].copy()
-        for code in np.flatnonzero(bad):
-            if (place := _cells.place(self.texts[code])) is not None:
-                values[code], bad[code] = place, False
-        # A formula's error value must raise, and not read as unranked.
-        if self._plain_numbers is None:
-            bad |= np.isin(self.texts, FAILED_FORMULAS)
-        self.refuse(
-            bad | np.isinf(values),
-            f"is not a rank. If it means unranked, list it in {option('missing')}; if the column "
-            f"is no part of the ranking, name those that are with {option('columns')}.",
-        )
+    def loose_ranks(self) -> Floats:
+        """The rank for each code: a number or a place such as `2nd`, NaN, or infinity for text."""
+        if self.is_ordered and self.loaded is not None:
+            ranks = np.full(len(self.values), np.nan)
+            ranks[self.codes] = self.loaded.array.codes + 1.0
+            return np.where((ranks > 0) & (np.array(self.texts, object) != ""), ranks, np.nan)
+        values, is_text = self._numbers
+        if self._plain_numbers is not None:
+            return values
+        values = values.copy()
+        for code in np.flatnonzero(is_text):
+            found = place(self.texts[code])
+            values[code] = np.inf if found is None else found
+        # A formula's error value must not read as unranked.
+        values[np.isin(np.array(self.texts, object), FAILED_FORMULAS)] = np.inf
         return values
 
-    def as_ranks(self, rows: slice = slice(None)) -> Floats:
+    def require_ranks(self, problem: str) -> None:
+        self.refuse(np.isinf(self.loose_ranks), problem)
+
+    @cached_property
+    def rank_values(self) -> Floats:
+        """As `loose_ranks`, but text is an error."""
+        self.require_ranks(
+            f"is not a rank. If it means unranked, list it in {option('missing')}; if the column "
+            f"is no part of the ranking, name those that are with {option('columns')}."
+        )
+        return self.loose_ranks
+
+    def as_ranks(self, rows: Array | slice = slice(None)) -> Floats:
         return self.rank_values[self.codes[rows]]
 
     @cached_property
@@ -291,17 +335,32 @@ class Column:
         if self._plain_numbers is not None:
             return True
         could_be = {
-            text: is_number(text) or (number(text), _cells.place(text)) != (None, None)
+            text: is_number(text) or (number(text), place(text)) != (None, None)
             for text in set(self.sample)
         }
         return 2 * sum(could_be[text] for text in self.sample) >= len(self.sample)
 
 
 Table: TypeAlias = list[Column]
-_MISSING, _NULL = (
-    pa.array(MISSING_NUMBERS, pa.large_string()),
-    pa.scalar(None, pa.large_string()),
-)
+_MISSING = pa.array(MISSING_NUMBERS, pa.large_string())
+_NULL = pa.scalar(None, pa.large_string())
+
+
+def comparable_ranks(columns: Sequence[Column], *, exact: bool = True) -> list[Floats]:
+    """Each column's `rank_values`, or numbers in the same order that keep long integers apart."""
+    values = [column.rank_values for column in columns]
+    if not exact or not any((abs(own) >= _LARGEST_EXACT_INTEGER).any() for own in values):
+        return values
+    numbers = [
+        [
+            int(t) if t.lstrip("-").isdecimal() else v
+            for t, v in zip(c.texts, own.tolist(), strict=True)
+        ]
+        for c, own in zip(columns, values, strict=True)
+    ]
+    distinct = sorted({value for own in numbers for value in own if value == value})
+    order = {value: at for at, value in enumerate(distinct, 1)}
+    return [np.array([order.get(value, np.nan) for value in own], float) for own in numbers]
 
 
 def _as_name(text: str) -> str:
@@ -331,14 +390,12 @@ def find_columns(table: Table, names: Iterable[str]) -> list[Column]:
         similar = by_key[name_key(name)]
         found = [column for column in similar if column.name == name] or similar
         if not found:
-            raise ValueError(
+            message = (
                 f"The file has no column {_cells.show(name)}. Its columns are {show_names(table)}."
-                + (
-                    f" If it has no header, pass {option('header', False)}."
-                    if name.isdigit()
-                    else ""
-                )
             )
+            if name.isdigit():
+                message += f" If it has no header, pass {option('header', False)}."
+            raise NoRankingsError(message)
         if len(found) > 1:
             raise ValueError(f"Several columns are named {_cells.show(name)}. Rename all but one.")
         columns.append(found[0])
@@ -354,7 +411,8 @@ def with_unique_names(table: Table, reserved: Sequence[str] = ()) -> Table:
     """With repeated names told apart as pandas does: `x`, `x.1`."""
     renamed: dict[str, Column] = {}
     for column in table:
-        name, repeat = column.name, 0
+        name = column.name
+        repeat = 0
         while name in renamed or name in reserved:
             repeat += 1
             name = f"{column.name}.{repeat}"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from permlearn._consensus.core import METHODS, Consensus, Limits, find_consensus
+from permlearn._consensus.whole_files import unpack
 from permlearn._core import solver
 from permlearn._core.batch import Batch, as_names
 from permlearn._core.checks import check_batch
@@ -38,8 +39,9 @@ def describe(
 
     Parameters
     ----------
-    Y : array-like or SparseRankings of shape (n_rankings, n_items)
+    Y : array-like, SparseRankings or RankingData of shape (n_rankings, n_items)
         May have ties and unranked items. Rows that rank fewer than two items are left out.
+        What `permlearn.io.read_rankings` returns brings its weights and its clusters.
     method : str, default="auto"
         Any method of `permlearn.consensus`.
     sample_weight : array-like of shape (n_rankings,), optional
@@ -85,12 +87,15 @@ def describe(
     b        2     1      2
     c        3     3      3
     """
-    limits, batch = Limits.checked(max_work), check_batch(Y)
+    limits = Limits.checked(max_work)
+    check_option(method, "method", METHODS)
+    Y, sample_weight, clusters = unpack(Y, sample_weight, clusters, method)
+    batch = check_batch(Y)
     counts = require_counts(batch.check_weights(sample_weight))
     clusters = check_clusters(clusters, batch, batch.compares_items() & (counts > 0))
     level = check_share(confidence, "confidence", strictly=True)
     n_resamples, rng = check_resamples(n_resamples, level), as_generator(random_state)
-    found = find_consensus(batch, counts, check_option(method, "method", METHODS), limits, n_jobs)
+    found = find_consensus(batch, counts, method, limits, n_jobs)
     bootstrap = Bootstrap(found, clusters, rng, n_jobs)
     draws = bootstrap.draw(n_resamples, limits.work / n_resamples)
     solver.warn_unproved(np.array(bootstrap.gaps), n_resamples, "max_work")

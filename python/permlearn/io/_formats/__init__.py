@@ -1,12 +1,9 @@
 """From a file to a table. The format is told from the content, and has a module of its own."""
 
-import bz2
-import gzip
+import codecs
 import io
-import lzma
 import os
 import re
-import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,56 +12,78 @@ from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 import chardet
 import pandas as pd
 
-from permlearn._utils.memory import CHUNK_BYTES, require_memory
+from permlearn._utils.memory import require_memory
 from permlearn._utils.spelling import option
 from permlearn._utils.tables import as_pandas
+from permlearn.exceptions import AmbiguousFileError, NoRankingsError
 from permlearn.io._cells import show, show_all
-from permlearn.io._formats import arff, delimited, frame, preflib, typed, xlsx
+from permlearn.io._formats import (
+    archives,
+    arff,
+    delimited,
+    frame,
+    json_text,
+    parquet,
+    preflib,
+    xlsx,
+)
 from permlearn.io._options import Options
 from permlearn.io._table import Table
 
 Source: TypeAlias = str | os.PathLike[str] | IO[Any] | pd.DataFrame
 Selection = TypeVar("Selection")
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252"]
-_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-_COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[0-9]1AY": bz2, rb"\xfd7zXZ": lzma}
+_UNICODE = ["ascii", "utf-8", "utf-8-sig"]
+_UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_CODE_PAGES = ["cp874", "cp932", "cp949", "gb18030", "big5hkscs"]
+_CODE_PAGES += [f"cp{number}" for number in range(1250, 1257)]
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
-    rb"\x1f\x8b|\x28\xb5\x2f\xfd": "compressed twice, or not as .gz, .bz2 or .xz",
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd": "compressed twice, or not as .zip, .gz, .bz2 or .xz",
     rb"%PDF": "a PDF",
     rb"(?s)ARROW1|SQLite format|\$FL[23]@|.{257}ustar[ \0]": "in a binary format",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "XML or HTML",
 }
-# Peak memory as a multiple of the file's size: its bytes, its text and its cells.
-_COPIES = 8
 
 
 class Loaded(NamedTuple):
     format: str
     tables: dict[str, Callable[[], Table]]
-    """A workbook has one for each sheet, largest first."""
+    """A workbook has one for each sheet, largest first. Other formats have one, with no name."""
     labels: pd.Index | None = None
     """The labels of the rows, if the source has its own."""
+    encoding: str | None = None
+    """Unless it is UTF-8."""
 
-    def select(self, choose: Callable[[Table], Selection]) -> Selection:
-        """Apply `choose` to the one table that it accepts."""
-        selections, errors = {}, []
+    def select(self, choose: Callable[[Table], Selection]) -> tuple[str, Selection]:
+        """The one sheet in which `choose` finds something, and what it finds.
+
+        A sheet with a mistake in it may be the one that was meant, so that stops the search.
+        """
+        selections = {}
+        errors = []
         for name, read in self.tables.items():
             try:
                 selections[name] = choose(read())
             except ValueError as error:
                 if len(self.tables) == 1:
                     raise
-                errors.append(f"Sheet {show(name)}: {error}")
+                errors.append(_in_sheet(name, error))
+                if not isinstance(error, NoRankingsError):
+                    raise errors[-1] from None
         if len(selections) > 1:
-            names = show_all(list(selections))
-            raise ValueError(
-                f"The sheets {names} could each be meant. Choose one with {option('sheet')}."
+            raise AmbiguousFileError(
+                f"The sheets {show_all(list(selections))} could each be meant. Choose one with "
+                f"{option('sheet')}."
             )
         if not selections:
-            raise ValueError(errors[0])
-        return next(iter(selections.values()))
+            raise errors[0]
+        return next(iter(selections.items()))
+
+
+def _in_sheet(name: str, error: ValueError) -> ValueError:
+    error.args = (f"Sheet {show(name)}: {error}\nTo read another sheet, pass {option('sheet')}.",)
+    return error
 
 
 def load(source: Source, options: Options) -> Loaded:
@@ -72,16 +91,23 @@ def load(source: Source, options: Options) -> Loaded:
         return _from_frame(table, options)
     content = _content(source)
     if isinstance(content, bytes):
-        if content.startswith(xlsx.SIGNATURE):
+        if content.startswith(archives.ZIP_SIGNATURE):
             return Loaded("xlsx", xlsx.read(content, options))
-        if content.startswith(typed.PARQUET_SIGNATURE):
-            return _from_frame(typed.read_parquet(content), options)
+        if content.startswith(parquet.SIGNATURE):
+            return _from_frame(parquet.read(content), options)
         for signature, kind in _OTHER_FORMATS.items():
             if re.match(signature, content):
                 raise ValueError(f"The file is {kind}. Save it as CSV or xlsx.")
-    text = _plain_text(content, options.encoding)
-    if typed.JSON_START.match(text):
-        return _from_frame(typed.read_json(text), options)
+        if options.encoding is None and (table := json_text.read_lines(content)) is not None:
+            return _from_frame(table, options)
+    text, encoding = _plain_text(content, options.encoding)
+    del content
+    return _from_text(text, options)._replace(encoding=encoding)
+
+
+def _from_text(text: bytes, options: Options) -> Loaded:
+    if json_text.START.match(text):
+        return _from_frame(json_text.read(text), options)
     for name, module in (("arff", arff), ("preflib", preflib)):
         if module.START.match(text):
             return Loaded(name, {"": partial(module.read, text)})
@@ -95,34 +121,24 @@ def _from_frame(table: pd.DataFrame, options: Options) -> Loaded:
 def _content(source: Source) -> bytes | str:
     if isinstance(source, str | os.PathLike):
         with Path(source).expanduser().open("rb") as file:
-            require_memory(_COPIES * os.fstat(file.fileno()).st_size, "The file", "Split it.")
+            size = os.fstat(file.fileno()).st_size
+            require_memory(archives.COPIES * size, "The file", "Split it.")
             return _content(file)
     if not hasattr(source, "read"):
         raise TypeError(f"Expected a path, an open file or a table, not {type(source).__name__}.")
-    if isinstance(content := source.read(), str):
-        return content
-    for signature, module in _COMPRESSED.items():
-        if re.match(signature, content):
-            return _expanded(module.open(io.BytesIO(content)))
-    return bytes(content)
+    content = source.read()
+    return content if isinstance(content, str) else archives.unpacked(bytes(content))
 
 
-def _expanded(stream: IO[bytes]) -> bytes:
-    """Decompress in pieces, so that a file that expands past the memory limit is refused early."""
-    whole = io.BytesIO()
-    try:
-        while whole.write(stream.read(CHUNK_BYTES // _COPIES)):
-            require_memory(_COPIES * whole.tell(), "The start of the expanded file", "Split it.")
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise ValueError(f"The compressed file is damaged ({error}). Get it again.") from None
-    return whole.getvalue()
-
-
-def _plain_text(content: bytes | str, encoding: str | None) -> bytes:
-    """The same lines in UTF-8, each ending in a line feed."""
+def _plain_text(content: bytes | str, encoding: str | None) -> tuple[bytes, str | None]:
+    """The same lines in UTF-8, each ending in a line feed; and the encoding, if it was another."""
     if isinstance(content, str):
-        content, encoding = content.encode(errors="replace"), "utf-8"
-    options: dict[str, Any] = {"include_encodings": _ENCODINGS, "max_bytes": len(content) or 1}
+        content = content.encode(errors="replace")
+        encoding = "utf-8"
+    options: dict[str, Any] = {
+        "include_encodings": _UNICODE + _CODE_PAGES,
+        "max_bytes": len(content) or 1,
+    }
     encoding = encoding or chardet.detect(content, **options)["encoding"] or "utf-8"
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
@@ -133,5 +149,7 @@ def _plain_text(content: bytes | str, encoding: str | None) -> bytes:
     if (text := text.removeprefix("\ufeff")).startswith("```"):  # Pasted from Markdown.
         text = re.sub(r"(?m)^```.*", "", text)
     if not (text := text.rstrip("\n \x1a\0")):
-        raise ValueError("The file is empty.")
-    return text.encode(errors="replace") + b"\n"
+        raise NoRankingsError("The file is empty.")
+    name = codecs.lookup(encoding).name
+    is_utf8 = name in ("ascii", "utf-8", "utf-8-sig")
+    return text.encode(errors="replace") + b"\n", None if is_utf8 else name

@@ -1,9 +1,8 @@
-"""CSV, TSV and similar text, split by the csv module."""
+"""CSV, TSV and similar text, split by Arrow or, where it has quotes, by the csv module."""
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,43 +11,49 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from permlearn._tables.names import name_key
-from permlearn._tables.numbers import is_number
+from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array
+from permlearn.exceptions import BadCellError
 from permlearn.io import _cells
-from permlearn.io._formats.header import TOP_ROWS, find_header
+from permlearn.io._detect.header import find_header
+from permlearn.io._detect.separator import find_separator
 from permlearn.io._formats.rows import (
-    Block,
+    BYTES_PER_CELL,
     as_block,
-    first_records,
     is_filled,
     table_from_blocks,
+    table_from_columns,
     without_blanks,
 )
 from permlearn.io._options import Options
 from permlearn.io._table import Record, Table
 
-_SEPARATORS = "\t;,|"
 # A block's rows stay in the processor's cache, and are freed before the garbage collector looks.
 _BLOCK_ROWS = 500
-_TOP_BYTES, _PIECE_BYTES = 2**20, 2**19
+_PIECE_BYTES = 2**22
 
 
 def read(text: bytes, options: Options) -> Table:
     if declared := re.match(rb'(?i)"?sep=([\t;,|])"?[\t;,]*(?=\n)', text):
-        text, separator = text[declared.end() :], declared[1].decode()
+        separator = declared[1].decode()
+        text = text[declared.end() :]
     else:
-        separator = _find_separator(text, options)
+        separator = find_separator(text, _split_loosely, options)
     text = _without_padding(text, separator)
     headings, header_line = find_header(_records(text, separator), options.header)
     # In the "lists" layout, lines may be short, since the lists differ in length.
     pads = options.layout == "lists" or (not options.header and options.layout == "positions")
     rest, first_line = _below(text, separator, header_line)
-    blocks = _plain_blocks(rest, separator, first_line, len(headings)) or (
-        as_block(*part, headings, separator, pads)
-        for part in _parsed_rows(text, separator, first_line)
-    )
-    table = table_from_blocks(headings, blocks, separator)
+    if rest and _is_plain(rest, separator, len(headings)):
+        columns = _split_plain(rest, separator, len(headings))
+        lines = np.arange(first_line, first_line + len(columns[0]), dtype=np.uint32)
+        table = table_from_columns(
+            headings, [column.chunks for column in columns], lines, separator
+        )
+    else:
+        parts = _parsed_rows(text, separator, first_line)
+        blocks = (as_block(*part, headings, separator, pads) for part in parts)
+        table = table_from_blocks(headings, blocks, separator)
     return without_blanks(table, options.keeps_empty_rows)
 
 
@@ -76,36 +81,40 @@ def _below(text: bytes, separator: str, header_line: int) -> tuple[bytes, int]:
     return text[sum(map(len, islice(io.BytesIO(text), reader.line_num))) :], reader.line_num + 1
 
 
-def _plain_blocks(
-    text: bytes, separator: str, first_line: int, width: int
-) -> Iterator[Block] | None:
-    """A fast path for text with no quotes and the same number of cells on every line."""
+def _is_plain(text: bytes, separator: str, width: int) -> bool:
+    """Whether every line has all its cells, and no quote: Arrow swallows one that is not closed."""
     marks = text.translate(None, bytes(set(range(256)) - {0, *f'{separator}"\n'.encode()}))
-    if marks != f"{separator * (width - 1)}\n".encode() * (len(marks) // width):
-        return None
+    return marks == f"{separator * (width - 1)}\n".encode() * (len(marks) // width)
 
-    def blocks() -> Iterator[Block]:
-        start, line, to_spaces = 0, first_line, bytes.maketrans(f"{separator}\n".encode(), b"  ")
-        while piece := text[start : text.find(b"\n", start + _PIECE_BYTES) + 1 or None]:
-            chars = np.frombuffer(piece, np.uint8)
-            ends = np.flatnonzero((chars == ord(separator)) | (chars == ord("\n"))) + 1
-            # Each cell keeps its separator as a space, which is trimmed later.
-            buffers = pa.py_buffer(np.append(0, ends)), pa.py_buffer(piece.translate(to_spaces))
-            n_rows = len(ends) // width
-            yield (
-                np.arange(line, line + n_rows, dtype=np.uint32),
-                pa.LargeStringArray.from_buffers(len(ends), *buffers),
+
+def _split_plain(text: bytes, separator: str, width: int) -> list[Any]:
+    from pyarrow import csv as arrow_csv
+
+    require_memory(BYTES_PER_CELL * width * text.count(b"\n"), "The table", "Split it.")
+    names = list(map(str, range(width)))
+    # A block must hold a whole line, so a file with a very long one is read in one piece.
+    for block_size in (_PIECE_BYTES, len(text) + 1):
+        with suppress(pa.ArrowInvalid):
+            table = arrow_csv.read_csv(
+                pa.BufferReader(text),
+                arrow_csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, quote_char=False, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+                ),
             )
-            start, line = start + len(piece), line + n_rows
-
-    return blocks()
+            return list(table.columns)
+    raise BadCellError("The file cannot be split into cells. Save it again as CSV.")
 
 
 def _parsed_rows(
     text: bytes, separator: str, first_line: int
 ) -> Iterator[tuple[Array, list[list[str]]]]:
     """Yield blocks of rows, each with its rows' line numbers."""
-    reader, n_read = _reader(text, separator), first_line - 1
+    reader = _reader(text, separator)
+    n_read = first_line - 1
     try:
         while reader.line_num < n_read:
             next(reader)
@@ -125,7 +134,8 @@ def _parsed_rows(
 
 def _records(text: bytes, separator: str) -> Iterator[Record]:
     """The rows that are not blank, one at a time."""
-    reader, start = _reader(text, separator), 1
+    reader = _reader(text, separator)
+    start = 1
     try:
         for cells in reader:
             if is_filled(cells):
@@ -133,51 +143,11 @@ def _records(text: bytes, separator: str) -> Iterator[Record]:
             start = reader.line_num + 1
     except csv.Error as error:
         value = _cells.show(text.split(b"\n", start)[start - 1].decode())
-        raise ValueError(
+        raise BadCellError(
             f"Line {start}: {value} cannot be split into cells ({error}). "
             'Close every quote, and write a quote inside a quoted value as "".'
         ) from None
 
 
-def _find_separator(text: bytes, options: Options) -> str:
-    """The separator that splits the most rows into the same number of cells."""
-    scores = {}
-    present = [separator for separator in _SEPARATORS if separator.encode() in text]
-    top = text[: text.find(b"\n", _TOP_BYTES) + 1 or None]
-    for separator in present:
-        rows: list[list[str]] = []
-        records = _records(_without_padding(top, separator), separator)
-        with suppress(ValueError):  # Quotes look misplaced under the wrong separator.
-            rows.extend(cells for _, cells in first_records(records, TOP_ROWS))
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        # Without a header, B;A;C; can be told from three cells only by the layout.
-        is_cell = (
-            separator == ";"
-            and not options.header
-            and options.layout == "order"
-            and all(len(row) > 1 and not row[-1] for row in rows)
-        )
-        if widths and not is_cell and not _splits_only_values(rows):
-            scores[separator] = max((n, len(rows[0]) > 1, width) for width, n in widths.items())
-    if scores:
-        return max(scores, key=scores.__getitem__)
-    # A single column: its cells may hold the other separators without quotes.
-    return next((s for s in _SEPARATORS if s not in present), "\t")
-
-
-def _splits_only_values(rows: list[list[str]]) -> bool:
-    """Whether the first row that is split is data under a one-cell header: `B;A;C;`, `b>{a,c}`."""
-    first = next(i for i, cells in enumerate(rows) if len(cells) > 1)
-    if first == 0:
-        return False
-    cells = {name_key(cell) for cell in rows[first]} - {""}
-    below = {(j, name_key(cell)) for row in rows[first + 1 :] for j, cell in enumerate(row)}
-    recurring = {cell for _, cell in below} & cells
-    # A heading may recur in the data, but only in the column that names the winner.
-    are_outcomes = len(recurring) > 1 and len({j for j, cell in below if cell in cells}) == 1
-    is_alone = not any(len(row) > 1 for row in rows[first + 1 :])
-    if is_alone or (2 * len(recurring) >= len(cells) and not are_outcomes):
-        return True
-    return any(_cells.is_ordering(c) or is_number(c) for c in rows[first][:1]) or any(
-        cell.count("{") != cell.count("}") for cell in cells
-    )
+def _split_loosely(text: bytes, separator: str) -> Iterator[Record]:
+    return _records(_without_padding(text, separator), separator)

@@ -1,6 +1,6 @@
 """From rows of cells to the columns of a table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,28 +11,21 @@ from permlearn._tables.numbers import decimal_mark
 from permlearn._utils.memory import require_memory
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array
+from permlearn.exceptions import BadCellError, NoRankingsError
 from permlearn.io import _cells
 from permlearn.io._table import SAMPLE_ROWS, UNNAMED, Heading, Record, Table, make_column
 
-Block: TypeAlias = tuple[
-    Array, Any
-]  # Some rows' lines, and an Arrow array of their cells, row by row.
+# Some rows' lines, and an Arrow array of their cells, row by row.
+Block: TypeAlias = tuple[Array, Any]
 
-_ROWS_PER_PART, _BYTES_PER_CELL = 20_000, 16
+BYTES_PER_CELL = 16
+_ROWS_PER_PART = 20_000
 _ROWS_FOR_DECIMAL_MARK = 50
-_MOST_CELLS, _LEAST_RECORDS = 20_000, 8
+_MOST_CELLS = 20_000
 
 
 def is_filled(cells: list[str]) -> bool:
     return bool("".join(cells).strip())
-
-
-def first_records(records: Iterable[Record], most: int) -> Iterator[Record]:
-    """Up to `most`, and fewer of a wide table, whose cells would take too long to look at."""
-    for count, record in enumerate(records, 1):
-        yield record
-        if count >= min(most, max(_LEAST_RECORDS, _MOST_CELLS // len(record[1]))):
-            return
 
 
 def table_from_records(headings: list[Heading], records: Iterable[Record]) -> Table:
@@ -65,26 +58,37 @@ def as_block(
 def table_from_blocks(
     headings: list[Heading], blocks: Iterable[Block], separator: str = ","
 ) -> Table:
-    width, lines, top, pending, parts, n_cells = len(headings), [], list[str](), [], [], 0
+    width = len(headings)
+    lines = []
+    pending = []
+    parts = []
+    n_cells = 0
     for own_lines, cells in blocks:
-        top = top or [
-            cell.strip()
-            for cell in cells[: min(_ROWS_FOR_DECIMAL_MARK * width, _MOST_CELLS)].to_pylist()
-        ]
         lines.append(own_lines)
         pending.append(cells)
         if sum(map(len, pending)) >= _ROWS_PER_PART * width:
             n_cells += sum(map(len, pending))
-            require_memory(_BYTES_PER_CELL * n_cells, "The table", "Split it.")
+            require_memory(BYTES_PER_CELL * n_cells, "The table", "Split it.")
             parts.append(_split(pending, width))
     if not lines:
         names = _cells.show_all([heading.name for heading in headings])
-        raise ValueError(f"The file has no rows of data below its header, {names}.")
-    parts += [_split(pending, width)] if pending else []
-    decimal, all_lines = decimal_mark(top, separator), np.concatenate(lines)
+        raise NoRankingsError(f"The file has no rows of data below its header, {names}.")
+    if pending:
+        parts.append(_split(pending, width))
+    columns = [list(pieces) for pieces in zip(*parts, strict=True)]
+    return table_from_columns(headings, columns, np.concatenate(lines), separator)
+
+
+def table_from_columns(
+    headings: list[Heading], columns: list[list[Any]], lines: Array, separator: str
+) -> Table:
+    """Each column comes in pieces, which are Arrow arrays of text."""
+    n_rows = max(1, min(_ROWS_FOR_DECIMAL_MARK, _MOST_CELLS // len(headings)))
+    top = [cell.strip() for pieces in columns for cell in pieces[0][:n_rows].to_pylist()]
+    decimal = decimal_mark(top, separator)
     return [
-        make_column(heading, _joined(arrays), all_lines, "." if heading.has_points else decimal)
-        for heading, *arrays in zip(headings, *parts, strict=True)
+        make_column(heading, _joined(pieces), lines, "." if heading.has_points else decimal)
+        for heading, pieces in zip(headings, columns, strict=True)
     ]
 
 
@@ -94,7 +98,7 @@ def _fitted(line: int, cells: list[str], least: int, width: int, separator: str)
     It may be blank, or have too few or too many trailing separators.
     """
     if (len(cells) < least and is_filled(cells)) or is_filled(cells[width:]):
-        raise ValueError(
+        raise BadCellError(
             f"Line {line} has {len(cells)} cells, but the header has {width}: "
             f"{_cells.show(separator.join(cells))}. Give every column a cell, if only an "
             f"empty one, and put quotes around a value that holds {separator!r}."
@@ -108,19 +112,20 @@ def _split(pending: list[Any], width: int) -> list[Any]:
     pending.clear()
     n_rows = len(flat) // width
     by_column = flat.take(np.arange(len(flat)).reshape(n_rows, width).T.ravel())
-    columns = (by_column[j * n_rows : (j + 1) * n_rows] for j in range(width))
-    return [
-        own.dictionary_encode() if n_rows > SAMPLE_ROWS and _recurs(own) else own for own in columns
-    ]
+    return [_coded(by_column[j * n_rows : (j + 1) * n_rows]) for j in range(width)]
 
 
-def _recurs(texts: Any) -> bool:
-    """Whether the texts repeat enough for dictionary encoding to pay."""
-    return len(texts[:SAMPLE_ROWS].unique()) <= SAMPLE_ROWS / 2
+def _coded(texts: Any) -> Any:
+    """As a dictionary, if the texts repeat enough for that to pay."""
+    if len(texts) <= SAMPLE_ROWS or pa.types.is_dictionary(texts.type):
+        return texts
+    recurs = len(texts[:SAMPLE_ROWS].unique()) <= SAMPLE_ROWS / 2
+    return texts.dictionary_encode() if recurs else texts
 
 
 def _joined(arrays: list[Any]) -> Any:
     """Concatenate dictionary arrays without unifying them, which is slow for a million ids."""
+    arrays = list(map(_coded, arrays))
     if len(arrays) == 1:
         return arrays[0]
     values = [getattr(array, "dictionary", array) for array in arrays]
@@ -137,7 +142,7 @@ def without_blanks(table: Table, keeps_rows: bool) -> Table:
     """Drop empty unnamed columns, and empty rows unless `keeps_rows` is set."""
     blank = np.logical_and.reduce([column.is_empty for column in table])
     if blank.all():
-        raise ValueError("The file has no rows of data below its header.")
+        raise NoRankingsError("The file has no rows of data below its header.")
     if keeps_rows and not blank[::2].all():  # Otherwise the file is only double-spaced.
         blank[: len(blank) - blank[::-1].argmin()] = False
     if blank.any():

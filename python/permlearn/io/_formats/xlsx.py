@@ -16,12 +16,11 @@ from permlearn._tables.names import name_key
 from permlearn._utils.memory import require_memory
 from permlearn._utils.spelling import option
 from permlearn.io._cells import show, show_all
-from permlearn.io._formats.header import find_header
+from permlearn.io._detect.header import find_header
 from permlearn.io._formats.rows import is_filled, table_from_records, without_blanks
 from permlearn.io._options import Options
 from permlearn.io._table import UNNAMED, Table
 
-SIGNATURE = b"PK\x03\x04"
 _COPIES = 4
 
 Formula = tuple[str, str, str]  # Its cell's address, its text and its stored result.
@@ -60,7 +59,8 @@ def read(data: bytes, options: Options) -> dict[str, Callable[[], Table]]:
         raise
     except Exception as error:  # Damage surfaces as any error of zipfile, the parser or openpyxl.
         raise ValueError(
-            f"The file is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
+            f"The file is not a readable xlsx workbook or zip archive ({error}). Save it again "
+            "as xlsx or CSV."
         ) from error
     if not book.sheetnames:
         raise ValueError("The workbook may be Strict Open XML. Save it as ordinary xlsx, or CSV.")

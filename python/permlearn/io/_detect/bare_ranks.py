@@ -3,10 +3,10 @@
 import numpy as np
 
 from permlearn._utils.spelling import option
-from permlearn._utils.typing import Floats
-from permlearn.io import _numbering
+from permlearn._utils.typing import Floats, Mask
 from permlearn.io._cells import show
-from permlearn.io._table import Column, show_names
+from permlearn.io._detect import numbering
+from permlearn.io._table import Column, show_names, spread_rows
 
 # The search for a ranking within the table is cubic in its width.
 _WIDEST_SEARCH = 100
@@ -21,27 +21,45 @@ def why_not_ranks(columns: list[Column], are_scores: bool) -> str:
             return f"{show(column.name)} holds text, such as {show(column.sample[0])}"
     if are_scores:
         return ""
-    written = _numbering.sample_ranks(columns)
-    ranks = written + 1 - _numbering.first_rank(written)
-    is_odd = ((ranks < 1) | (ranks > len(columns)) | (2 * ranks % 1 > 0)).any(axis=1)
-    is_odd |= ~np.isnan(ranks).any(axis=1) & ~_numbering.are_numbered(ranks)
+    written, is_odd = _rows(columns)
     if is_odd.any():
-        lines, row = columns[0].lines, is_odd.argmax()
+        lines = columns[0].lines
+        row = is_odd.argmax()
+        if np.isinf(written[row]).any() and is_mostly_ranks(columns):
+            numbering.sample_ranks(columns)  # This raises for the cell that is no number.
         return (
-            f"line {lines[_numbering.spread_rows(len(lines))][row]} "
+            f"line {lines[spread_rows(len(lines))][row]} "
             f"({', '.join(f'{value:g}' for value in written[row, :12])}) is not plainly a ranking. "
             f"For codes that mean unranked there is {option('missing')}, and for scores "
             f"{option('higher_is_better', True)}"
         )
-    if (span := _strict_span(ranks)) is not None:
+    if (span := _strict_span(written + 1 - numbering.first_rank(written))) is not None:
         return f"{show_names(columns[span])} are a ranking without the other columns"
     return ""
+
+
+def is_mostly_ranks(columns: list[Column]) -> bool:
+    """Whether the table holds rankings, so that the rows which do not fit are mistakes."""
+    if len(columns) < 2 or not all(column.holds_ranks for column in columns):
+        return False
+    written, is_odd = _rows(columns)
+    is_ranking = ~is_odd & (np.count_nonzero(~np.isnan(written), axis=1) > 1)
+    return bool(is_ranking.sum() > is_odd.sum())
+
+
+def _rows(columns: list[Column]) -> tuple[Floats, Mask]:
+    """A sample of the rows, with infinity for text, and which of them are no rankings."""
+    rows = spread_rows(len(columns[0].codes))
+    written = np.column_stack([column.loose_ranks[column.codes[rows]] for column in columns])
+    ranks = np.minimum(written + 1 - numbering.first_rank(written), len(columns) + 1).clip(0)
+    is_odd = ((ranks < 1) | (ranks > len(columns)) | (2 * ranks % 1 > 0)).any(axis=1)
+    return written, is_odd | (~np.isnan(ranks).any(axis=1) & ~numbering.are_numbered(ranks))
 
 
 def _strict_span(ranks: Floats) -> slice | None:
     """Find adjacent columns that never tie while the others do: a ranking beside coded answers."""
     n_rows, n_columns = ranks.shape
-    if not _numbering.have_ties(ranks).any() or n_columns > _WIDEST_SEARCH:
+    if not numbering.have_ties(ranks).any() or n_columns > _WIDEST_SEARCH:
         return None
     for width in range(min(n_columns - 1, int(np.nanmax(ranks))), 1, -1):
         if n_rows * (width - 1) < 6:  # So few values could form a ranking by chance.
@@ -50,7 +68,7 @@ def _strict_span(ranks: Floats) -> slice | None:
             block = ranks[:, start : start + width]
             if (
                 not (block > width).any()
-                and not _numbering.have_ties(block).any()
+                and not numbering.have_ties(block).any()
                 and (block == width).any()
             ):
                 return slice(start, start + width)

@@ -1,6 +1,6 @@
-"""What `read_rankings` returns."""
+"""What `read_rankings` returns. It is here because `consensus` and `describe` take it whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,8 @@ from permlearn._utils.typing import Floats
 class RankingData:
     """What a file holds, with one row for each ranking.
 
+    `permlearn.summarize`, `permlearn.consensus` and `permlearn.stats.describe` take it whole.
+
     Attributes
     ----------
     rankings : DataFrame or SparseRankings
@@ -26,6 +28,12 @@ class RankingData:
         The layout that was read, or "preflib" or "arff" where the format declares the rankings.
     unranked : {"unknown", "last"}
         What the items that a row leaves out were taken to be.
+    description : str
+        How the file was read, with one row worked through.
+    options : dict
+        Fit for JSON. ``read_rankings(path, **options)`` reads a file in the same way.
+    clusters : Series or None
+        Each row's cluster, such as who answered. It is named after its column.
 
     See Also
     --------
@@ -44,3 +52,14 @@ class RankingData:
     weights: Floats
     layout: str | None = None
     unranked: str | None = None
+    description: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    clusters: pd.Series | None = None
+    _gaps_are_open: bool = field(default=False, repr=False)
+    """Whether rows leave items out, and neither the file nor the caller says what that means."""
+    _possible_counts: dict[str, Floats] = field(default_factory=dict, repr=False)
+    """Columns that look like counts, under headings that the reader does not know."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of 0.3.0 lack the later fields.
+        vars(self).update(vars(RankingData(**state)))

@@ -6,13 +6,14 @@ The place is a number that differs between headings which are otherwise alike.
 from collections import defaultdict
 
 from permlearn._tables.names import name_key
-from permlearn.io._cells import names_a_place, numbered, place_slots
+from permlearn.io._detect.text import names_a_place, numbered, place_slots
 from permlearn.io._table import Column, Table
 
 
 def place_groups(table: Table) -> list[list[Column]]:
     """The sets of columns that are named for the places of one ranking, the first among them."""
-    alike, groups = defaultdict(list), defaultdict(list)
+    alike = defaultdict(list)
+    groups = defaultdict(list)
     for column in table:
         pattern, numbers = _numbered(column)
         if numbers and names_a_place(pattern):

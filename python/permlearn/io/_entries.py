@@ -1,4 +1,4 @@
-"""A *mention* is one item at one place of one ranking. Most layouts are read as mentions first."""
+"""An *entry* is one item at one place of one ranking. Most layouts are read as entries first."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,23 +16,18 @@ from permlearn.io._table import Column
 
 _BLOCK = 2**17  # Small enough for the processor's cache, so that long files are no slower per row.
 
-# Where a name is expected, these always mean "no answer".
-_GAPS = {"n/a", "#n/a", "?", "-", "–", "—"}
-# These usually do, but may be names: NA is also Namibia, and North America.
-_GAPS_OR_NAMES = {"na", "nan", "null", "<na>"}
-
 
 @dataclass(frozen=True)
-class Mentions:
-    """Mention i puts `names[items[i]]` at `places[i]`, or NaN, in the ranking `rows[i]`."""
+class Entries:
+    """Entry i puts `names[items[i]]` at `places[i]`, or NaN, in the ranking `rows[i]`."""
 
     rows: Array
     items: Array
     places: Array
     names: Sequence[str]
     n_rows: int
-    blame: Callable[["Mentions", int, str], ValueError]
-    """Builds the error for a bad mention, naming its line and value."""
+    blame: Callable[["Entries", int, str], ValueError]
+    """Builds the error for a bad entry, naming its line and value."""
     repeats: Array | None = None
     """For each ranking of the result, its row here; `None` if they are the same."""
 
@@ -40,35 +35,15 @@ class Mentions:
     def shape(self) -> tuple[int, int]:
         return self.n_rows if self.repeats is None else len(self.repeats), len(self.names)
 
-    def error(self, mention: int, problem: str) -> ValueError:
-        return self.blame(self, mention, problem)
+    def error(self, entry: int, problem: str) -> ValueError:
+        return self.blame(self, entry, problem)
 
-    def only(self, kept: Mask) -> "Mentions":
+    def only(self, kept: Mask) -> "Entries":
         if kept.all():
             return self
         return replace(self, rows=self.rows[kept], items=self.items[kept], places=self.places[kept])
 
-    def without_gaps(self, *, fills_places: bool) -> "Mentions":
-        """Drop the marks that mean "no answer". `NA` and its like stay if they are used as names.
-
-        With `fills_places`, each place has a cell, and short rankings are padded at the end. There,
-        `NA` is a name if it ever stands ahead of an item. Otherwise it is a name if it ever shares
-        a ranking with one.
-        """
-        keys = [name_key(name) for name in self.names]
-        if _GAPS.isdisjoint(keys) and _GAPS_OR_NAMES.isdisjoint(keys):
-            return self
-        is_gap, is_unclear = (
-            np.array([key in marks for key in keys])[self.items]
-            for marks in (_GAPS, _GAPS_OR_NAMES)
-        )
-        is_item, last_places = ~is_gap & ~is_unclear, np.full(self.n_rows, -np.inf)
-        np.maximum.at(last_places, self.rows[is_item], self.places[is_item].astype(float))
-        limits = self.places[is_unclear] if fills_places else -np.inf
-        is_name = (last_places[self.rows[is_unclear]] > limits).any()
-        return self.only(~is_gap if is_name else is_item)
-
-    def merged(self, *, sort: bool = True, least_meetings: int = 2) -> "Mentions":
+    def merged(self, *, sort: bool = True, least_meetings: int = 2) -> "Entries":
         """With one name for each item, its commonest spelling, and the names in natural order.
 
         Spellings that share `least_meetings` rankings are different items. On a ballot, one such
@@ -82,7 +57,7 @@ class Mentions:
         items = names.find(self.names).astype(np.int32)[self.items]
         return replace(self, items=items, names=names.names)
 
-    def matched(self, declared: Mapping[str, str]) -> "Mentions":
+    def matched(self, declared: Mapping[str, str]) -> "Entries":
         """With the declared items' names; any other item is an error."""
         position = {name_key(name): i for i, name in enumerate(declared)}
         if len(position) < len(declared) or "" in position:
@@ -127,7 +102,7 @@ class Mentions:
         return lists if self.repeats is None else lists.take(self.repeats)
 
     def _firsts(self, duplicates: str) -> Array:
-        """The mentions that give an item its best place in a ranking."""
+        """The entries that give an item its best place in a ranking."""
         placed = np.flatnonzero(self.places == self.places)
         cells = self.rows[placed].astype(np.int64) * len(self.names) + self.items[placed]
         is_repeat = pd.Index(cells).duplicated()
@@ -156,3 +131,13 @@ def named_in(columns: Sequence[Column]) -> tuple[Array, Array, Array, list[str]]
     sources = np.repeat(np.arange(len(columns), dtype=np.int32), list(map(len, filled)))
     names = [name for column in columns for name in column.as_names()]
     return np.concatenate(filled), sources, np.concatenate(items), names
+
+
+def by_place(columns: Sequence[Column]) -> Entries:
+    """The entries of columns that each hold the name of one place's item."""
+
+    def blame(entries: Entries, entry: int, problem: str) -> ValueError:
+        return columns[int(entries.places[entry])].error(entries.rows[entry], problem)
+
+    rows, places, items, names = named_in(columns)
+    return Entries(rows, items, places, names, len(columns[0].codes), blame)

@@ -1,6 +1,5 @@
 """Whether numbers are ranks, or are scores, ticks or codes for "no answer"."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,21 +8,19 @@ import pandas as pd
 from permlearn._tables.headings import heading_words
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Mask
+from permlearn.exceptions import AmbiguousFileError
+from permlearn.io._detect import words
 from permlearn.io._options import Options
-from permlearn.io._table import Column, show_names
+from permlearn.io._table import Column, show_names, spread_rows
 
-_ROWS_TO_JUDGE = 2000
 _NINES = (9, 99, 999, 9999)
-_SCORE_WORD = re.compile(r"\b(points?|pts|scores?|ratings?|stars?|grades?|marks|votes|accuracy)\b")
-
-
-def spread_rows(n_rows: int) -> slice:
-    """A sample from all over the file, which may be sorted."""
-    return slice(None, None, max(1, n_rows // _ROWS_TO_JUDGE))
+# A few rankings may be misnumbered, but ratings look like a ranking only occasionally.
+_LEAST_PLAIN_SHARE = 0.9
 
 
 def sample_ranks(columns: Sequence[Column]) -> Floats:
-    return np.column_stack([column.as_ranks(spread_rows(len(column.codes))) for column in columns])
+    rows = spread_rows(len(columns[0].codes))
+    return np.column_stack([column.as_ranks(rows) for column in columns])
 
 
 def first_rank(ranks: Floats) -> int:
@@ -36,7 +33,8 @@ def first_rank(ranks: Floats) -> int:
 
 def are_numbered(ranks: Floats) -> Mask:
     """Which rows, counting from 1, are ranks under one of the usual ways to number ties."""
-    frame, unranked = pd.DataFrame(ranks), np.isnan(ranks)
+    frame = pd.DataFrame(ranks)
+    unranked = np.isnan(ranks)
     ways = (frame.rank(axis=1, method=m).to_numpy() for m in ("dense", "min", "average", "max"))
     return np.asarray(np.any([((way == ranks) | unranked).all(axis=1) for way in ways], axis=0))
 
@@ -49,7 +47,8 @@ def are_mostly_ranks(ranks: Floats, most: int, share: float = 0.5) -> bool:
     """Whether this share of the rows rank up to `most` items, once a code in each is set aside."""
     ranks = ranks + 1 - first_rank(ranks)
     is_code = (ranks < 1) | (ranks > most)
-    codes, rest = np.where(is_code, ranks, np.nan), np.where(is_code, np.nan, ranks)
+    codes = np.where(is_code, ranks, np.nan)
+    rest = np.where(is_code, np.nan, ranks)
     has_one_code = ~(np.fmin.reduce(codes, axis=1) < np.fmax.reduce(codes, axis=1))
     # Where items are left out, the ranks of the others may have gaps.
     has_room = np.isnan(rest).any(axis=1) | (most > ranks.shape[1])
@@ -75,7 +74,10 @@ def require_direction(
     """
     if options.higher_is_better:
         return
-    are_scores, least, found = all(map(_names_a_score, columns)), first_rank(ranks), []
+    # The order of categories does not say which end is best.
+    are_scores = all(map(_names_a_score, columns)) or any(c.is_ordered for c in columns)
+    least = first_rank(ranks)
+    found = []
     for column in columns:
         values = column.rank_values
         is_code = (values < least) | (values > most)
@@ -90,20 +92,23 @@ def require_direction(
             f'is no rank of {most} items. If it means "no answer", list it in {option("missing")}. '
             f"If the numbers are scores, {_ask_direction()}",
         )
-    # A few rankings may be misnumbered, but ratings look like a ranking only occasionally.
     if options.higher_is_better is None and (
-        found or are_scores or not are_mostly_ranks(ranks, most, 0.9)
+        found or are_scores or not are_mostly_ranks(ranks, most, _LEAST_PLAIN_SHARE)
     ):
-        raise ValueError(
+        raise AmbiguousFileError(
             f"The numbers in {show_names(columns)} are not plainly ranks, so {_ask_direction()}"
         )
 
 
+def are_plain_ranks(ranks: Floats) -> bool:
+    """Whether nearly every row ranks its columns from 1, with no other number in it."""
+    fits = are_numbered(ranks + 1 - first_rank(ranks))
+    return bool(fits.mean() >= _LEAST_PLAIN_SHARE)
+
+
 def _names_a_score(column: Column) -> bool:
-    words = " ".join(heading_words(f"{column.name} {column.heading.choice}"))
-    return bool(_SCORE_WORD.search(words)) and not re.search(
-        r"\b(rank|order|place|position)", words
-    )
+    heading = " ".join(heading_words(f"{column.name} {column.heading.choice}"))
+    return bool(words.MEASURED.search(heading)) and not words.RANKED.search(heading)
 
 
 def _ask_direction() -> str:

@@ -1,26 +1,33 @@
 """Find a table's header among titles and the extra rows that some programs write."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from permlearn._tables.names import name_key, tidy
 from permlearn._tables.numbers import is_number
-from permlearn.io._cells import is_display_order, is_ordering, named_items, place
-from permlearn.io._formats.rows import first_records
+from permlearn.exceptions import NoRankingsError
+from permlearn.io._detect import words
+from permlearn.io._detect.text import is_display_order, is_ordering, named_items, place
 from permlearn.io._table import UNNAMED, Heading, Record
 
 TOP_ROWS = 50  # Enough to hold any title, the header and some data.
-_KEBI_TYPES = {"double", "numeric", "integer", "int", "real", "float", "string", "nominal"}
-_SURVEYMONKEY_PLAIN_ANSWERS = {"response", "open-ended response"}
-_QUALTRICS_OWN_COLUMNS = {("startdate", "start date"), ("responseid", "response id")}
-_QUALTRICS_OWN_COLUMNS |= {("v1", "responseid"), ("v8", "startdate")}  # The older header.
+_MOST_CELLS = 20_000
+_LEAST_RECORDS = 8
+
+
+def first_records(records: Iterable[Record], most: int) -> Iterator[Record]:
+    """Up to `most`, and fewer of a wide table, whose cells would take too long to look at."""
+    for count, record in enumerate(records, 1):
+        yield record
+        if count >= min(most, max(_LEAST_RECORDS, _MOST_CELLS // len(record[1]))):
+            return
 
 
 def find_header(records: Iterator[Record], has_header: bool) -> tuple[list[Heading], int]:
     """The headings, and the line on which the header's last row starts."""
     top = list(first_records(records, TOP_ROWS))
     if not top:
-        raise ValueError("The file is empty.")
+        raise NoRankingsError("The file is empty.")
     if has_header:
         headings, n_before_data = _find_header(top)
         return headings, top[n_before_data - 1][0]
@@ -58,7 +65,7 @@ def _find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
 
 def _is_type_row(cells: list[str], data: list[list[str]]) -> bool:
     """KEBI's row of types, as opposed to a ranking of items that are called so."""
-    types = [j for j, cell in enumerate(cells) if cell.casefold() in _KEBI_TYPES]
+    types = [j for j, cell in enumerate(cells) if cell.casefold() in words.KEBI_TYPES]
     return 2 * len(types) > len(cells) and any(is_number(row[j]) for row in data for j in types)
 
 
@@ -142,7 +149,7 @@ def _is_question_row(rows: list[list[str]], used: set[int]) -> bool:
 
 
 def _is_choice(cell: str) -> bool:
-    return bool(cell) and cell.casefold() not in _SURVEYMONKEY_PLAIN_ANSWERS
+    return bool(cell) and cell.casefold() not in words.SURVEYMONKEY_PLAIN_ANSWERS
 
 
 def _refuse_stray_choice(rows: list[list[str]], line: int) -> None:
@@ -174,7 +181,7 @@ def _qualtrics_rows(names: list[str], below: list[list[str]]) -> int:
     if len(below) == 2 and any("importid" in cell.casefold() for cell in below[1]):
         return 2
     pairs = zip(map(name_key, names), map(name_key, below[0] if below else []), strict=False)
-    return int(not _QUALTRICS_OWN_COLUMNS.isdisjoint(pairs))
+    return int(not words.QUALTRICS_OWN_COLUMNS.isdisjoint(pairs))
 
 
 def _qualtrics_heading(name: str, text: str) -> Heading:

@@ -1,0 +1,97 @@
+"""Parquet. Its cells have types, so it is read by way of a DataFrame."""
+
+import io
+import re
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from permlearn._utils.memory import CHUNK_BYTES, has_room, require_memory
+from permlearn.io._formats.frame import BYTES_PER_CELL, from_arrow
+
+SIGNATURE = b"PAR1\x15"
+_ADVICE = "Split it, or keep fewer columns."
+_TEXT_COPIES = 3
+_LEAST_BATCH = 16
+
+
+def read(content: bytes) -> pd.DataFrame:
+    """Without the columns of records, such as conversations, which hold no rankings."""
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        fields = file.schema_arrow
+        names = [field.name for field in fields if not re.search("struct<|map<", str(field.type))]
+        _require_room(file, content, names)
+        table = file.read(names, use_pandas_metadata=False)
+        return _with_index(from_arrow(table), fields.pandas_metadata or {})
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"The Parquet file cannot be read ({error}). Get it again.") from None
+
+
+def _with_index(frame: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
+    """What pandas saved as a named index comes first, as in `to_csv`. An unnamed one is labels."""
+    for level in reversed(metadata.get("index_columns", [])):
+        if isinstance(level, dict):  # A range is stored in the metadata alone.
+            labels = pd.RangeIndex(level["start"], level["stop"], level["step"])
+            if len(labels) == len(frame) and level["name"] is None:
+                frame.index = labels
+            elif len(labels) == len(frame) and level["name"] not in frame:
+                frame.insert(0, level["name"], labels)
+        elif level in frame and level.startswith("__index_level_"):
+            frame = frame.set_index(level).rename_axis(None)
+        elif level in frame:
+            frame.insert(0, level, frame.pop(level))
+    return frame
+
+
+def _require_room(file: Any, content: bytes, names: list[str]) -> None:
+    """Parquet stores a repeated text once, so its expanded size must be measured first."""
+    from pyarrow import parquet
+
+    groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+    chunks = [[group.column(at) for at in range(group.num_columns)] for group in groups]
+    size = sum(
+        _TEXT_COPIES * one.total_uncompressed_size + BYTES_PER_CELL * one.num_values
+        for own in chunks
+        for one in own
+    )
+    require_memory(size, "The Parquet file", _ADVICE)
+    texts = [
+        (group, one)
+        for group, own in enumerate(chunks)
+        for one in own
+        if one.physical_type == "BYTE_ARRAY" and one.path_in_schema.startswith(tuple(names))
+    ]
+    # No text is longer than its whole chunk, which settles small files at once.
+    if has_room(
+        _TEXT_COPIES * sum(one.total_uncompressed_size * one.num_values for _, one in texts)
+    ):
+        return
+    size = 0
+    for group, one in texts:
+        path = [one.path_in_schema]
+        if "DELTA_BYTE_ARRAY" in one.encodings:
+            # Texts share their starts here, and can only be measured a few at a time.
+            n_rows = max(_LEAST_BATCH, CHUNK_BYTES // one.total_uncompressed_size)
+            parts = file.iter_batches(n_rows, [group], path)
+        elif one.has_dictionary_page and "DELTA_LENGTH_BYTE_ARRAY" not in one.encodings:
+            coded = parquet.ParquetFile(
+                io.BytesIO(content), metadata=file.metadata, read_dictionary=path
+            )
+            parts = coded.read_row_group(group, path).to_batches()
+        else:
+            continue
+        for part in parts:
+            size += sum(map(_text_bytes, part.columns))
+            require_memory(_TEXT_COPIES * size, "The Parquet file's text", _ADVICE)
+
+
+def _text_bytes(array: Any) -> int:
+    if pa.types.is_dictionary(array.type):
+        return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+    is_list = hasattr(array, "values") and hasattr(array, "flatten")
+    return _text_bytes(array.flatten()) if is_list else int(array.nbytes)
