@@ -5,19 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from permlearn._cli.files import write_output
 from permlearn._cli.terminal import print_json, text_width
 from permlearn._report import text
 from permlearn._report.inputs import Sample, Settings
 from permlearn._report.report import Report
+from permlearn._utils.params import as_generator
 
 _CONFIDENCE = 0.95
 
 
 def settings_for(announce: Callable[[str], None]) -> Settings:
-    return Settings(_CONFIDENCE, np.random.default_rng(0), -1, announce=announce)
+    # The seed is that of `summarize`, so that both give the same table.
+    return Settings(_CONFIDENCE, as_generator(0), -1, announce=announce)
 
 
 def publish(report: Report, sample: Sample, options: Namespace, hints: list[str]) -> None:
