@@ -19,6 +19,8 @@ from permlearn.io._table import UNNAMED, Column, Table, show_names
 class Strength(IntEnum):
     """Only the strongest candidates are considered, and there must be just one of them."""
 
+    FAINT = 0
+    """Such columns are more often something else."""
     WEAK = 1
     """Columns that have nothing to do with rankings might look like this."""
     CLEAR = 2

@@ -155,7 +155,7 @@ class Evidence:
         # Numbers for each side, under a word that we do not know, may be the real result.
         known = words.MEASURES | words.NOT_THE_RESULT | words.SCORE
         unknown = [pair for pair in self.pairs if not pair.subject & known and _are_counts(pair)]
-        rivals = [self.by_scores(pair.first, pair.second) for pair in unknown]
+        rivals = [self.by_scores(p.first, p.second) for p in unknown if not are_flags(p.first)]
         if any(_agree(found[0].result, rival.result) for rival in rivals):
             rivals = []
         return self.unreadable_result(words.NAMES_WINNER) or found + rivals
@@ -164,7 +164,7 @@ class Evidence:
         """A column that is headed as the result, but whose cells are mostly something else."""
         columns = [c for c in self.others if self._means_result(c) and c.sample]
         named = [column for column in columns if headings & set(words_of(column.name))]
-        return [self.by_column(column) for column in named[:1] if self.sides.opposites]
+        return [self.by_column(column) for column in named[:1]]
 
     # Reading given columns
 
@@ -304,7 +304,11 @@ class Evidence:
         if side is not None and not self._only_says_name(heading):
             return False
         subject = frozenset(heading) - words.NAMES - self.sides.stem - words.RESULT_FILLERS
-        return bool(subject) and subject <= _RESULT_WORDS | words.SCORE | words.FINAL
+        if subject <= words.FINAL and (column.is_numeric or are_flags(column)):
+            return False  # `is_final` says which match this is.
+        # `winning_score` starts with the winner's, whichever side that is.
+        allowed = (words.RESULT | words.SCORE | words.FINAL, _RESULT_WORDS | words.FINAL)
+        return bool(subject) and any(subject <= own for own in allowed)
 
     def _only_says_name(self, heading: tuple[str, ...]) -> bool:
         """In `winning_team` beside `team,opponent`, the word "team" does not mean that side."""

@@ -256,7 +256,9 @@ def _likelihood(sides: Sides, pools: _Pools) -> Likelihood | None:
         is_bare = not sides.stem and not (sides.marks[0] | sides.marks[1]) & words.NAMES
         return Likelihood.BARE if is_bare and sides.team is None else Likelihood.NAMED
     first, second = pools[sides.first], pools[sides.second]
-    is_pooled = first.shares_pool_with(second)
+    # Scores and times are drawn from a pool too.
+    has_letters = any(map(str.isalpha, "".join(sides.first.sample[:10])))
+    is_pooled = has_letters and first.shares_pool_with(second)
     if not (is_pooled or sides.opposites) or first.share_equal_to(second) >= _MOST_EQUAL:
         return None
     if sides.lead and sides.stem & words.NOT_THE_RESULT:
@@ -286,6 +288,8 @@ def _yields(sides: Sides, rival: Sides) -> bool:
 
 def _is_mismatched(sides: Sides) -> bool:
     marks = sides.marks[0] | sides.marks[1]
+    if not sides.opposites:
+        return not marks.isdisjoint(words.NOT_THE_RESULT)
     mixes_nouns = sides.team is None and not marks.isdisjoint(words.NAMES)
     return mixes_nouns or any(pair <= marks for pair in words.MISMATCHED)
 

@@ -96,7 +96,7 @@ NOT_THE_RESULT = _words(
     "serving kick kickoff kicked first opening opener start starter started starts starting bat "
     "batting possession corners cards shots fouls previous prev last prior next head h2h record "
     "form formation leader leading lead holder group division pool section bracket court grade "
-    "class tier arm variant shown time clock duration length season age range"
+    "hand foot kit class tier arm variant shown time clock duration length season age range"
 )
 DRAW = re.compile(
     r"(draw|drawn|drew|d|x|t|tie|tied|both([ _]?(bad|good))?|neither|equal|even|level|same|remis"

@@ -118,7 +118,7 @@ def _strength(column: Column) -> Strength:
     if words.ABOUT_RANKING.search(name_key(column.name)) or _holds_lists(column):
         return Strength.CLEAR
     lists = {tuple(map(name_key, re.split("[>;]", cell.rstrip(";")))) for cell in column.sample}
-    return Strength.CLEAR if _differ_in_order(lists) else Strength.WEAK
+    return Strength.CLEAR if _differ_in_order(lists) else Strength.FAINT
 
 
 def _separator(column: Column, options: Options) -> str | None:
