@@ -6,10 +6,12 @@ from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Mask
 from permlearn.io._cells import show
 from permlearn.io._detect import numbering
-from permlearn.io._table import Column, show_names, spread_rows
+from permlearn.io._table import UNNAMED, Column, Table, show_names, spread_rows
 
 # The search for a ranking within the table is cubic in its width.
 _WIDEST_SEARCH = 100
+# On fewer rows, a few small numbers beside text may form rankings by chance.
+_LEAST_ROWS = 3
 
 
 def why_not_ranks(columns: list[Column], are_scores: bool) -> str:
@@ -36,6 +38,16 @@ def why_not_ranks(columns: list[Column], are_scores: bool) -> str:
     if (span := _strict_span(written + 1 - numbering.first_rank(written))) is not None:
         return f"{show_names(columns[span])} are a ranking without the other columns"
     return ""
+
+
+def ranks_beside_text(table: Table) -> Table:
+    """The columns of numbers, if the others hold text and these are plainly ranks by themselves."""
+    columns = [column for column in table if column.holds_ranks]
+    rest = [column for column in columns if not column.name.startswith(UNNAMED)]
+    if len(columns) == len(table) or not is_mostly_ranks(rest) or len(rest[0].codes) < _LEAST_ROWS:
+        return []
+    # If no column repeats a number, the rows may be the items, as in a leaderboard.
+    return rest if any(len(set(c.sample)) < len(c.sample) for c in rest) else []
 
 
 def is_mostly_ranks(columns: list[Column]) -> bool:

@@ -5,7 +5,7 @@ from permlearn._tables.numbers import is_number
 from permlearn._utils.spelling import option
 from permlearn.exceptions import AmbiguousFileError, BadCellError, NoRankingsError
 from permlearn.io._cells import show
-from permlearn.io._detect.bare_ranks import is_mostly_ranks, why_not_ranks
+from permlearn.io._detect.bare_ranks import is_mostly_ranks, ranks_beside_text, why_not_ranks
 from permlearn.io._detect.detector import Candidate, Detector, Fit, Strength
 from permlearn.io._detect.layouts import DETECTORS
 from permlearn.io._detect.layouts.pairs import why_no_matches
@@ -99,8 +99,10 @@ def _objection(candidate: Candidate, table: Table, options: Options) -> str:
 
 
 def _bare_ranks(table: Table, options: Options) -> Candidate:
-    """With no heading to go by, the table must be nothing but ranks."""
+    """With no heading to go by, all the table's numbers must be ranks."""
     detector = DETECTORS["ranks"]
+    if ranks := ranks_beside_text(table):
+        table = ranks
     # If other columns hold text, an id column is not the reason that the table cannot be read.
     has_text = not all(c.holds_ranks for c in table if not c.name.startswith(UNNAMED))
     columns = table if has_text else detector.default_columns(table, options)

@@ -31,7 +31,9 @@ def find_counts(found: Found, free: Table, options: Options) -> Column | None:
         return None
     column = next(filter(_says_weight, named), named[0])
     rest = [other for other in free if other is not column]
-    # A table of counts lists each ranking once, and has nothing to say of any one person.
+    # A table of counts lists each ranking once. It may have notes, but measures no one person.
+    if name_key(column.name) != "n":
+        rest = [other for other in rest if other.is_numeric and other.sample]
     is_tally = not _says_weight(column) and all(map(_is_identifier, rest))
     if not (is_tally and _rankings_all_differ(found, options)):
         raise AmbiguousFileError(

@@ -35,7 +35,7 @@ Selection = TypeVar("Selection")
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig"]
 _UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-_CODE_PAGES = ["cp874", "cp932", "cp949", "gb18030", "big5hkscs"]
+_CODE_PAGES = ["cp932", "shift_jis_2004", "cp949", "gb18030", "big5hkscs"]
 _CODE_PAGES += [f"cp{number}" for number in range(1250, 1257)]
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",

@@ -25,7 +25,9 @@ class Detect(Detector):
 
     def default_columns(self, table: Table, options: Options) -> list[Column]:
         names = _names_among(table)
-        return [column for column in without_row_numbers(table) if column is not names]
+        rest = [column for column in without_row_numbers(table) if column is not names]
+        # Other columns of text are notes, such as who made a model.
+        return [column for column in rest if column.holds_ranks or column.is_ordered] or rest
 
     def lacks_header(self, columns: list[Column]) -> bool:
         are_numbered = [c.name for c in columns] == [str(j + 1) for j in range(len(columns))]

@@ -21,7 +21,8 @@ class Detect(Detector):
         return len(lists) > 1 and all(not c.is_numeric and all_differ(c) for c in lists)
 
     def default_columns(self, table: Table, options: Options) -> list[Column]:
-        return without_row_numbers(table)
+        table = without_row_numbers(table)
+        return [column for column in table if not _holds_notes(column, table)] or table
 
     def lacks_header(self, columns: list[Column]) -> bool:
         # Lists need not share their top items, so one item among the headings is enough.
@@ -32,3 +33,11 @@ class Detect(Detector):
         found = without_gaps(found, is_padded=True)
         assert isinstance(found.places, Entries)
         return replace(found, places=found.places.merged())
+
+
+def _holds_notes(column: Column, table: Table) -> bool:
+    """Whether its cells repeat, as no list's do, and none of them is in another column."""
+    if all_differ(column):
+        return False
+    elsewhere = {name_key(text) for other in table if other is not column for text in other.texts}
+    return elsewhere.isdisjoint(map(name_key, column.sample))

@@ -14,7 +14,7 @@ from permlearn.io._detect.mirrors import find_repeats
 from permlearn.io._detect.outcomes import are_flags
 from permlearn.io._detect.results import Evidence, Finding, says_result
 from permlearn.io._detect.sides import Likelihood, Sides, find_partners, find_sides
-from permlearn.io._detect.stray_rows import refuse_stray_rows
+from permlearn.io._detect.stray_rows import refuse_stray_rows, refuse_summary_row
 from permlearn.io._options import Options
 from permlearn.io._plan import Plan
 from permlearn.io._table import Column, Table, show_names
@@ -100,6 +100,8 @@ class Detect(Detector):
         assert plan.match is not None
         others = [column for column in table if column not in plan.columns]
         refuse_stray_rows(plan.columns, others)
+        if plan.columns[1].is_empty[-1]:
+            refuse_summary_row(plan.columns[0])
         sides = Sides(*plan.columns[:2])
         repeats = find_repeats(sides, plan.match.result.leads, others, options.mirrored)
         return replace(plan, match=replace(plan.match, repeats=repeats))
