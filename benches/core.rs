@@ -269,7 +269,9 @@ fn neighbors(criterion: &mut Criterion) {
                 distances[0]
             };
             assert!((search() - least).abs() < 1e-12);
-            group.bench_function(BenchmarkId::new(format!("build_{name}"), width), |b| b.iter(build));
+            group.bench_function(BenchmarkId::new(format!("build_{name}"), width), |b| {
+                b.iter(build)
+            });
             group.bench_function(BenchmarkId::new(name, width), |b| b.iter(&mut search));
         }
     }

@@ -1,6 +1,7 @@
 """The forest and the default ranker against scikit-learn's forests, and training on costs."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from harness import (
 )
 from joblib import Parallel, delayed
 from scipy.stats import gmean
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
@@ -54,7 +55,7 @@ def speed() -> None:
     times, taus = gmean(rows)[:6], np.mean(rows, axis=0)[6:]
     report_ratio("Forest fit, against ExtraTreesRegressor", *times[:2], 10)
     report_ratio("Forest predict, against ExtraTreesRegressor", *times[4:], 3)
-    report_ratio("AutoLabelRanker fit, against RandomForestRegressor", *times[2:4], 1.5)
+    report_ratio("AutoLabelRanker fit, against RandomForestRegressor", *times[2:4], 2.7)
     report(
         "Mean τ: forest, auto, RandomForestRegressor",
         " ".join(f"{tau:.4f}" for tau in taus),
@@ -80,40 +81,75 @@ def scale() -> None:
         report(f"Forest on {n_rows:,} rows", figures, peak < 2e9 and one / two >= 1.7)
 
 
-def closed_gap(name: str, model: Any) -> float:
-    """5-fold by the file's own folds, pooled."""
+class ForestForEachItem(BaseEstimator):
+    """What a user would do about gaps: a random forest on each solver's raw costs."""
+
+    def __init__(self, random_state: int) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: pd.DataFrame, costs: pd.DataFrame) -> "ForestForEachItem":
+        forest = RandomForestRegressor(random_state=self.random_state, max_features="sqrt")
+        self.forests_ = [
+            clone(forest).fit(X[own.notna()], own.dropna()) for _, own in costs.items()
+        ]
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([forest.predict(X) for forest in self.forests_])
+
+
+def hidden(gaps: str, shape: tuple[int, int], seed: int) -> np.ndarray:
+    """The costs to delete: 40% at random, or in each half of the rows, another third of the items."""
+    rng = np.random.default_rng(seed)
+    if gaps == "halves":
+        return rng.integers(2, size=(shape[0], 1)) == rng.permutation(shape[1]) % 3
+    return rng.random(shape) < (0.4 if gaps == "random" else 0)
+
+
+def closed_gap(name: str, model: Any, gaps: str = "") -> float:
+    """5-fold by the file's own folds, pooled. Only the training rows have gaps."""
     table = pd.read_csv(DATA / "algorithm_selection" / f"{name}-costs.csv.gz")
-    X, costs, folds = table.filter(regex="^x:"), table.filter(regex="^c:"), table["fold"] % 5
-    y, predicted = (
-        np.log(costs + 1) if isinstance(model, RandomForestRegressor) else costs,
-        np.empty(costs.shape),
-    )
+    X = table.filter(regex="^x:")
+    costs = table.filter(regex="^c:")
+    folds = table["fold"] % 5
+    y = np.log(costs + 1) if isinstance(model, RandomForestRegressor) else costs
+    y = y.mask(hidden(gaps, y.shape, model.random_state))
+    predicted = np.empty(costs.shape)
     with threadpool_limits(1):
         for fold in range(5):
-            predicted[folds == fold] = (
-                clone(model).fit(X[folds != fold], y[folds != fold]).predict(X[folds == fold])
-            )
+            fitted = clone(model).fit(X[folds != fold], y[folds != fold])
+            predicted[folds == fold] = fitted.predict(X[folds == fold])
     return closed_gap_score(costs, predicted)
 
 
-def costs(n_seeds: int = 3) -> None:
-    for label, kind, target in [
-        ("AutoLabelRanker on costs", partial(AutoLabelRanker, embedding="cost"), 0.74),
-        ("ForestLabelRanker on costs", partial(ForestLabelRanker, embedding="cost"), None),
-        ("AutoLabelRanker on ranks", AutoLabelRanker, None),
-        ("RandomForestRegressor on log costs", RandomForestRegressor, None),
-    ]:
-        seeds = range(n_seeds if "on costs" in label else 1)
-        gaps = Parallel(-1)(
-            delayed(closed_gap)(name, kind(random_state=seed))
-            for name in SCENARIOS
-            for seed in seeds
+def mean_closed_gap(label: str, kind: Any, n_seeds: int, gaps: str = "") -> float:
+    runs = product(SCENARIOS, range(n_seeds))
+    found = Parallel(-1)(
+        delayed(closed_gap)(name, kind(random_state=seed), gaps) for name, seed in runs
+    )
+    means = np.reshape(found, (len(SCENARIOS), -1)).mean(axis=1)
+    report(label, " ".join(f"{gap:.3f}" for gap in means) + f"; mean {means.mean():.3f}")
+    return float(means.mean())
+
+
+def costs() -> None:
+    gap = mean_closed_gap("AutoLabelRanker on costs", partial(AutoLabelRanker, embedding="cost"), 3)
+    report("Its mean", f"{gap:.3f}", gap >= 0.74)
+    mean_closed_gap("ForestLabelRanker on costs", partial(ForestLabelRanker, embedding="cost"), 3)
+    mean_closed_gap("AutoLabelRanker on ranks", AutoLabelRanker, 1)
+    mean_closed_gap("RandomForestRegressor on log costs", RandomForestRegressor, 1)
+
+
+def costs_with_gaps() -> None:
+    for gaps in ("random", "halves"):
+        auto = partial(AutoLabelRanker, embedding="cost")
+        ours = mean_closed_gap(f"AutoLabelRanker, gaps: {gaps}", auto, 3, gaps)
+        peer = mean_closed_gap(
+            f"A forest for each solver, gaps: {gaps}", ForestForEachItem, 3, gaps
         )
-        means = np.reshape(gaps, (len(SCENARIOS), -1)).mean(axis=1)
-        figures = " ".join(f"{gap:.3f}" for gap in means) + f"; mean {means.mean():.3f}"
-        report(label, figures, target and means.mean() >= target)
+        report("The lead", f"{ours - peer:+.3f}", ours >= peer)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(speed, scale, costs)
+        run_sections(speed, scale, costs, costs_with_gaps)

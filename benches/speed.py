@@ -92,7 +92,7 @@ def tuning() -> None:
 
     assert_allclose(on_factors(), (ours.alpha_, ours.gamma_))
     times = typical_times(lambda: ours.fit(X, Y), on_factors)
-    report_ratio("The same, against RidgeCV on Cholesky factors", *times, None)
+    report_ratio("The same, against RidgeCV on Cholesky factors", *times, 7)
 
 
 def neighbors() -> None:

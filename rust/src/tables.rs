@@ -52,16 +52,22 @@ pub fn summarize_columns(
     ensure_shape(values, weights.len(), width)?;
     ensure_shape(out, 5, width)?;
     let backend = Backend::current()?;
+    // The weights then add up to at most 1, so that no sum of values overflows.
+    let heaviest = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let share = |weight: f64| weight / heaviest / weights.len() as f64;
     let mut low = filled(width, f64::INFINITY)?;
     let mut high = filled(width, f64::NEG_INFINITY)?;
     let mut n_gaps = filled(width, 0.0)?;
+    let mut totals = filled(width, 0.0)?;
+    let mut sums = filled(width, 0.0)?;
     for_rows(
         values,
         weights,
         backend,
         runner,
         #[inline(always)]
-        |row, _| {
+        |row, weight| {
+            let weight = share(weight);
             for (((low, high), n_gaps), &x) in
                 low.iter_mut().zip(&mut high).zip(&mut n_gaps).zip(row)
             {
@@ -69,33 +75,25 @@ pub fn summarize_columns(
                 *high = if x > *high { x } else { *high };
                 *n_gaps += if x.is_nan() { 1.0 } else { 0.0 };
             }
-        },
-    )?;
-
-    // Measured from the least value in units of half the range, a constant is exactly 0, and no
-    // square overflows.
-    let half_range = |at: usize| (high[at] / 2.0 - low[at] / 2.0).max(0.0);
-    let factors: Vec<f64> = (0..width).map(|at| 0.5 / half_range(at).max(1e-300)).collect();
-    let heaviest = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    let mut totals = filled(width, 0.0)?;
-    let mut means = filled(width, 0.0)?;
-    let mut squares = filled(width, 0.0)?;
-    let offset = |at: usize, x: f64| (x / 2.0 - low[at] / 2.0) * factors[at];
-    for_rows(
-        values,
-        weights,
-        backend,
-        runner,
-        #[inline(always)]
-        |row, weight| {
-            let weight = weight / heaviest;
-            for (at, ((total, sum), &x)) in totals.iter_mut().zip(&mut means).zip(row).enumerate() {
+            for ((total, sum), &x) in totals.iter_mut().zip(&mut sums).zip(row) {
                 *total += if x.is_nan() { 0.0 } else { weight };
-                *sum += if x.is_nan() { 0.0 } else { weight * offset(at, x) };
+                *sum += if x.is_nan() { 0.0 } else { weight * x };
             }
         },
     )?;
-    means.iter_mut().zip(&totals).for_each(|(mean, total)| *mean /= total.max(1e-300));
+
+    // The second pass measures from that rough mean, and corrects it. Its unit is the range, so that
+    // no square overflows. Halving keeps the range itself finite.
+    totals.iter_mut().for_each(|total| *total = total.max(f64::MIN_POSITIVE));
+    let rough = |at: usize| match low[at] <= high[at] {
+        true => (sums[at] / totals[at]).max(low[at]).min(high[at]),
+        false => 0.0,
+    };
+    let origins: Vec<f64> = (0..width).map(|at| rough(at) / 2.0).collect();
+    let half_range = |at: usize| (high[at] / 2.0 - low[at] / 2.0).max(1e-300);
+    let factors: Vec<f64> = (0..width).map(|at| 0.5 / half_range(at)).collect();
+    let mut shifts = filled(width, 0.0)?;
+    let mut squares = filled(width, 0.0)?;
     for_rows(
         values,
         weights,
@@ -103,17 +101,23 @@ pub fn summarize_columns(
         runner,
         #[inline(always)]
         |row, weight| {
-            let weight = weight / heaviest;
-            for (at, ((sum, mean), &x)) in squares.iter_mut().zip(&means).zip(row).enumerate() {
-                *sum += if x.is_nan() { 0.0 } else { weight * (offset(at, x) - mean).powi(2) };
+            let weight = share(weight);
+            let cells = row.iter().zip(&origins).zip(&factors);
+            for ((shift, square), ((x, origin), factor)) in
+                shifts.iter_mut().zip(&mut squares).zip(cells)
+            {
+                let offset = if x.is_nan() { 0.0 } else { (x / 2.0 - origin) * factor };
+                *shift += weight * offset;
+                *square += weight * offset * offset;
             }
         },
     )?;
 
     for at in 0..width {
-        let origin = if low[at] <= high[at] { low[at] } else { 0.0 };
-        let mean = 2.0 * (origin / 2.0 + means[at] / factors[at]);
-        let spread = 2.0 * ((squares[at] / totals[at].max(1e-300)).sqrt() / factors[at]);
+        let shift = shifts[at] / totals[at];
+        let variance = (squares[at] / totals[at] - shift * shift).max(0.0);
+        let mean = 2.0 * (origins[at] + shift / factors[at]);
+        let spread = 2.0 * (variance.sqrt() / factors[at]);
         for (row, value) in [low[at], high[at], n_gaps[at], mean, spread].into_iter().enumerate() {
             out[row * width + at] = value;
         }

@@ -54,7 +54,7 @@ class ForestLabelRanker(Ranker):
     min_samples_leaf_ : int
         The leaf size that is used.
     oob_score_ : float
-        About what `score` would give on new rows, from up to 2,000 training rows and the trees that
+        About what `score` would give on new rows, from up to 1,000 training rows and the trees that
         did not see them. It is NaN if no row orders two items.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the error that the splits remove.

@@ -86,11 +86,13 @@ class FeatureEncoder(Part, stored_as="encoder"):
         alternative = "Keep fewer, or pass a sparse matrix."
         require_memory(_BYTES_PER_NUMBER * len(table) * self.n_read, what, alternative)
         values = self.read(table, is_new=False)
-        distinct = distinct_rows([values], weights)
+        distinct = distinct_rows(values, weights)
         numbers = values[:, : len(self.owners)]
         if len(distinct.firsts) < len(values):
             numbers = numbers[distinct.firsts]
         summary = scaling.summarize(numbers, distinct.weights)
+        if (summary.low == -np.inf).any() or (summary.high == np.inf).any():
+            self.read(table)  # This names the bad cell.
         self.tames_outliers = False
         self.flagged = np.empty(0, int)
         if not treatment.keeps_strays:
@@ -106,7 +108,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
                 summary = scaling.summarize(self._filled(numbers), distinct.weights)
             self._fit_scale(values, distinct, summary, treatment, judge)
         self.tames_outliers = treatment.tames_outliers
-        return self.encode(values)
+        changes = self.limits is not None or self.spreads is not None or len(self.flagged)
+        return self.encode(values) if changes or self.categories else values
 
     @cached_property
     def owners(self) -> Ints:
@@ -131,9 +134,10 @@ class FeatureEncoder(Part, stored_as="encoder"):
         return np.array([kind == IDENTIFIER for kind in self.kinds])
 
     def read(self, table: pd.DataFrame, is_new: bool = True) -> Floats:
+        """In training, the caller looks for infinite numbers."""
         is_plain = _are_plain(table) & self._holds_one_number
         block = (table if is_plain.all() else table.loc[:, is_plain]).to_numpy(float)
-        if np.isinf(block).any():
+        if is_new and np.isinf(block).any():
             is_plain[:] = False  # Reading the columns one by one names the bad cell.
             block = block[:, :0]
         if is_plain.all():

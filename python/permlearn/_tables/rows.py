@@ -15,6 +15,10 @@ from permlearn._utils.typing import Array, Floats, Ints
 # which is enough to estimate a spread or a held-out error.
 _MOST_TIMES_MEDIAN = 20
 _ENOUGH_HEAVY_ROWS = 10
+# Embeddings differ in any few columns. With this many columns and cells, trying those saves time.
+_TELLING_COLUMNS = 4
+_WIDE = 32
+_LARGE = 2_000_000
 
 
 def capped(weights: Floats) -> Floats:
@@ -52,13 +56,28 @@ def _sparse_hashes(table: Any) -> Array:
 
 def number_rows(tables: Iterable[Array]) -> tuple[Ints, Ints]:
     """Each row's number among the distinct ones, and the row where each number first appears."""
+    tables = list(tables)
+    if len(tables) == 1 and _telling_hashes(tables[0]) is not None:
+        return np.arange(len(tables[0])), np.arange(len(tables[0]))
     return _numbered(row_hashes(tables))
 
 
-def _numbered(hashes: Array) -> tuple[Ints, Ints]:
-    # Mostly all rows differ, and a sort shows that several times faster than a hash table does.
+def _telling_hashes(table: Array) -> Array | None:
+    """For a large table, the hashes of its first few columns, if those tell all the rows apart."""
+    if issparse(table) or table.ndim < 2 or table.shape[1] < _WIDE or table.size < _LARGE:
+        return None
+    hashes = row_hashes([table[:, :_TELLING_COLUMNS]])
+    return hashes if _all_differ(hashes) else None
+
+
+def _all_differ(hashes: Array) -> bool:
+    """A sort shows that several times faster than a hash table does."""
     ordered = np.sort(hashes)
-    if (ordered[1:] != ordered[:-1]).all():
+    return bool((ordered[1:] != ordered[:-1]).all())
+
+
+def _numbered(hashes: Array) -> tuple[Ints, Ints]:
+    if _all_differ(hashes):
         return np.arange(len(hashes)), np.arange(len(hashes))
     numbers, distinct = pd.factorize(hashes)
     firsts = np.empty(len(distinct), np.int64)
@@ -85,9 +104,14 @@ class DistinctRows(NamedTuple):
         return least[np.argsort(self.hashes[least])]
 
 
-def distinct_rows(tables: Iterable[Array], weights: Floats) -> DistinctRows:
-    hashes = row_hashes(tables)
+def distinct_rows(table: Array, weights: Floats) -> DistinctRows:
+    hashes = _telling_hashes(table)
+    if hashes is None:
+        hashes = row_hashes([table])
     numbers, firsts = _numbered(hashes)
     if len(firsts) == len(numbers):
         return DistinctRows(numbers, firsts, capped(weights), hashes)
-    return DistinctRows(numbers, firsts, capped(sum_by(numbers, weights)), hashes[firsts])
+    # As if each row had come once, with its count.
+    telling = _telling_hashes(table[firsts]) if table.size >= _LARGE else None
+    hashes = hashes[firsts] if telling is None else telling
+    return DistinctRows(numbers, firsts, capped(sum_by(numbers, weights)), hashes)

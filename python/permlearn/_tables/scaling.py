@@ -98,6 +98,8 @@ def _may_have_strays(numbers: Floats, summary: Summary) -> Ints:
     least_gaps = (_STRAY_GAP - 1) * (high - low)
     columns = np.flatnonzero(np.maximum(above, below) > least_gaps)
     # Of those, the ones that have a wide gap, and a third value.
+    if len(columns) == 0:
+        return columns
     gaps = np.diff(np.sort(numbers.T[columns], axis=1) / 8, axis=1)
     is_split = (gaps > least_gaps[columns, np.newaxis]).any(axis=1)
     return columns[is_split & (np.count_nonzero(gaps > 0, axis=1) > 1)]

@@ -5,6 +5,7 @@
 //! again in double precision. So the result is that of brute force, on every backend.
 
 mod nearest;
+mod precision;
 mod tiles;
 mod tree;
 mod tree_search;
@@ -193,4 +194,19 @@ impl Index {
         }
         Ok(())
     }
+}
+
+/// A bit for each value that is within the bound.
+#[inline(always)]
+fn at_most<T: PartialOrd, const N: usize>(values: &[T; N], bound: T) -> u32 {
+    (0..N).fold(0, |bits, lane| bits | u32::from(values[lane] <= bound) << lane)
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }

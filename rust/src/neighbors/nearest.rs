@@ -9,6 +9,9 @@ use super::Search;
 use crate::Result;
 use crate::memory::filled;
 
+/// A filter offers the rows of one leaf or panel at a time.
+const MOST_OFFERED: usize = super::tree::LEAF;
+
 #[derive(Clone, Copy)]
 pub(super) struct Found {
     /// The squared distance, in the frame's unit.
@@ -32,8 +35,8 @@ pub(super) fn squared_distance(a: &[f64], b: &[f64], scale: f64) -> f64 {
             sums[lane] += square(a[lane], b[lane]);
         }
     }
-    let blocks = (sums[0] + sums[2]) + (sums[1] + sums[3]);
-    a_rest.iter().zip(b_rest).fold(blocks, |sum, (&x, &y)| sum + square(x, y))
+    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (&x, &y)| sum + square(x, y));
+    sums[0] + sums[1] + sums[2] + sums[3] + rest
 }
 
 pub(super) struct Nearest<'a> {
@@ -43,6 +46,7 @@ pub(super) struct Nearest<'a> {
     /// For each query, the rows that were among its nearest when they were met.
     logs: Vec<Found>,
     lengths: Vec<usize>,
+    met: [Found; MOST_OFFERED],
 }
 
 impl<'a> Nearest<'a> {
@@ -50,7 +54,13 @@ impl<'a> Nearest<'a> {
         let mut squares = filled(n_queries * n_squares(search.count), f32::INFINITY)?;
         squares.iter_mut().step_by(n_squares(search.count)).for_each(|first| *first = 0.0);
         let logs = filled(n_queries * log_size(search.count), Found::NOTHING)?;
-        Ok(Self { search, squares, logs, lengths: filled(n_queries, 0)? })
+        Ok(Self {
+            search,
+            squares,
+            logs,
+            lengths: filled(n_queries, 0)?,
+            met: [Found::NOTHING; MOST_OFFERED],
+        })
     }
 
     pub fn bytes_per_query(count: usize) -> usize {
@@ -65,14 +75,20 @@ impl<'a> Nearest<'a> {
         let squares = &mut self.squares[at * n_squares(count)..][..n_squares(count)];
         let log = &mut self.logs[at * log_size(count)..][..log_size(count)];
         let mut length = self.lengths[at];
-        for row in rows {
+        // The distances come first, in a loop of their own, so that their cache misses overlap.
+        let mut n_met = 0;
+        for (met, row) in self.met.iter_mut().zip(rows) {
+            let square = squared_distance(points.row(row as usize), position, frame.scale);
+            *met = Found { square, row };
+            n_met += 1;
+        }
+        for &met in &self.met[..n_met] {
             if length == log.len() {
                 length = keep_nearest(self.search, log, squares[count]);
             }
-            let square = squared_distance(points.row(row as usize), position, frame.scale);
-            log[length] = Found { square, row };
-            length += usize::from(square <= f64::from(squares[count]));
-            insert(squares, square as f32 * (1.0 + 2.0 * f32::EPSILON) + f32::MIN_POSITIVE);
+            log[length] = met;
+            length += usize::from(met.square <= f64::from(squares[count]));
+            insert(squares, met.square as f32 * (1.0 + 2.0 * f32::EPSILON) + f32::MIN_POSITIVE);
         }
         self.lengths[at] = length;
         f64::from(squares[count]).sqrt()

@@ -5,8 +5,7 @@
 //! shorten distances, so an outlier costs the others no precision, and the filter stays a bound.
 
 use super::nearest::{Found, Nearest};
-use super::tree_search::{at_most, set_bits};
-use super::{Frame, Points, Search, median};
+use super::{Frame, Points, Search, at_most, median, set_bits};
 use crate::memory::{collected, filled, refill};
 use crate::simd::{Backend, Cpu, PRODUCT_LEFT as GROUP, PRODUCT_RIGHT as PANEL, Pair, Task};
 use crate::{Result, Runner};
@@ -102,7 +101,8 @@ impl Tiles {
     /// Fills `found`, and returns the query that each of its rows is for.
     pub fn search(&self, search: Search, found: &mut [Found]) -> Result<Vec<u32>> {
         let Search { queries, count, runner, .. } = search;
-        let size = (BLOCK_BYTES / (4 * self.n_pairs).max(Nearest::bytes_per_query(count))).min(queries.len().div_ceil(runner.threads()));
+        let size = (BLOCK_BYTES / (4 * self.n_pairs).max(Nearest::bytes_per_query(count)))
+            .min(queries.len().div_ceil(runner.threads()));
         let size = size.max(1).next_multiple_of(GROUP);
         let nanos = size * search.points.values.len() / 100;
         runner.for_each(
@@ -152,10 +152,12 @@ impl Task for Block<'_> {
                     for (lane, square) in squares.iter_mut().enumerate() {
                         *square = row_norms[lane] + squared_norms[query] - 2 * products[lane];
                     }
-                    let lanes = at_most(&squares, bounds[query]) & ((1 << n_rows) - 1);
+                    let lanes = at_most(&squares, bounds[query]) & u32::MAX >> (32 - n_rows);
                     if lanes != 0 {
-                        let rows = set_bits(lanes.into()).map(|lane| (number * PANEL + lane) as u32);
-                        let distance = nearest.offer(query, search.queries.row(first + query), rows);
+                        let rows =
+                            set_bits(lanes.into()).map(|lane| (number * PANEL + lane) as u32);
+                        let distance =
+                            nearest.offer(query, search.queries.row(first + query), rows);
                         bounds[query] = rounding.bound(distance);
                     }
                 }

@@ -3,8 +3,7 @@
 //! It needs no pointers. Leaf i holds the rows from 64·i in `order`, and the children of node i are
 //! those from 16·i on the level below. Every node keeps its children's tight bounding boxes.
 
-use std::ops::{Add, Mul, Sub};
-
+use super::precision::Real;
 use super::{Frame, Points, nearest::squared_distance};
 use crate::memory::{filled, tabulated};
 use crate::{Result, Runner};
@@ -16,53 +15,6 @@ const SPLIT_SAMPLE: usize = 24;
 /// Single precision resolves a leaf whose size is at least this share of its distance from the
 /// centre, with three digits to spare.
 const LEAST_RELATIVE_SIZE: f64 = 1e-4;
-
-/// The precision of a tree.
-pub(super) trait Real:
-    Copy + Send + Sync + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
-{
-    const ZERO: Self;
-    const INFINITY: Self;
-    const EPSILON: f64;
-    const SMALLEST: f64;
-    /// Coordinates are clamped to this, so that no square overflows. Clamping only shortens
-    /// distances, so the filter still bounds them from below.
-    const LARGEST: f64;
-    fn of(value: f64) -> Self;
-
-    #[inline(always)]
-    fn coordinate(value: f64) -> Self {
-        Self::of(value.clamp(-Self::LARGEST, Self::LARGEST))
-    }
-
-    #[inline(always)]
-    fn greater(self, other: Self) -> Self {
-        if self > other { self } else { other }
-    }
-
-    #[inline(always)]
-    fn lesser(self, other: Self) -> Self {
-        if self < other { self } else { other }
-    }
-}
-
-macro_rules! real {
-    ($type:ty, $largest:expr) => {
-        impl Real for $type {
-            const ZERO: Self = 0.0;
-            const INFINITY: Self = <$type>::INFINITY;
-            const EPSILON: f64 = <$type>::EPSILON as f64;
-            const SMALLEST: f64 = <$type>::MIN_POSITIVE as f64;
-            const LARGEST: f64 = $largest;
-            #[inline(always)]
-            fn of(value: f64) -> Self {
-                value as Self
-            }
-        }
-    };
-}
-real!(f32, 1e15);
-real!(f64, 1e150);
 
 /// One feature's range in each child of a node. A missing child has an empty range.
 #[derive(Clone, Copy)]

@@ -5,11 +5,13 @@
 
 use std::ops::Range;
 
-use super::Search;
 use super::nearest::{Found, Nearest};
-use super::tree::{Column, FAN, LEAF, Ranges, Real, Tree};
+use super::precision::Real;
+use super::tree::{FAN, LEAF, Ranges, Tree};
+use super::{Search, at_most, set_bits};
 use crate::Result;
 use crate::memory::{collected, filled, reserve};
+use crate::simd::{Cpu, Task};
 
 /// The state of a block's queries takes about this many bytes, and stays in the cache.
 const BLOCK_BYTES: usize = 1_500_000;
@@ -41,10 +43,7 @@ impl<T: Real> Tree<T> {
         runner.for_rows(&mut homes, 1, 300, |query: &mut Vec<T>, row, home| {
             query.clear();
             query.extend(search.frame.place(queries.row(row)).map(T::coordinate));
-            let leaf = search.backend.vectorize(
-                #[inline(always)]
-                || self.home_of(query),
-            );
+            let leaf = search.backend.run(Descent { tree: self, query });
             home[0] = (leaf as u32, row as u32);
             Ok(())
         })?;
@@ -62,28 +61,13 @@ impl<T: Real> Tree<T> {
     }
 
     #[inline(always)]
-    fn home_of(&self, query: &[T]) -> usize {
-        let mut node = 0;
-        for level in (0..self.levels.len()).rev() {
-            let squares = box_distances(self.ranges(level, node), query);
-            let nearer = |a: usize, b: usize| if squares[b] < squares[a] { b } else { a };
-            node = node * FAN + (0..FAN).fold(0, nearer);
-        }
-        node
-    }
-
-    #[inline(always)]
     fn ranges(&self, level: usize, node: usize) -> &[Ranges<T>] {
         &self.levels[level][node * self.width..][..self.width]
     }
 }
 
 impl<'a, T: Real> Block<'a, T> {
-    fn new(
-        tree: &'a Tree<T>,
-        search: Search<'a>,
-        homes: &'a [(u32, u32)],
-    ) -> Result<Self> {
+    fn new(tree: &'a Tree<T>, search: Search<'a>, homes: &'a [(u32, u32)]) -> Result<Self> {
         let rows = || homes.iter().map(|&(_, row)| search.queries.row(row as usize));
         let mut coordinates = Vec::new();
         reserve(&mut coordinates, homes.len() * tree.width)?;
@@ -127,28 +111,8 @@ impl<'a, T: Real> Block<'a, T> {
     fn visit(&mut self, level: usize, node: usize, visitors: &[Visitor<T>]) -> Result<()> {
         let mut by_child = std::mem::take(&mut self.visitors[level]);
         by_child.iter_mut().try_for_each(|own| reserve(own, visitors.len()))?;
-        let ranges = self.tree.ranges(level, node);
-        let n_children = (self.tree.n_below(level) - node * FAN).min(FAN);
-        self.search.backend.vectorize(
-            #[inline(always)]
-            || {
-                for &(query, square) in visitors {
-                    let at = query as usize;
-                    if square > self.bounds[at] {
-                        continue;
-                    }
-                    let squares = box_distances(ranges, self.query(at));
-                    let mut children = at_most(&squares, self.bounds[at]) & ((1 << n_children) - 1);
-                    let home = self.home_below(level, at);
-                    if home / FAN == node {
-                        children &= !(1 << (home % FAN));
-                    }
-                    for child in set_bits(children.into()) {
-                        by_child[child % FAN].push((query, squares[child % FAN]));
-                    }
-                }
-            },
-        );
+        let fork = Fork { block: self, level, node, visitors, by_child: &mut by_child };
+        self.search.backend.run(fork);
         for (child, own) in (node * FAN..).zip(&mut by_child) {
             match level {
                 _ if own.is_empty() => {}
@@ -162,46 +126,105 @@ impl<'a, T: Real> Block<'a, T> {
     }
 
     fn scan(&mut self, leaf: usize, visitors: &[Visitor<T>]) -> Result<()> {
-        let Self { tree, search, .. } = *self;
-        let columns = &tree.leaves[leaf * tree.width..][..tree.width];
-        let rows = &tree.order[leaf * LEAF..tree.order.len().min((leaf + 1) * LEAF)];
         // Reading the clock takes as long as a few visitors do, unless their lists are long.
-        if visitors.len() * search.count > 500 || leaf.is_multiple_of(64) {
-            search.runner.check()?;
+        if visitors.len() * self.search.count > 500 || leaf.is_multiple_of(64) {
+            self.search.runner.check()?;
         }
-        search.backend.vectorize(
-            #[inline(always)]
-            || {
-                for &(query, square) in visitors {
-                    let at = query as usize;
-                    if square <= self.bounds[at] {
-                        let squares = row_distances(columns, self.query(at));
-                        self.offer_rows(at, rows, &squares);
-                    }
-                }
-            },
-        );
+        self.search.backend.run(Scan { block: self, leaf, visitors });
         Ok(())
-    }
-
-    #[inline(always)]
-    fn offer_rows(&mut self, query: usize, rows: &[u32], squares: &[T; LEAF]) {
-        let bound = self.bounds[query];
-        if !squares.iter().fold(false, |any, &square| any | (square <= bound)) {
-            return;
-        }
-        let halves = squares.as_chunks::<32>().0;
-        let lanes = u64::from(at_most(&halves[0], bound));
-        let lanes = lanes | u64::from(at_most(&halves[1], bound)) << 32;
-        let passed = set_bits(lanes & u64::MAX >> (LEAF - rows.len())).map(|lane| rows[lane]);
-        let position = self.search.queries.row(self.homes[query].1 as usize);
-        let distance = self.nearest.offer(query, position, passed);
-        self.bounds[query] = filter_bound(distance, self.norms[query], self.tree.width);
     }
 
     #[inline(always)]
     fn query(&self, query: usize) -> &[T] {
         &self.coordinates[query * self.tree.width..][..self.tree.width]
+    }
+}
+
+/// Finds a query's home.
+struct Descent<'a, T> {
+    tree: &'a Tree<T>,
+    query: &'a [T],
+}
+
+impl<T: Real> Task for Descent<'_, T> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) -> usize {
+        let mut node = 0;
+        for level in (0..self.tree.levels.len()).rev() {
+            let squares = T::box_distances(cpu, self.tree.ranges(level, node), self.query);
+            let nearer = |a: usize, b: usize| if squares[b] < squares[a] { b } else { a };
+            node = node * FAN + (0..FAN).fold(0, nearer);
+        }
+        node
+    }
+}
+
+/// Sends each visitor of a node on to the children that may matter to it.
+struct Fork<'a, 'b, T> {
+    block: &'a Block<'b, T>,
+    level: usize,
+    node: usize,
+    visitors: &'a [Visitor<T>],
+    by_child: &'a mut [Vec<Visitor<T>>; FAN],
+}
+
+impl<T: Real> Task for Fork<'_, '_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) {
+        let Self { block, level, node, visitors, by_child } = self;
+        let ranges = block.tree.ranges(level, node);
+        let n_children = (block.tree.n_below(level) - node * FAN).min(FAN);
+        for &(query, square) in visitors {
+            let at = query as usize;
+            if square > block.bounds[at] {
+                continue;
+            }
+            let squares = T::box_distances(cpu, ranges, block.query(at));
+            let mut children = at_most(&squares, block.bounds[at]) & ((1 << n_children) - 1);
+            let home = block.home_below(level, at);
+            if home / FAN == node {
+                children &= !(1 << (home % FAN));
+            }
+            for child in set_bits(children.into()) {
+                by_child[child % FAN].push((query, squares[child % FAN]));
+            }
+        }
+    }
+}
+
+/// Shows a leaf's rows to its visitors.
+struct Scan<'a, 'b, T> {
+    block: &'a mut Block<'b, T>,
+    leaf: usize,
+    visitors: &'a [Visitor<T>],
+}
+
+impl<T: Real> Task for Scan<'_, '_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) {
+        let Self { block, leaf, visitors } = self;
+        let Block { tree, search, .. } = *block;
+        let columns = &tree.leaves[leaf * tree.width..][..tree.width];
+        let rows = &tree.order[leaf * LEAF..tree.order.len().min((leaf + 1) * LEAF)];
+        for &(query, square) in visitors {
+            let at = query as usize;
+            if square > block.bounds[at] {
+                continue;
+            }
+            let lanes = T::rows_within(cpu, columns, block.query(at), block.bounds[at]);
+            if lanes != 0 {
+                let passed = set_bits(lanes & u64::MAX >> (LEAF - rows.len())).map(|at| rows[at]);
+                let position = search.queries.row(block.homes[at].1 as usize);
+                let distance = block.nearest.offer(at, position, passed);
+                block.bounds[at] = filter_bound(distance, block.norms[at], tree.width);
+            }
+        }
     }
 }
 
@@ -214,43 +237,4 @@ impl<'a, T: Real> Block<'a, T> {
 fn filter_bound<T: Real>(distance: f64, query_norm: f64, width: usize) -> T {
     let rounded = distance + 2.0 * T::EPSILON * (2.0 * query_norm + distance);
     T::of(rounded * rounded * (1.0 + 2.0 * T::EPSILON * (width + 4) as f64) + T::SMALLEST)
-}
-
-#[inline(always)]
-fn box_distances<T: Real>(ranges: &[Ranges<T>], query: &[T]) -> [T; FAN] {
-    let mut squares = [T::ZERO; FAN];
-    for (range, &value) in ranges.iter().zip(query) {
-        for (child, square) in squares.iter_mut().enumerate() {
-            let gap = range.high[child].lesser(value).greater(range.low[child]) - value;
-            *square = *square + gap * gap;
-        }
-    }
-    squares
-}
-
-#[inline(always)]
-fn row_distances<T: Real>(columns: &[Column<T>], query: &[T]) -> [T; LEAF] {
-    let mut squares = [T::ZERO; LEAF];
-    for (column, &value) in columns.iter().zip(query) {
-        for (square, &own) in squares.iter_mut().zip(&column.0) {
-            let gap = value - own;
-            *square = *square + gap * gap;
-        }
-    }
-    squares
-}
-
-/// A bit for each value that is within the bound.
-#[inline(always)]
-pub(super) fn at_most<T: PartialOrd, const N: usize>(values: &[T; N], bound: T) -> u32 {
-    (0..N).fold(0, |bits, lane| bits | u32::from(values[lane] <= bound) << lane)
-}
-
-#[inline(always)]
-pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

@@ -50,13 +50,14 @@ pub(super) struct Avx2(());
 impl Avx2 {
     pub(super) fn detect() -> Option<Self> {
         let present = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("popcnt")
             && is_x86_feature_detected!("bmi2");
         present.then_some(Self(()))
     }
 
     pub(super) fn run<T: Task>(self, task: T) -> T::Output {
-        #[target_feature(enable = "avx2,popcnt,bmi2")]
+        #[target_feature(enable = "avx2,fma,popcnt,bmi2")]
         fn enabled<T: Task>(cpu: Avx2, task: T) -> T::Output {
             task.run(cpu)
         }
@@ -147,9 +148,9 @@ impl Cpu for Avx2 {
     fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
         // SAFETY: `self` proves AVX2, and both sides of each transmute are plain integers.
         unsafe {
-            let mut sums = [[_mm256_setzero_si256(); 2]; PRODUCT_LEFT];
+            let mut sums = [[_mm256_setzero_si256(); 4]; PRODUCT_LEFT];
             for (left, right) in left.iter().zip(right) {
-                let right = transmute::<[Pair; PRODUCT_RIGHT], [__m256i; 2]>(*right);
+                let right = transmute::<[Pair; PRODUCT_RIGHT], [__m256i; 4]>(*right);
                 for (sums, &pair) in sums.iter_mut().zip(left) {
                     let pair = _mm256_set1_epi32(transmute::<Pair, i32>(pair));
                     for (sum, &right) in sums.iter_mut().zip(&right) {
@@ -157,7 +158,7 @@ impl Cpu for Avx2 {
                     }
                 }
             }
-            transmute::<[[__m256i; 2]; PRODUCT_LEFT], Products>(sums)
+            transmute::<[[__m256i; 4]; PRODUCT_LEFT], Products>(sums)
         }
     }
 

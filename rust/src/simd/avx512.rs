@@ -43,7 +43,7 @@ impl Avx512 {
     }
 
     pub(super) fn run<T: Task>(self, task: T) -> T::Output {
-        #[target_feature(enable = "avx2,popcnt,bmi2")]
+        #[target_feature(enable = "avx2,fma,popcnt,bmi2")]
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq")]
         fn enabled<T: Task>(cpu: Avx512, task: T) -> T::Output {
             task.run(cpu)
@@ -125,15 +125,17 @@ impl Cpu for Avx512 {
     fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
         // SAFETY: `self` proves AVX-512BW, and both sides of each transmute are plain integers.
         unsafe {
-            let mut sums = [_mm512_setzero_si512(); PRODUCT_LEFT];
+            let mut sums = [[_mm512_setzero_si512(); 2]; PRODUCT_LEFT];
             for (left, right) in left.iter().zip(right) {
-                let right = transmute::<[Pair; PRODUCT_RIGHT], __m512i>(*right);
-                for (sum, &pair) in sums.iter_mut().zip(left) {
+                let right = transmute::<[Pair; PRODUCT_RIGHT], [__m512i; 2]>(*right);
+                for (sums, &pair) in sums.iter_mut().zip(left) {
                     let pair = _mm512_set1_epi32(transmute::<Pair, i32>(pair));
-                    *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(pair, right));
+                    for (sum, &right) in sums.iter_mut().zip(&right) {
+                        *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(pair, right));
+                    }
                 }
             }
-            transmute::<[__m512i; PRODUCT_LEFT], Products>(sums)
+            transmute::<[[__m512i; 2]; PRODUCT_LEFT], Products>(sums)
         }
     }
 

@@ -12,6 +12,10 @@ pub(crate) trait Floats: Copy {
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
+    /// self + other². It may be fused, so its last bit depends on the backend.
+    fn add_square(self, other: Self) -> Self;
+    /// A bit for each lane of a mask.
+    fn bits(self) -> u64;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
     /// A mask of the lanes that are no greater than `other`'s.
@@ -46,6 +50,14 @@ impl Floats for f32x8 {
         self * other
     }
     #[inline(always)]
+    fn add_square(self, other: Self) -> Self {
+        other.mul_add(other, self)
+    }
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self.to_bitmask().into()
+    }
+    #[inline(always)]
     fn min(self, other: Self) -> Self {
         self.fast_min(other)
     }
@@ -71,8 +83,8 @@ pub(super) mod x86 {
     #[derive(Clone, Copy)]
     pub(in crate::simd) struct AvxFloats(__m256);
 
-    // SAFETY, throughout: only the backends that have AVX hand out a value, and both sides of each
-    // transmute are eight plain numbers.
+    // SAFETY, throughout: only the backends that have AVX and FMA hand out a value, and both sides
+    // of each transmute are eight plain numbers.
     impl AvxFloats {
         pub(in crate::simd) const ZERO: Self =
             Self(unsafe { transmute::<[f32; 8], __m256>([0.0; 8]) });
@@ -102,6 +114,14 @@ pub(super) mod x86 {
         #[inline(always)]
         fn mul(self, other: Self) -> Self {
             Self(unsafe { _mm256_mul_ps(self.0, other.0) })
+        }
+        #[inline(always)]
+        fn add_square(self, other: Self) -> Self {
+            Self(unsafe { _mm256_fmadd_ps(other.0, other.0, self.0) })
+        }
+        #[inline(always)]
+        fn bits(self) -> u64 {
+            unsafe { _mm256_movemask_ps(self.0) as u64 }
         }
         #[inline(always)]
         fn min(self, other: Self) -> Self {

@@ -30,8 +30,8 @@ pub(crate) type Words = [u32; PANEL];
 pub(crate) type Pair = [i16; 2];
 /// The numbers of rows on the two sides of [`Cpu::products`]. With AVX2 their sums take half of the
 /// registers.
-pub(crate) const PRODUCT_LEFT: usize = 4;
-pub(crate) const PRODUCT_RIGHT: usize = 16;
+pub(crate) const PRODUCT_LEFT: usize = 2;
+pub(crate) const PRODUCT_RIGHT: usize = 32;
 pub(crate) type Products = [[i32; PRODUCT_RIGHT]; PRODUCT_LEFT];
 
 /// The operations that each backend implements. Holding a value proves that the CPU has its

@@ -71,9 +71,9 @@ impl Cpu for Portable {
     #[inline(always)]
     fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
         use wide::bytemuck::cast;
-        let mut sums = [[i32x4::ZERO; 4]; PRODUCT_LEFT];
+        let mut sums = [[i32x4::ZERO; 8]; PRODUCT_LEFT];
         for (left, right) in left.iter().zip(right) {
-            let right: [i16x8; 4] = cast(*right);
+            let right: [i16x8; 8] = cast(*right);
             for (sums, &pair) in sums.iter_mut().zip(left) {
                 let pair: i16x8 = cast([pair; 4]);
                 sums.iter_mut().zip(right).for_each(|(sum, right)| *sum += pair.dot(right));

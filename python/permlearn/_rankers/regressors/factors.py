@@ -13,6 +13,7 @@ _LEAST_EIGENVALUE = 1e-12
 # Whitening multiplies a rounding error by ‖R_j‖, and the feature itself is about 1/‖R_j‖. Up to
 # this ‖R_j‖², single precision leaves every feature two good digits.
 _MOST_AMPLIFICATION = 1e5
+_SMALL_TRIANGLE = 70
 
 
 class Whitener(NamedTuple):
@@ -31,7 +32,7 @@ class Whitener(NamedTuple):
         if not (is_semidefinite and size > 0):
             return cls(np.arange(len(gram)), principal_whitener(gram).T, False, False)
         factor, pivots, rank, _ = linalg.lapack.dpstrf(gram, tol=_LEAST_PIVOT * size, lower=True)
-        root = np.asfortranarray(np.tril(linalg.lapack.dtrtri(factor[:rank, :rank], lower=True)[0]))
+        root = _inverse_triangle(np.asfortranarray(np.tril(factor[:rank, :rank])))
         amplification = size * np.einsum("ij,ij->i", root, root).max()
         is_in_range = 1e-10 < size < 1e10
         return cls(
@@ -111,4 +112,16 @@ def times_root(features: Array, root: Floats) -> Array:
 
 
 def _inverse_triangle(factor: Floats) -> Floats:
-    return np.asarray(linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+    """In place, by halves: that is twice as fast as LAPACK's routine in OpenBLAS.
+
+    The inverse of [[A, 0], [B, C]] is [[A⁻¹, 0], [−C⁻¹·B·A⁻¹, C⁻¹]].
+    """
+    if len(factor) <= _SMALL_TRIANGLE:
+        factor[:] = linalg.lapack.dtrtri(factor, lower=True)[0]
+        return factor
+    half = len(factor) // 2
+    first = _inverse_triangle(factor[:half, :half])
+    second = _inverse_triangle(factor[half:, half:])
+    corner = linalg.blas.dtrmm(-1.0, first, factor[half:, :half], side=True, lower=True)
+    factor[half:, :half] = linalg.blas.dtrmm(1.0, second, corner, lower=True, overwrite_b=True)
+    return factor

@@ -154,7 +154,7 @@ def gamma_grid(kernel: Any, given: list[float] | None, X: Any, weights: Floats) 
 
 def fit_scaler(X: Any, weights: Floats) -> tuple[Floats, StandardScaler]:
     """An origin, and a scaler for the features relative to it, with extreme weights capped."""
-    _, rows, totals, _ = distinct_rows([X], weights)
+    _, rows, totals, _ = distinct_rows(X, weights)
     origin = find_origin(X)
     scaler = StandardScaler(with_mean=False)
     scaler.fit(shifted(X[rows], origin), sample_weight=totals / totals.max())

@@ -5,7 +5,8 @@ and cost do not depend on the number of pairs. A leaf estimates each column from
 is known.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,8 @@ _KNOT_ROWS = 4000
 _PRIOR = 0.003
 # The native code splits on this many numbers for each row.
 _SPLIT_WIDTHS = (4, 8, 12)
-# Without a blend to say, the leaf size is chosen on this many rows, and entries of the embedding.
-_HELD_OUT_ROWS = 2000
+# The leaf size is chosen on at most this many rows, and entries of the embedding.
+_HELD_OUT_ROWS = 1000
 _HELD_OUT_ENTRIES = 500_000
 _LEAST_HELD_OUT_ROWS = 50
 # Up to this many multiplications, a dense product is quicker than setting up a sparse one.
@@ -103,13 +104,16 @@ class ForestRegressor(Regressor, stored_as="forest"):
             gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
         )
 
-        first = slice(held_out.n_rows)
-        own = sampling, kinds[first], split_on[first, 0].astype(float)
-        estimates = self._choose_leaf(features[first], targets.take(first), own, threads)
+        def out_of_bag(n_first: int, leaf: int) -> Floats:
+            own = sampling, kinds[:n_first], split_on[:n_first, 0].astype(float)
+            return self._average(features[:n_first], leaf, own, threads)
+
+        n_tried = min(held_out.n_rows, _HELD_OUT_ROWS)
+        estimates = self._choose_leaf(partial(out_of_bag, n_tried), targets.take(slice(n_tried)))
         if self.leaf > self.leaves[0]:
             pruned = _native.prune_forest(self, min(self.leaf, 2**31))
             self.nodes, self.spans, self.starts, self.kinds, self.weights = pruned
-        return estimates
+        return estimates if n_tried == held_out.n_rows else out_of_bag(held_out.n_rows, self.leaf)
 
     def predict(self, X: Any, threads: int) -> Floats:
         return self._average(self._on_quantiles(X, threads), self.leaf, None, threads)
@@ -121,13 +125,13 @@ class ForestRegressor(Regressor, stored_as="forest"):
     def n_kinds(self) -> int:
         return len(self.targets)
 
-    def _choose_leaf(self, features: Array, targets: Targets, own: Any, threads: int) -> Floats:
+    def _choose_leaf(self, out_of_bag: Callable[[int], Floats], targets: Targets) -> Floats:
         """Try larger leaves until the out-of-bag error rises. Returns the best one's estimates."""
         values, weights = targets.embed()
         unit = abs(values).max() or 1
         least = np.inf
         for leaf in self.leaves:
-            estimates = self._average(features, leaf, own, threads)
+            estimates = out_of_bag(leaf)
             error = (weights * np.square((estimates - values) / unit)).sum()
             if error >= least:
                 break

@@ -41,8 +41,8 @@ _RIDGE_ALPHAS = np.geomspace(1e-4, 100, 13)
 _RIDGE_GAMMAS = np.geomspace(0.01, 30, 8)
 _RIDGE_LANDMARKS = 800
 # Ridge is tuned on a small model: an exact one, or else one with landmarks.
-_EXACT_SAMPLE = Sample(250, None, 300, takes_few_items=True)
-_LANDMARK_SAMPLE = Sample(2000, 150, 300, takes_few_items=True)
+_EXACT_SAMPLE = Sample(250, None, 300, is_rough=True)
+_LANDMARK_SAMPLE = Sample(2000, 150, 300, is_rough=True)
 _SCORE_GAMMAS = np.geomspace(0.05, 12, 6)
 _SCORE_LANDMARKS = 400
 _SCORE_AXES = 200

@@ -1,7 +1,8 @@
 """Kernel ridge regression, and the choice of alpha and gamma by closed-form leave-one-out."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from permlearn._rankers.regressors import feature_kernels
 from permlearn._rankers.regressors.base import HeldOut, Regressor
 from permlearn._rankers.regressors.ridge_solvers import ExactRidge, NystroemRidge, RidgeSolver
-from permlearn._rankers.regressors.search import walk_downhill
+from permlearn._rankers.regressors.search import PLATEAU, walk_downhill
 from permlearn._rankers.targets import Targets
 from permlearn._utils.typing import Floats, Ints
 
@@ -17,6 +18,9 @@ from permlearn._utils.typing import Floats, Ints
 _FEW_CELLS = 16
 # If the best cell leaves this share of the mean's error, every gamma gets a walk of its own.
 _LITTLE_LEARNED = 0.95
+# As alpha goes to 0 the error levels off, so a step must lower it by this share.
+_LEAST_GAIN = 0.002
+_NO_STOP = 1e300
 _LEAST_GROUPS = 6
 
 
@@ -36,7 +40,8 @@ class Sample(NamedTuple):
     size: int
     """With unranked items each pair needs its own factor. Tuning takes as many pairs as cost the
     same as one factor of this many rows."""
-    takes_few_items: bool = False
+    is_rough: bool = False
+    """Whether to save time by tuning on a few of the items, and by ending the walk early."""
 
 
 class RidgeRegressor(Regressor, stored_as="ridge"):
@@ -126,7 +131,7 @@ class RidgeRegressor(Regressor, stored_as="ridge"):
             tuned_on = replace(targets, weights=capped)
         if len(rows) < len(targets):
             tuned_on = tuned_on.take(rows)
-        if sample.takes_few_items:
+        if sample.is_rough:
             tuned_on = tuned_on.narrowed()
         groups = _tuning_groups(tuned_on, sample)
         own_landmarks = None
@@ -135,7 +140,7 @@ class RidgeRegressor(Regressor, stored_as="ridge"):
         search = _Search(
             grid, lambda gamma: self._solver(X, rows, tuned_on, gamma, own_landmarks, groups)
         )
-        solver, self.gamma, self.alpha = search.best()
+        solver, self.gamma, self.alpha = search.best(sample.is_rough)
         is_whole = tuned_on is targets and len(groups) == len(targets.groups())
         if is_whole and sample.n_landmarks == n_landmarks:
             return solver
@@ -149,48 +154,46 @@ class _Search:
     A kernel is thus computed once, and the walk follows the valley in which alpha rises with gamma.
     """
 
-    def __init__(self, grid: Grid, new_solver: Any) -> None:
+    def __init__(self, grid: Grid, new_solver: Callable[[Any], RidgeSolver]) -> None:
         self._grid = grid
         self._new_solver = new_solver
         self._least = np.inf
         self._best: tuple[RidgeSolver, Any, float] | None = None
         self._alpha_steps: dict[int, int] = {}
 
-    def best(self) -> tuple[RidgeSolver, Any, float]:
+    def best(self, is_rough: bool) -> tuple[RidgeSolver, Any, float]:
         """The solver, gamma and alpha with the least error."""
-        self._descend(self._error_at, len(self._grid.gammas), None)
+        steps = range(len(self._grid.gammas))
+        if self._grid.alphas.size <= _FEW_CELLS:
+            for step in steps:
+                self._walk_alphas(step, 0, _NO_STOP)
+        elif is_rough:
+            walk_downhill(self._follow_valley, len(steps), slack=-_LEAST_GAIN)
+        else:
+            walk_downhill(self._follow_valley, len(steps))
+            assert self._best is not None
+            if self._least > _LITTLE_LEARNED * self._best[0].error_of_mean():
+                # It may have ended on the plateau where nothing is learned, far from any valley.
+                for step in steps:
+                    self._walk_alphas(step, None, PLATEAU)
         assert self._best is not None
-        if (
-            self._grid.alphas.size > _FEW_CELLS
-            and self._least > _LITTLE_LEARNED * self._best[0].error_of_mean()
-        ):
-            # The walk may have ended on the plateau where nothing is learned, far from any valley.
-            for step in range(len(self._grid.gammas)):
-                self._alpha_steps.clear()
-                self._error_at(step)
         return self._best
 
-    def _descend(self, error: Any, n_steps: int, start: int | None) -> int:
-        if self._grid.alphas.size <= _FEW_CELLS:
-            return min(range(n_steps), key=error)
-        return walk_downhill(error, n_steps, start)
-
-    def _error_at(self, step: int) -> float:
-        gamma = self._grid.gammas[step]
-        alphas = self._grid.alphas[step]
-        solver = self._new_solver(gamma)
-        errors = {}
-
-        def error(at: int) -> float:
-            errors[at] = solver.error(float(alphas[at]))
-            return float(errors[at])
-
+    def _follow_valley(self, step: int) -> float:
         start = self._alpha_steps.get(step - 1, self._alpha_steps.get(step + 1))
-        at = self._alpha_steps[step] = self._descend(error, len(alphas), start)
-        if self._best is None or errors[at] < self._least:
-            self._least = errors[at]
-            self._best = solver, gamma, float(alphas[at])
-        return float(errors[at])
+        return self._walk_alphas(step, start, -_LEAST_GAIN)
+
+    def _walk_alphas(self, step: int, start: int | None, slack: float) -> float:
+        """The least error that it finds for one gamma."""
+        gamma = self._grid.gammas[step]
+        alphas = self._grid.alphas[step].tolist()
+        solver = self._new_solver(gamma)
+        error = cache(lambda at: solver.error(alphas[at]))
+        at = self._alpha_steps[step] = walk_downhill(error, len(alphas), start, slack)
+        if self._best is None or error(at) < self._least:
+            self._least = error(at)
+            self._best = solver, gamma, alphas[at]
+        return error(at)
 
 
 def _tuning_groups(targets: Targets, sample: Sample) -> list[Ints]:

@@ -1,0 +1,135 @@
+//! The tree's arithmetic, in single and in double precision.
+
+use std::ops::{Add, Mul, Sub};
+
+use super::at_most;
+use super::tree::{Column, FAN, LEAF, Ranges};
+use crate::simd::{Cpu, Floats};
+
+/// The precision of a tree.
+pub(super) trait Real:
+    Copy + Send + Sync + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+{
+    const ZERO: Self;
+    const INFINITY: Self;
+    const EPSILON: f64;
+    const SMALLEST: f64;
+    /// Coordinates are clamped to this, so that no square overflows. Clamping only shortens
+    /// distances, so the filter still bounds them from below.
+    const LARGEST: f64;
+    fn of(value: f64) -> Self;
+
+    #[inline(always)]
+    fn coordinate(value: f64) -> Self {
+        Self::of(value.clamp(-Self::LARGEST, Self::LARGEST))
+    }
+
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+
+    /// The query's squared distance from each child's box.
+    #[inline(always)]
+    fn box_distances(_: impl Cpu, ranges: &[Ranges<Self>], query: &[Self]) -> [Self; FAN] {
+        let mut squares = [Self::ZERO; FAN];
+        for (range, &value) in ranges.iter().zip(query) {
+            for (child, square) in squares.iter_mut().enumerate() {
+                let gap = range.high[child].lesser(value).greater(range.low[child]) - value;
+                *square = *square + gap * gap;
+            }
+        }
+        squares
+    }
+
+    /// A bit for each row of a leaf whose squared distance is within the bound.
+    #[inline(always)]
+    fn rows_within(_: impl Cpu, columns: &[Column<Self>], query: &[Self], bound: Self) -> u64 {
+        let mut bits = 0;
+        for start in (0..LEAF).step_by(16) {
+            let mut squares = [Self::ZERO; 16];
+            for (column, &value) in columns.iter().zip(query) {
+                for (square, &own) in squares.iter_mut().zip(&column.0[start..start + 16]) {
+                    *square = *square + (value - own) * (value - own);
+                }
+            }
+            bits |= u64::from(at_most(&squares, bound)) << start;
+        }
+        bits
+    }
+}
+
+impl Real for f64 {
+    const ZERO: Self = 0.0;
+    const INFINITY: Self = f64::INFINITY;
+    const EPSILON: f64 = f64::EPSILON;
+    const SMALLEST: f64 = f64::MIN_POSITIVE;
+    const LARGEST: f64 = 1e150;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+}
+
+/// Its loops name their registers, since the compiler would keep the sums in memory.
+impl Real for f32 {
+    const ZERO: Self = 0.0;
+    const INFINITY: Self = f32::INFINITY;
+    const EPSILON: f64 = f32::EPSILON as f64;
+    const SMALLEST: f64 = f32::MIN_POSITIVE as f64;
+    const LARGEST: f64 = 1e15;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as Self
+    }
+
+    #[inline(always)]
+    fn box_distances(cpu: impl Cpu, ranges: &[Ranges<Self>], query: &[Self]) -> [Self; FAN] {
+        let zero = cpu.floats();
+        let mut sums = [zero; FAN / 8];
+        for (range, &value) in ranges.iter().zip(query) {
+            let value = zero.splat(value);
+            let ends = range.low.as_chunks().0.iter().zip(range.high.as_chunks().0);
+            for (sum, (low, high)) in sums.iter_mut().zip(ends) {
+                *sum = sum.add_square(value.min(zero.load(high)).max(zero.load(low)).sub(value));
+            }
+        }
+        let mut squares = [0.0; FAN];
+        for (lanes, sum) in squares.as_chunks_mut().0.iter_mut().zip(sums) {
+            *lanes = sum.values();
+        }
+        squares
+    }
+
+    #[inline(always)]
+    fn rows_within(cpu: impl Cpu, columns: &[Column<Self>], query: &[Self], bound: Self) -> u64 {
+        let zero = cpu.floats();
+        let mut sums = [zero; LEAF / 8];
+        for (column, &value) in columns.iter().zip(query) {
+            let value = zero.splat(value);
+            for (sum, lanes) in sums.iter_mut().zip(column.0.as_chunks().0) {
+                *sum = sum.add_square(value.sub(zero.load(lanes)));
+            }
+        }
+        // Most leaves have no such row.
+        let bound = zero.splat(bound);
+        let mut least = sums[0];
+        for sum in sums {
+            least = least.min(sum);
+        }
+        let mut bits = 0;
+        if least.at_most(bound).bits() != 0 {
+            for (block, sum) in sums.into_iter().enumerate() {
+                bits |= sum.at_most(bound).bits() << (8 * block);
+            }
+        }
+        bits
+    }
+}
