@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -23,36 +24,31 @@ def as_sets(orderings):
     ]
 
 
-def mentions(message, words):
+def has_words(message, words):
     return all(word in message or word in message.lower() for word in words)
 
 
-def is_accepted(source, case, **options):
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            data = read_rankings(source, **{"unranked": "unknown"} | case["options"], **options)
-    except ValueError as error:
-        if any(mentions(str(error), o["raises"]) for o in case["accept"] if "raises" in o):
-            return True
-        raise
+def check(source, case, **options):
+    expected = case["expected"]
+    options = {"unranked": "unknown"} | case["options"] | options
+    if "raises" in expected:
+        with pytest.raises(ValueError, match=re.escape(expected["raises"][0])) as error:
+            read_rankings(source, **options)
+        assert has_words(str(error.value), expected["raises"])
+        return
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        data = read_rankings(source, **options)
+    assert as_sets(to_orderings(data.rankings)) == as_sets(expected["orderings"])
     found = {"weights": data.weights.tolist(), "features": list(map(str, data.features))}
-    return any(
-        as_sets(to_orderings(data.rankings)) == as_sets(outcome["orderings"])
-        and all(outcome[key] == found[key] for key in found.keys() & outcome.keys())
-        and (
-            "warns" not in outcome
-            or any(mentions(str(w.message), outcome["warns"]) for w in caught)
-        )
-        for outcome in case["accept"]
-        if "orderings" in outcome
-    )
+    assert all(expected[key] == found[key] for key in found.keys() & expected.keys())
+    assert has_words(" ".join(str(one.message) for one in caught), expected.get("warns", []))
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_each_case(case, sparse):
-    assert is_accepted(FOLDER / case["file"], case, sparse=sparse)
+    check(FOLDER / case["file"], case, sparse=sparse)
 
 
 @pytest.mark.parametrize(
@@ -64,4 +60,4 @@ def test_each_table_saved_in_another_way(case, separator, encoding, line_end):
     with open(FOLDER / case["file"], encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))
     csv.writer(text := io.StringIO(), delimiter=separator, lineterminator=line_end).writerows(rows)
-    assert is_accepted(io.BytesIO(text.getvalue().encode(encoding)), case)
+    check(io.BytesIO(text.getvalue().encode(encoding)), case)

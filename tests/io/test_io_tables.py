@@ -198,6 +198,7 @@ def test_a_file_of_many_blocks_reads_as_one(rng, monkeypatch, layout):
         header = "ranking" if layout == "order" else "L1,L2,L3"
         lines = [f"{header},town", *map(",".join, zip(cells, towns, strict=True))]
     monkeypatch.setattr("permlearn.io._formats.delimited._PIECE_BYTES", 256)
+    monkeypatch.setattr("permlearn.io._formats.delimited._BYTES_PER_COLUMN", 1)
     monkeypatch.setattr("permlearn.io._formats.rows._ROWS_PER_PART", 250)
     data = read_rankings(io.StringIO("\n".join(lines)))
     assert data.rankings.to_numpy().tolist() == ranks.tolist()

@@ -16,7 +16,9 @@ import pytest
 from openpyxl import Workbook
 from pyarrow import parquet
 
+from permlearn.exceptions import BadCellError
 from permlearn.io import read_rankings
+from permlearn.io._formats import json_text
 from permlearn.rankings import to_orderings
 
 FRAME = pd.DataFrame({"winner": ["007", "NA"], "loser": ["NA", "é"], "size": [1.5, 2]})
@@ -155,3 +157,138 @@ def test_the_fine_print_of_frames():
     frame["tags"] = pd.Series([[1], [2]], dtype=pd.ArrowDtype(pa.list_(pa.int64())))
     data = read(frame, layout="positions")
     assert (list(data.rankings), list(data.features)) == (["1", "2"], ["tags"])
+
+
+def as_parquet(table, **options):
+    parquet.write_table(pa.table(table), file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+def zipped(**members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+ORDERS = pd.DataFrame({"age": [31, 58], "ranking": ["a>b>c", "c>a>b"]})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ORDERS.to_json(orient="values"),
+        json.dumps(ORDERS["ranking"].tolist()),
+        json.dumps(ORDERS["ranking"].tolist(), indent=1),
+        '{"ranking":"a>b>c","prompt":"hi \\ud83d"}\n{"ranking":"c>a>b","prompt":"\\ud83d\\ude00"}',
+        as_parquet(
+            {"r": ORDERS["ranking"]}, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY"
+        ),
+        as_parquet(
+            {"r": ORDERS["ranking"]},
+            use_dictionary=False,
+            column_encoding="DELTA_LENGTH_BYTE_ARRAY",
+        ),
+        as_parquet({"ranking": [list("abc"), list("cab")]}, row_group_size=1),
+        as_parquet(
+            pa.table({"ranking": [list("abc"), list("cab")]}).to_pandas(types_mapper=pd.ArrowDtype)
+        ),
+        zipped(**{"votes.csv": ORDERS.to_csv(), "README.md": "Votes", "__MACOSX/._votes.csv": "x"}),
+    ],
+    ids=range(9),
+)
+@pytest.mark.parametrize("measures_text", [False, True])
+def test_what_the_formats_specifications_allow(content, measures_text, monkeypatch):
+    monkeypatch.setattr("permlearn.io._formats.parquet.has_room", lambda _: not measures_text)
+    assert to_orderings(read(content).rankings) == [list("abc"), list("cab")]
+
+
+def test_a_zip_of_several_files_says_to_unzip():
+    with pytest.raises(ValueError, match=r"\['a', 'b'\]. Unzip it"):
+        read(zipped(a="r\na>b", b="r\nb>a"))
+
+
+def test_a_zip_past_the_memory_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("permlearn._utils.memory.available_memory", lambda: 3 * 10**8)
+    with pytest.raises(MemoryError, match="The zipped file"):
+        read(zipped(votes=bytes(2 * 10**7)))
+
+
+def test_an_index_is_not_lost():
+    board = pd.DataFrame({"t1": [1, 2], "t2": [2, 1]}, ["small", "large"])
+    for content in (board.to_json(orient="split"), board.to_parquet()):
+        assert list(read(content, layout="items").rankings) == ["small", "large"]
+    long = pd.DataFrame({"ranker": list("aabb"), "item": list("xyxy"), "rank": [1, 2, 2, 1]})
+    ranks = read(long.set_index(["ranker", "item"]).to_parquet()).rankings
+    assert ranks.to_dict("list") == {"x": [1, 2], "y": [2, 1]}
+
+
+def test_a_null_in_a_list_of_numbers_is_a_gap():
+    content = as_parquet({"ranking": [[10, 20, None], [2**60 + 1, 10, 2**60]]})
+    assert list(read(content, layout="order").rankings) == ["10", "20", str(2**60), str(2**60 + 1)]
+
+
+def test_ordered_categories_and_long_integers_are_ranks():
+    medal = pd.CategoricalDtype(["silver", "gold"], ordered=True)
+    medals = pd.DataFrame({"a": ["gold", "silver"], "b": ["silver", "gold"]}, dtype=medal)
+    nanoseconds = pd.DataFrame({"a": [2**60 + 1, 2**60], "b": [2**60, 2**60 + 1]})
+    for table in (medals, nanoseconds):
+        ranks = read(table, layout="ranks", higher_is_better=True).rankings
+        assert ranks.to_dict("list") == {"a": [1, 2], "b": [2, 1]}
+
+
+ROWS = [
+    {"ranking": "a>b", "user_id": 76561198000000001, "day": "2024-01-31", "vector": [0.5, 1.5]},
+    {"ranking": "b>a", "user_id": 76561198000000002, "day": "2024-02-01", "vector": [2.5, 0.1]},
+    {"ranking": "b>a", "user_id": None, "day": None, "vector": [0.25, 1.0]},
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [json.dumps(ROWS), as_parquet(pa.Table.from_pylist(ROWS)), pl.DataFrame(ROWS)],
+    ids=["json", "parquet", "polars"],
+)
+def test_features_keep_their_digits_and_their_vectors(content):
+    features = read(content).features
+    assert features["user_id"][:2].tolist() == [76561198000000001, 76561198000000002]
+    assert list(map(list, features["vector"])) == [row["vector"] for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    "last", [{}, {"new": 1}, {"day": 7}, {"day": "\ud83d"}, {"user_id": 10**20}]
+)
+def test_long_json_lines_read_as_short_ones_do(last, monkeypatch):
+    content = "".join(json.dumps(row) + "\n" for row in [*ROWS * 300, ROWS[0] | last])
+    expected = read(content)
+    monkeypatch.setattr(json_text, "_LEAST_BYTES_FOR_ARROW", 0)
+    assert (json_text.read_lines(content.encode()) is None) == bool(last)
+    data = read(content)
+    pd.testing.assert_frame_equal(data.rankings, expected.rankings)
+    pd.testing.assert_frame_equal(data.features, expected.features)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["Wałęsa", "Kwaśniewski"], "cp1250"),
+        (["чай", "кофе"], "cp1251"),
+        (["紅茶", "珈琲", "緑茶"], "cp932"),
+        (["Café", "Crème brûlée"], "cp1252"),
+    ],
+)
+def test_windows_code_pages(names, encoding):
+    content = ("ranking\n" + f"{'>'.join(names)}\n" * 20).encode(encoding)
+    assert to_orderings(read(content).rankings)[0] == names
+
+
+@pytest.mark.parametrize("typo", [22, "x"])
+def test_a_typo_switches_no_sheet(typo):
+    book = Workbook()
+    for page, n_rows in [(book.active, 60), (book.create_sheet("Example"), 2)]:
+        for row in [["tea", "coffee", "cola"], *[[1, 2, 3]] * n_rows]:
+            page.append(row)
+    book.active["B50"] = typo
+    book.save(file := io.BytesIO())
+    with pytest.raises(BadCellError, match=r"Sheet 'Sheet': .*[Ll]ine 50"):
+        read(file.getvalue())

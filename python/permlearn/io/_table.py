@@ -268,7 +268,8 @@ class Column:
 
     def amounts(self) -> Floats | None:
         """The numbers of a column such as `$1,200` or `71.3 kg`. A cell that is none is a gap."""
-        if self.typed is not None or (self.loaded is not None and self.loaded.dtype == "category"):
+        is_declared = self.loaded is not None and self.loaded.dtype == "category"
+        if is_declared or self._plain_numbers is not None:
             return None
         sample = self.values.take(self.codes[:: 1 + len(self.codes) // SAMPLE_ROWS]).to_pylist()
         if not any(one and one.unit for one in map(split_amount, {*sample, *self.sample})):

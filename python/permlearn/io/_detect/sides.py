@@ -195,7 +195,7 @@ class _Cells:
 
     def __init__(self, column: Column) -> None:
         rows = spread_rows(len(column.codes), _ROWS_TO_COMPARE)
-        some = column.take(rows).coded()
+        some = replace(column, loaded=None).take(rows).coded()
         keys = [name_key(text[:200]).removesuffix(".0") for text in some.texts]
         self.keys = np.array(keys, object)[some.codes]
         self.names = set(keys) - {""}

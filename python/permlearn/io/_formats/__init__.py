@@ -35,7 +35,7 @@ Selection = TypeVar("Selection")
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig"]
 _UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-_CODE_PAGES = ["cp932", "shift_jis_2004", "cp949", "gb18030", "big5hkscs"]
+_CODE_PAGES = ["cp932", "cp949", "gb18030", "big5hkscs"]
 _CODE_PAGES += [f"cp{number}" for number in range(1250, 1257)]
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
@@ -99,6 +99,8 @@ def load(source: Source, options: Options) -> Loaded:
             if re.match(signature, content):
                 raise ValueError(f"The file is {kind}. Save it as CSV or xlsx.")
         if options.encoding is None and (table := json_text.read_lines(content)) is not None:
+            del content
+            table = frame.from_arrow(table)
             return _from_frame(table, options)
     text, encoding = _plain_text(content, options.encoding)
     del content

@@ -31,6 +31,7 @@ from permlearn.io._table import Record, Table
 # A block's rows stay in the processor's cache, and are freed before the garbage collector looks.
 _BLOCK_ROWS = 500
 _PIECE_BYTES = 2**22
+_BYTES_PER_COLUMN = 2**13  # A wide table needs larger pieces, or each has only a few rows.
 
 
 def read(text: bytes, options: Options) -> Table:
@@ -93,11 +94,13 @@ def _split_plain(text: bytes, separator: str, width: int) -> list[Any]:
     require_memory(BYTES_PER_CELL * width * text.count(b"\n"), "The table", "Split it.")
     names = list(map(str, range(width)))
     # A block must hold a whole line, so a file with a very long one is read in one piece.
-    for block_size in (_PIECE_BYTES, len(text) + 1):
+    for block_size in (max(_PIECE_BYTES, _BYTES_PER_COLUMN * width), len(text) + 1):
         with suppress(pa.ArrowInvalid):
             table = arrow_csv.read_csv(
                 pa.BufferReader(text),
-                arrow_csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=min(block_size, 2**31 - 1), column_names=names
+                ),
                 arrow_csv.ParseOptions(
                     delimiter=separator, quote_char=False, ignore_empty_lines=False
                 ),

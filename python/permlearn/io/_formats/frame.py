@@ -24,6 +24,8 @@ _VECTOR = "[…]"
 
 def from_arrow(table: Any) -> pd.DataFrame:
     """By the Arrow types alone: pandas cannot restore every type that its own metadata names."""
+    # Taking a few rows from a column in pieces would join all the pieces, each time.
+    table = table.combine_chunks()
     return with_plain_types(table.to_pandas(integer_object_nulls=True, ignore_metadata=True))
 
 
@@ -65,7 +67,8 @@ def _column(name: str, position: int, cells: pd.Series) -> Column:
         with suppress(pa.ArrowException, UnicodeError):
             texts = pa.table([pa.array(plain, pa.large_string(), from_pandas=True)], [name])[0]
             texts = texts.fill_null("") if texts.null_count else texts
-            return Column(heading, texts.combine_chunks(), lines, lines, loaded=cells)
+            whole = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+            return Column(heading, whole, lines, lines, loaded=cells)
     if _are_vectors(some):
         texts = pa.array([_VECTOR, ""], pa.large_string())
         return Column(heading, texts, plain.isna().to_numpy(np.int8), lines, loaded=cells)

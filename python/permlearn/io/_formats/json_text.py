@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from permlearn._utils.memory import require_memory
 from permlearn.exceptions import BadCellError
 from permlearn.io._detect.text import is_ordering
-from permlearn.io._formats.frame import BYTES_PER_CELL, from_arrow, with_plain_types
+from permlearn.io._formats.frame import BYTES_PER_CELL, with_plain_types
 from permlearn.io._table import SAMPLE_ROWS, spread_rows
 
 START = re.compile(
@@ -27,8 +28,8 @@ _BLOCK_BYTES = 2**22
 _ESCAPE = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 
 
-def read_lines(content: bytes) -> pd.DataFrame | None:
-    """A long file of JSON Lines, by Arrow. `None` leaves any surprise in it to `read`.
+def read_lines(content: bytes) -> Any:
+    """A long file of JSON Lines, as an Arrow table. `None` leaves any surprise in it to `read`.
 
     The types come from a sample of the lines. Arrow's own choice would turn text into dates, and
     follow new keys and nesting without any limit.
@@ -39,18 +40,18 @@ def read_lines(content: bytes) -> pd.DataFrame | None:
         return None
     with suppress(ValueError, TypeError, OverflowError, RecursionError, pa.ArrowException):
         schema = _schema_of_lines(content)
-        n_cells = content.count(b"\n") * _count_leaves(pa.struct(schema))
+        n_cells = _count_lines(content) * _count_leaves(pa.struct(schema))
         require_memory(BYTES_PER_CELL * n_cells, "The JSON", "Give all its rows the same keys.")
         table = arrow_json.read_json(
             pa.BufferReader(content),
-            arrow_json.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
+            arrow_json.ReadOptions(block_size=_BLOCK_BYTES),
             arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
         table.validate(full=True)
         # Among fractions, a long integer would lose its digits.
         floats = (column for column in table.columns if pa.types.is_floating(column.type))
         if all((pc.max(pc.abs(column)).as_py() or 0) < 2**53 for column in floats):
-            return from_arrow(table)
+            return table
     return None
 
 
@@ -69,6 +70,12 @@ def _schema_of_lines(content: bytes) -> Any:
 def _for_parsing(kind: Any) -> Any:
     """pandas keeps text as large strings, and a key that was always null is likeliest text."""
     return pa.large_string() if kind in (pa.string(), pa.null()) else kind
+
+
+def _count_lines(content: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    blocks = np.array_split(np.frombuffer(content, np.uint8), 1 + len(content) // 2**18)
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _count_leaves(kind: Any) -> int:
@@ -103,7 +110,9 @@ def _from_rows(rows: list[Any]) -> pd.DataFrame:
         has_orderings = any(is_ordering(row) or ";" in row for row in rows[:SAMPLE_ROWS])
         return pd.DataFrame({"ranking": rows} if has_orderings else {"list": [rows]})
     if kinds == {list}:
-        return _frame(rows) if _are_records(rows) else pd.DataFrame({"list": rows})
+        # Bare numbers as headings would pass for places.
+        are_records = _are_records(rows)
+        return _frame(rows).add_prefix("column ") if are_records else pd.DataFrame({"list": rows})
     for number, row in enumerate(rows):
         if type(row) is not dict:
             raise BadCellError(f"Row {number} of the JSON is no object with a key for each column.")

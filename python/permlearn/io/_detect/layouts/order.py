@@ -91,7 +91,9 @@ class Detect(Detector):
 
 
 def holds_orderings(column: Column) -> bool:
-    cells = [] if column.is_numeric else column.sample
+    if column.is_numeric:
+        return False
+    cells = column.sample
     if _holds_lists(column):
         # A list of numbers may hold ranks or a vector, and a list of names may be tags in no order.
         if not any(re.search("['\"]", cell) for cell in cells):
