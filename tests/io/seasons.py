@@ -1,4 +1,4 @@
-"""Writes a season of matches in many ordinary ways, with columns that have nothing to do with it."""
+"""Writes a season of matches in many ordinary ways, among unrelated columns."""
 
 from dataclasses import dataclass
 

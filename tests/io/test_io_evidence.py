@@ -153,7 +153,7 @@ def test_ids_of_the_winner_and_the_loser():
 
 def test_a_nested_score_is_not_replaced_by_the_time():
     rows = [{"time": "15:00", "team1": "Elm", "team2": "Fir", "score": {"ft": [0, 2]}}] * 2
-    with pytest.raises(NoRankingsError, match="who won.*'score'"):
+    with pytest.raises(NoRankingsError, match=r"who won.*'score'"):
         read_matches(io.StringIO(json.dumps(rows)))
 
 
@@ -224,3 +224,20 @@ def test_no_bystander_stands_in_for_a_result(at):
     columns = dict(zip(season.headings[:2], [season.first, season.second], strict=True))
     with pytest.raises(NoRankingsError):
         read_matches(pd.DataFrame(columns | BYSTANDERS[at](season)))
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("1st choice,2nd choice,score\na,b,1\nb,c,0\nc,a,1\n", "positions"),
+        ("a,b,c,result\n1,2,3,yes\n2,3,1,no\n3,1,2,no\n1,3,2,no\n", "ranks"),
+        ("home_town,work_town,outcome,ranking\nEly,Rye,yes,a>b\nRye,Ely,no,b>a\n", "order"),
+    ],
+)
+def test_a_survey_beside_a_flag_is_no_match(text, layout):
+    assert read_rankings(io.StringIO(text)).layout == layout
+
+
+def test_scores_under_unknown_headings_are_no_ranks():
+    with pytest.raises(NoRankingsError):
+        read_rankings(table("north,south,p,q", "2,1 1,2 2,1 2,1"))

@@ -10,7 +10,8 @@
 | whether numbers are ranks, scores or codes   | `numbering`, `bare_ranks`              |
 | the sides of a match                         | `sides`                                |
 | which column says who won                    | `results`, the table of evidence       |
-| what the cells of a result mean              | `outcomes`                             |
+| which headings mean a result, or a side's    | `headings`                             |
+| what the cells of a result mean              | `outcomes`, weighed in `findings`      |
 | matches that are listed twice                | `mirrors`                              |
 | counts, clusters, and what a gap or NA means | `counts`, `clusters`, `gaps`           |
 """

@@ -10,6 +10,7 @@ from permlearn.io._detect.detector import Candidate, Detector, Fit, Strength
 from permlearn.io._detect.layouts import DETECTORS
 from permlearn.io._detect.layouts.pairs import why_no_matches
 from permlearn.io._detect.selection import select, shortest_choice
+from permlearn.io._detect.sides import find_sides
 from permlearn.io._options import Options
 from permlearn.io._plan import Plan
 from permlearn.io._table import UNNAMED, Column, Table, find_columns, show_names
@@ -101,7 +102,10 @@ def _objection(candidate: Candidate, table: Table, options: Options) -> str:
 def _bare_ranks(table: Table, options: Options) -> Candidate:
     """With no heading to go by, all the table's numbers must be ranks."""
     detector = DETECTORS["ranks"]
-    if ranks := ranks_beside_text(table):
+    # Beside two columns of names from one pool, 2 and 1 are likelier a score than ranks.
+    if (ranks := ranks_beside_text(table)) and not find_sides([c for c in table if c not in ranks])[
+        0
+    ]:
         table = ranks
     # If other columns hold text, an id column is not the reason that the table cannot be read.
     has_text = not all(c.holds_ranks for c in table if not c.name.startswith(UNNAMED))

@@ -33,9 +33,9 @@ def _is_match_id(column: Column) -> bool:
     heading = set(words_of(column.name))
     if not heading or not heading <= words.MATCH_ID:
         return False
-    # An id is shared by two rows at most, unlike the name of a game such as chess.
-    sizes = np.bincount(column.identities())
-    return bool(np.median(sizes) <= 2)
+    # An id has digits and is shared by two rows at most, unlike the name of a game such as chess.
+    has_digits = any(map(str.isdigit, "".join(column.sample[:20])))
+    return has_digits and bool(np.median(np.bincount(column.identities())) <= 2)
 
 
 def _is_date(column: Column) -> bool:

@@ -222,12 +222,16 @@ def find_sides(table: Table) -> tuple[list[Sides], Likelihood | None]:
     """The pairs of columns that are likeliest to name opponents, and how likely they are."""
     columns = list(islice(filter(_may_name_sides, table[: 2 * _MOST_COLUMNS]), _MOST_COLUMNS))
     patterns = Counter(numbered(column.name)[0] for column in columns)
+    headings = {frozenset(words_of(column.name)) for column in columns}
     pools = _Pools()
     found = []
     for first, second in combinations(columns, 2):
         # `choice3` continues `choice1` and `choice2`, so those are no match.
         pattern, numbers = numbered(first.name)
         has_third = bool(numbers) and patterns[pattern] > 2
+        heading = frozenset(words_of(second.name))
+        for mark, third in words.THIRD.items():
+            has_third |= mark in heading and heading - {mark} | {third} in headings
         if not has_third and (likelihood := _likelihood(Sides(first, second), pools)):
             found.append((likelihood, Sides(first, second)))
     best = max((likelihood for likelihood, _ in found), default=None)

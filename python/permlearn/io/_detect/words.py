@@ -25,13 +25,16 @@ OPPOSITES = [
     *(
         (_words(first), _words(second))
         for first, second in map(
-            str.split, ["a b", "0 1", "x y", "left right", "white black", "red blue", "h a", "h v"]
+            str.split, ["a b", "0 1", "x y", "left right", "white black", "h a", "h v"]
         )
     ),
+    (_words("red r"), _words("blue b")),
     (_words("first"), _words("second")),
 ]
 # These are opposites too, but beside `home,away`, a `host` is something else.
 MISMATCHED = [_words("host away"), _words("host visitor"), _words("home guest")]
+# A third column, such as `option_c`, shows that two others are no match.
+THIRD = {"b": "c", "y": "z"}
 # Scores under these marks follow the sides' order, whatever the sides are called.
 POSITIONS = (_words("1 a"), _words("2 b"))
 # Beside `team,opponent`, these say whose score a column holds.
@@ -73,6 +76,7 @@ RESULT = _words(
     "ergebnis endstand resultado resultat résultat risultato uitslag"
 )
 SCORE = _words("score scores scoreline goal goals points pts runs tore goles gols buts punkte")
+SCORE_FILLERS = _words("won count")
 FINAL = _words("ft final")
 # These change nothing in a heading such as `match result` or `who won`.
 RESULT_FILLERS = _words("match game bout fight battle the of is has did who by overall official")

@@ -1,7 +1,7 @@
 """Parquet. Its cells have types, so it is read by way of a DataFrame."""
 
-import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -50,8 +50,6 @@ def _with_index(frame: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
 
 def _require_room(file: Any, content: bytes, names: list[str]) -> None:
     """Parquet stores a repeated text once, so its expanded size must be measured first."""
-    from pyarrow import parquet
-
     groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
     chunks = [[group.column(at) for at in range(group.num_columns)] for group in groups]
     size = sum(
@@ -66,28 +64,49 @@ def _require_room(file: Any, content: bytes, names: list[str]) -> None:
         for one in own
         if one.physical_type == "BYTE_ARRAY" and one.path_in_schema.startswith(tuple(names))
     ]
-    # No text is longer than its whole chunk, which settles small files at once.
-    if has_room(
-        _TEXT_COPIES * sum(one.total_uncompressed_size * one.num_values for _, one in texts)
-    ):
+    if has_room(_TEXT_COPIES * sum(_most_text_bytes(file, content, *own) for own in texts)):
         return
     size = 0
-    for group, one in texts:
-        path = [one.path_in_schema]
-        if "DELTA_BYTE_ARRAY" in one.encodings:
-            # Texts share their starts here, and can only be measured a few at a time.
-            n_rows = max(_LEAST_BATCH, CHUNK_BYTES // one.total_uncompressed_size)
-            parts = file.iter_batches(n_rows, [group], path)
-        elif one.has_dictionary_page and "DELTA_LENGTH_BYTE_ARRAY" not in one.encodings:
-            coded = parquet.ParquetFile(
-                io.BytesIO(content), metadata=file.metadata, read_dictionary=path
-            )
-            parts = coded.read_row_group(group, path).to_batches()
-        else:
-            continue
-        for part in parts:
+    for group, chunk in texts:
+        for part in _text_parts(file, content, group, chunk):
             size += sum(map(_text_bytes, part.columns))
             require_memory(_TEXT_COPIES * size, "The Parquet file's text", _ADVICE)
+
+
+def _most_text_bytes(file: Any, content: bytes, group: int, chunk: Any) -> int:
+    """A quick bound on what repeats add to a chunk's text. No text is longer than its chunk."""
+    longest = chunk.total_uncompressed_size
+    if "DELTA_BYTE_ARRAY" not in chunk.encodings and not chunk.has_dictionary_page:
+        return 0
+    if _is_coded(chunk) and longest * chunk.num_values > CHUNK_BYTES:
+        # The first row brings the whole dictionary.
+        path = [chunk.path_in_schema]
+        first = next(_coded(file, content, path).iter_batches(1, [group], path)).column(0)
+        if pa.types.is_dictionary(first.type):
+            longest = pc.max(pc.binary_length(first.dictionary)).as_py() or longest
+    return int(longest * chunk.num_values)
+
+
+def _text_parts(file: Any, content: bytes, group: int, chunk: Any) -> Iterable[Any]:
+    """A chunk's text, in parts that are safe to hold."""
+    path = [chunk.path_in_schema]
+    if _is_coded(chunk):
+        return list(_coded(file, content, path).read_row_group(group, path).to_batches())
+    n_rows = max(_LEAST_BATCH, CHUNK_BYTES // max(chunk.total_uncompressed_size, 1))
+    return file.iter_batches(n_rows, [group], path) if "DELTA_BYTE_ARRAY" in chunk.encodings else []
+
+
+def _is_coded(chunk: Any) -> bool:
+    """Whether Arrow can read it as a dictionary, which it cannot with a delta encoding."""
+    return chunk.has_dictionary_page and not any("DELTA" in name for name in chunk.encodings)
+
+
+def _coded(file: Any, content: bytes, path: list[str]) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(
+        pa.BufferReader(content), metadata=file.metadata, read_dictionary=path
+    )
 
 
 def _text_bytes(array: Any) -> int:

@@ -10,9 +10,11 @@ from permlearn.exceptions import AmbiguousFileError, NoRankingsError
 from permlearn.io._cells import show
 from permlearn.io._detect import words
 from permlearn.io._detect.detector import Candidate, Detector, Fit, Strength
+from permlearn.io._detect.findings import Finding
+from permlearn.io._detect.headings import says_result
 from permlearn.io._detect.mirrors import find_repeats
 from permlearn.io._detect.outcomes import are_flags
-from permlearn.io._detect.results import Evidence, Finding, says_result
+from permlearn.io._detect.results import Evidence
 from permlearn.io._detect.sides import Likelihood, Sides, find_partners, find_sides
 from permlearn.io._detect.stray_rows import refuse_stray_rows, refuse_summary_row
 from permlearn.io._options import Options
@@ -44,7 +46,7 @@ class Detect(Detector):
         columns = [*evidence.sides.columns, *finding.result.columns]
         problem = _doubles(evidence.sides, evidence.table) or finding.problem
         paired = frozenset(
-            column for pair in evidence.pairs for column in (pair.first, pair.second)
+            column for pair in evidence.headings.pairs for column in (pair.first, pair.second)
         )
         plan = None if problem else self._plan(evidence, finding)
         restating = plan.match.restating if plan and plan.match else ()
@@ -83,7 +85,7 @@ class Detect(Detector):
                 columns = found.columns if set(found.columns[:2]) != set(columns[:2]) else columns
         evidence = Evidence(Sides(*columns[:2]), columns + others, options)
         if len(columns) == 4:
-            finding = evidence.by_columns(*columns[2:])
+            finding = evidence.read.by_columns(*columns[2:])
         elif len(columns) == 3:
             finding = evidence.by_column(columns[2])
         else:

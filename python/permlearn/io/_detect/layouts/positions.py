@@ -16,8 +16,8 @@ from permlearn.io._cells import show
 from permlearn.io._detect import words
 from permlearn.io._detect.detector import Candidate, Detector, Fit
 from permlearn.io._detect.gaps import without_gaps
+from permlearn.io._detect.headings import says_result
 from permlearn.io._detect.places import are_places, place_groups, place_numbers
-from permlearn.io._detect.results import says_result
 from permlearn.io._detect.sides import share_a_pool
 from permlearn.io._detect.stray_rows import refuse_second_header, refuse_stray_rows
 from permlearn.io._detect.text import numbered
