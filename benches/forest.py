@@ -99,7 +99,7 @@ class ForestForEachItem(BaseEstimator):
 
 
 def hidden(gaps: str, shape: tuple[int, int], seed: int) -> np.ndarray:
-    """The costs to delete: 40% at random, or in each half of the rows, another third of the items."""
+    """The costs to delete: 40%, or another third of the items in each half of the rows."""
     rng = np.random.default_rng(seed)
     if gaps == "halves":
         return rng.integers(2, size=(shape[0], 1)) == rng.permutation(shape[1]) % 3

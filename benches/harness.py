@@ -67,13 +67,13 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def in_release(function: Callable[..., Any], *arguments: Any) -> Any:
-    """The same, with the earlier release that is installed in the folder `RELEASE`."""
-    sys.path.insert(0, RELEASE)  # The new process takes over this path.
-    try:
-        return in_fresh_process(function, *arguments)
-    finally:
-        sys.path.remove(RELEASE)
+def release_process() -> ProcessPoolExecutor:
+    """A process with the earlier release that is installed in the folder `RELEASE`."""
+    pool = ProcessPoolExecutor(1, mp_context=get_context("spawn"))
+    sys.path.insert(0, RELEASE)  # It takes over this path when its first task starts it.
+    pool.submit(int).result()
+    sys.path.remove(RELEASE)
+    return pool
 
 
 def report(what: str, figures: str, met: bool | None = None) -> None:

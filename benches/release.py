@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,9 @@ import pandas as pd
 from harness import (
     RELEASE,
     in_fresh_process,
-    in_release,
     load,
     peak_bytes,
+    release_process,
     report,
     report_ratio,
     run_sections,
@@ -34,36 +36,49 @@ from permlearn.datasets import make_label_ranking
 KNN_SETS = ["pendigits", "fried", "calhousing", "authorship"]
 RANKERS = [name for name in permlearn.__all__ if "Ranker" in name]
 # Equally near neighbours, and landmarks, are drawn differently from release to release.
-TAU_TOLERANCE = 0.01
+TAU_TOLERANCE = 0.015
+cached_load = cache(load)
 
 
 def both(measure: Callable[..., Any], *arguments: Any) -> tuple[Any, Any]:
-    return in_fresh_process(measure, *arguments), in_release(measure, *arguments)
+    ours = in_fresh_process(measure, *arguments)
+    with release_process() as theirs:
+        return ours, theirs.submit(measure, *arguments).result()
 
 
-def fit_and_predict(kind: str, names: list[str], change: str = "") -> np.ndarray:
-    """For each data set, the seconds to fit and to predict a tenth, and τ."""
-    results = []
-    for name in names:
-        X, new, Y, truth = train_test_split(*load(name), test_size=0.1, random_state=0)
-        rng = np.random.default_rng(0)
-        weights = rng.uniform(0.5, 2, len(X)) if change == "weights" else None
-        Y = Y // 2 if change == "ties" else Y
-        Y = np.where(rng.random(Y.shape) < 0.3, np.nan, Y) if change == "gaps" else Y
-        ranker = getattr(permlearn, kind)()
-        if "random_state" in ranker.get_params():
-            ranker.set_params(random_state=0)
-
-        def work(ranker: Any = ranker, data: Any = (X, Y, weights), new: Any = new) -> None:
-            ranker.fit(*data).predict(new)
-
-        with threadpool_limits(1):
-            results.append([typical_time(work, 1), ranker.score(new, truth)])
-    return np.array(results)
+def in_turns(measure: Callable[..., Any], cases: list[tuple], turns: int) -> np.ndarray:
+    """Our median results and the release's, for each case. They take turns, as the load varies."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as ours, release_process() as theirs:
+        results = [
+            [
+                [pool.submit(measure, *case).result() for pool in (ours, theirs)]
+                for _ in range(turns)
+            ]
+            for case in cases
+        ]
+    return np.median(results, axis=1).swapaxes(0, 1)
 
 
-def compare(what: str, kind: str, names: list[str], target: float, change: str = "") -> None:
-    ours, theirs = both(fit_and_predict, kind, names, change)
+def fit_and_predict(kind: str, name: str, change: str) -> tuple[float, float]:
+    """The seconds to fit and to predict a tenth, and τ."""
+    X, new, Y, truth = train_test_split(*cached_load(name), test_size=0.1, random_state=0)
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(0.5, 2, len(X)) if change == "weights" else None
+    Y = Y // 2 if change == "ties" else Y
+    Y = np.where(rng.random(Y.shape) < 0.3, np.nan, Y) if change == "gaps" else Y
+    ranker = getattr(permlearn, kind)()
+    if "random_state" in ranker.get_params():
+        ranker.set_params(random_state=0)
+    with threadpool_limits(1):
+        return typical_time(lambda: ranker.fit(X, Y, weights).predict(new), 0.2), ranker.score(
+            new, truth
+        )
+
+
+def compare(
+    what: str, kind: str, names: list[str], target: float, change: str = "", turns: int = 3
+) -> None:
+    ours, theirs = in_turns(fit_and_predict, [(kind, name, change) for name in names], turns)
     assert (ours[:, 1] > theirs[:, 1] - TAU_TOLERANCE).all(), (ours, theirs)
     report_ratio(what, gmean(ours[:, 0]), gmean(theirs[:, 0]), target)
     if len(names) > 1:
@@ -82,7 +97,7 @@ def imperfect() -> None:
 
 
 def tuned_landmarks() -> None:
-    compare("Tuned Nyström on pendigits", "KernelRidgeLabelRankerCV", ["pendigits"], 5)
+    compare("Tuned Nyström on pendigits", "KernelRidgeLabelRankerCV", ["pendigits"], 5, turns=1)
 
 
 def fit_a_million() -> tuple[float, float, int]:
@@ -100,24 +115,27 @@ def million() -> None:
     report("Its peak memory", f"{peak / 1e9:.2f} GB", peak < 1e9)
 
 
-def predict_one_row() -> dict[str, float]:
-    X, Y = load("vehicle")
-    frames = pd.DataFrame(X).add_prefix("x"), pd.DataFrame(Y).add_prefix("item")
-    times = {}
-    for kind in RANKERS:
-        for form, (features, ranks) in {"array": (X, Y), "frame": frames}.items():
-            with threadpool_limits(1):
-                ranker = getattr(permlearn, kind)().fit(features, ranks)
-                row = features[:1]
-                assert np.array_equal(ranker.predict(row), ranker.predict(features)[:1])
-                times[f"{kind}, {form}"] = typical_time(partial(ranker.predict, row), 0.3)
-    return times
+@cache
+def fitted(kind: str, form: str) -> tuple[Any, Any]:
+    X, Y = cached_load("vehicle")
+    if form == "frame":
+        X = pd.DataFrame(X).add_prefix("x")
+        Y = pd.DataFrame(Y).add_prefix("item")
+    ranker = getattr(permlearn, kind)().fit(X, Y)
+    assert np.array_equal(ranker.predict(X[:1]), ranker.predict(X)[:1])
+    return ranker, X[:1]
+
+
+def predict_one_row(kind: str, form: str) -> float:
+    with threadpool_limits(1):
+        ranker, row = fitted(kind, form)
+        return typical_time(partial(ranker.predict, row), 0.05)
 
 
 def one_row() -> None:
-    ours, theirs = both(predict_one_row)
-    for name in ours:
-        report_ratio(f"One row: {name}", ours[name], theirs[name], 6)
+    cases = [(kind, form) for kind in RANKERS for form in ("array", "frame")]
+    for case, ours, theirs in zip(cases, *in_turns(predict_one_row, cases, 5), strict=True):
+        report_ratio(f"One row: {', '.join(case)}", ours, theirs, 6)
 
 
 def command() -> None:

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SHOWN = [
     block
-    for page in [ROOT / "README.md", ROOT / "docs" / "command-line.md"]
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     for block in re.findall(
         r"(?s)```console\n\$ permlearn (.*?)\n(.*?)```", page.read_text("utf-8")
     )

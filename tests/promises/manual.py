@@ -16,7 +16,7 @@ def store(name, root):
     for page in [root / "README.md", *sorted(root.glob("docs/*.md"))]:
         text = page.read_text(encoding="utf-8")
         commands += re.findall(
-            r"(?m)^(?:\$ )?(permlearn (?:consensus|evaluate|predict|rate)\b.*)", text
+            r"(?m)^(?:\$ )?(permlearn (?:consensus|evaluate|fit|predict|rate)\b.*)", text
         )
         examples = doctest.DocTestParser().get_examples(text)
         code = (

@@ -8,6 +8,7 @@ import io
 import lzma
 import pickle
 import sys
+import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
@@ -356,10 +357,34 @@ KINDS += [unusual_features, ratings, table_models, forests_and_costs]
 KINDS += [written_columns, unused_columns, written_matches, regressors, later_regressors]
 
 
+def is_saved(model):
+    """Whether `permlearn.save` takes it with no need for `trusted`: it is ours through and through."""
+    if not (hasattr(model, "get_params") and type(model).__module__.startswith("permlearn")):
+        return False
+    return not any(isinstance(value, FunctionTransformer) for value in model.get_params().values())
+
+
+def saved(model):
+    with tempfile.TemporaryDirectory() as folder:
+        permlearn.save(model, Path(folder, "model"))
+        return Path(folder, "model").read_bytes()
+
+
+def opened(content):
+    """From a pickle, or from a file that `permlearn.save` wrote."""
+    if not content.startswith(b"PK"):
+        return pickle.loads(content)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model").write_bytes(content)
+        return permlearn.load(Path(folder, "model"))
+
+
 def store(name, *only):
     """Store every kind of object, or only the kinds that are named."""
     kinds = [kind for kind in KINDS if kind.__name__ in only or not only]
     entries = [(pickle.dumps(m), X, results(m, X)) for kind in kinds for m, X in kind()]
+    models_again = ((pickle.loads(stored), X, found) for stored, X, found in list(entries))
+    entries += [(saved(model), X, found) for model, X, found in models_again if is_saved(model)]
     functions = permlearn.consensus, permlearn.io.read_rankings, permlearn.stats.two_sample_test
     entries += [(pickle.dumps(function), None, {}) for function in functions]
     with (FOLDER / f"{name}.pickle.xz").open("xb") as file:

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_equal
-from pickles import FOLDER, results
+from pickles import FOLDER, opened, results
 from sklearn.base import clone
 
 
@@ -32,8 +32,8 @@ ENTRIES = [
 
 @pytest.mark.parametrize(("stored", "X", "expected"), ENTRIES)
 def test_stored_objects_give_their_stored_results(stored, X, expected):
-    opened = pickle.loads(stored)
-    for model in (opened, pickle.loads(pickle.dumps(opened))):
+    first = opened(stored)
+    for model in (first, pickle.loads(pickle.dumps(first))):
         found = results(model, X) if expected else {}
         # The oldest file lists its results without their names.
         named = expected if isinstance(expected, dict) else dict(zip(found, expected, strict=False))
@@ -49,12 +49,12 @@ def test_stored_objects_give_their_stored_results(stored, X, expected):
                 assert_allclose(1.0 * found[name], 1.0 * values, rtol, atol=1e-9)
             else:
                 assert_equal(found[name], values)
-    if hasattr(opened, "get_params"):
-        assert repr(clone(opened)) == repr(opened)
+    if hasattr(first, "get_params"):
+        assert repr(clone(first)) == repr(first)
 
 
 def test_the_stored_files_hold_the_private_classes_too():
-    stored = [entry.values[0] for entry in ENTRIES]
+    stored = [entry.values[0] for entry in ENTRIES if not entry.values[0].startswith(b"PK")]
     words = {word for one in stored for _, word, _ in pickletools.genops(one) if type(word) is str}
     assert words >= {"FeatureEncoder", "ForestMember", "LogisticMember", "RidgeMember", "TreeIndex"}
     assert words >= {"ScoreForestMember", "ScoreMember", "SparseRankings"}

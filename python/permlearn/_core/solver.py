@@ -4,7 +4,6 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from permlearn import _native
 from permlearn._utils.memory import require_memory
@@ -78,6 +77,8 @@ def solve_orderings(
 def warn_unproved(gaps: Floats, n_problems: int, limits: str | None = None) -> None:
     """Warn, once for each public call, of the problems that were not solved to optimality."""
     if len(gaps):
+        from sklearn.exceptions import ConvergenceWarning
+
         limits = limits or f"{option('max_work')} or {option('time_limit')}".replace("=", "")
         warn(
             f"{len(gaps)} of {n_problems} rankings were not proved optimal; the worst gap to the "

@@ -39,7 +39,7 @@ def row_hashes(tables: Iterable[Array]) -> Array:
             table = _sparse_hashes(csr_array(table))
         if hashes is None:
             hashes = np.zeros(len(table), np.uint64)
-        cells = np.require(table, float if table.dtype.kind == "f" else np.int64, "CA")
+        cells = np.require(table, float if table.dtype.kind == "f" else np.int64, ["C", "A"])
         _native.hash_rows(cells.reshape(len(cells), -1), hashes)
     assert hashes is not None
     return hashes

@@ -31,7 +31,7 @@ def summarize(numbers: Floats, weights: Floats) -> Summary:
     rows = np.empty((len(Summary._fields), numbers.shape[1]))
     if numbers.shape[1]:
         _native.summarize_columns(
-            np.require(numbers, float, "CA"), np.require(weights, float, "CA"), rows
+            np.require(numbers, float, ["C", "A"]), np.require(weights, float, ["C", "A"]), rows
         )
     return Summary(*rows)
 
@@ -102,7 +102,7 @@ def _may_have_strays(numbers: Floats, summary: Summary) -> Ints:
         return columns
     gaps = np.diff(np.sort(numbers.T[columns], axis=1) / 8, axis=1)
     is_split = (gaps > least_gaps[columns, np.newaxis]).any(axis=1)
-    return columns[is_split & (np.count_nonzero(gaps > 0, axis=1) > 1)]
+    return np.asarray(columns[is_split & (np.count_nonzero(gaps > 0, axis=1) > 1)])
 
 
 def _upper_limit(values: Floats, shares: Floats, most_share: float) -> float:

@@ -6,8 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
-from sklearn.utils import check_random_state
 
 from permlearn._utils.tables import as_pandas, without_masks
 from permlearn._utils.typing import Floats, Seed
@@ -83,6 +81,8 @@ def n_threads(n_jobs: Any, size: float = math.inf) -> int:
         return 1
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or int(n_jobs) == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
+    from joblib import effective_n_jobs
+
     return min(int(effective_n_jobs(n_jobs)), _MAX_THREADS)
 
 
@@ -148,6 +148,10 @@ def require_counts(weights: Floats) -> Floats:
 def as_random_state(random_state: Seed) -> np.random.RandomState:
     if isinstance(random_state, np.random.Generator):
         return np.random.RandomState(random_state.bit_generator)
+    if isinstance(random_state, Integral):  # The commands need no scikit-learn for this.
+        return np.random.RandomState(random_state)
+    from sklearn.utils import check_random_state
+
     state: np.random.RandomState = check_random_state(random_state)
     return state
 

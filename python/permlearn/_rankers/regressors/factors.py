@@ -48,7 +48,9 @@ class Whitener(NamedTuple):
         if not self.is_triangular:
             return np.asarray(similarities @ self.matrix.T, dtype)
         exact = dtype if self.suits_single_precision else np.float64
-        return np.asarray(times_root(np.require(similarities, exact, "CW"), self.matrix), dtype)
+        return np.asarray(
+            times_root(np.require(similarities, exact, ["C", "W"]), self.matrix), dtype
+        )
 
     def unwhitened(self, slopes: Floats) -> Floats:
         """From coefficients of the features to coefficients of the kernel values."""

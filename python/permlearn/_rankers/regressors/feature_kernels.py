@@ -1,8 +1,9 @@
 """The `kernel` argument of the ridge rankers: a name, "precomputed" or a kernel object."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
@@ -124,7 +125,8 @@ def _evaluate(kernel: Any, gamma: float | None, X: Any, against: Any) -> Floats:
     return check_finite(values.toarray() if issparse(values) else values, "The kernel matrix")
 
 
-class TrainingKernel(NamedTuple):
+@dataclass(frozen=True)
+class TrainingKernel:
     """The kernel among some `rows` of the training features."""
 
     kernel: Any

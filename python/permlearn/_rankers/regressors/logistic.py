@@ -68,7 +68,7 @@ class LogisticRegressor(Regressor, stored_as="logistic"):
             rows = np.flatnonzero(fold[: held_out.n_rows])
             estimates[rows] = expit(every.design[rows] @ own.T)
         self.slopes = every.fitted(penalty, slopes.mean(axis=0))
-        return self.low + self.span * estimates
+        return np.asarray(self.low + self.span * estimates)
 
     def predict(self, X: Any, threads: int) -> Floats:
         return np.asarray(self.low + self.span * expit(self._design(X) @ self.slopes.T))
@@ -123,7 +123,7 @@ def _tune(models: _Models, folds: Mask, spans: Floats) -> tuple[float, Floats]:
         error = 0.0
         for own, (seen, unseen) in zip(slopes, parts, strict=True):
             own[:] = seen.fitted(penalty, own)
-            error += unseen.errors(own) @ spans**2
+            error += float(unseen.errors(own) @ spans**2)
         if error < least:
             least = error
             best = float(penalty), slopes.copy()

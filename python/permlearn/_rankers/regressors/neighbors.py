@@ -141,7 +141,7 @@ class NeighborRegressor(Regressor, stored_as="neighbors"):
         for rows in row_chunks(len(nearest), (nearest.shape[1] + 2) * self._width):
             # One query's points all differ, and sorting them would take longer than the search.
             points = nearest[rows].ravel()
-            slots = np.arange(len(points))
+            slots: Ints = np.arange(len(points))
             if rows.stop - rows.start > 1:
                 points, slots = np.unique(points, return_inverse=True)
             slots = slots.reshape(-1, nearest.shape[1])

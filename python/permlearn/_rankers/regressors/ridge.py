@@ -45,6 +45,9 @@ class Sample(NamedTuple):
 
 
 class RidgeRegressor(Regressor, stored_as="ridge"):
+    gamma: Any
+    alpha: float
+
     def __init__(
         self, kernel: Any, grid: Grid, n_landmarks: int | None, sample: Sample | None, seed: int
     ) -> None:
