@@ -249,7 +249,7 @@ def written_columns():
         }
     )
     new = table[:8].copy()
-    odd = ["12.345%", "2020-03-01", "01/03/2020", "x", "3 KG", "1,200", "x", "store 7", "bb", 1, 50]
+    odd = ["12.345%", "2020-03-01", "13/03/2020", "x", "3 KG", "1,200", "x", "store 7", "bb", 1, 50]
     new.loc[0] = odd
     new.loc[1, ["price", "day", "age"]] = "1e3", "14 Mar 2020", "REFUSED"
     yield permlearn.AutoLabelRanker(random_state=0).fit(table, Y), new
@@ -358,7 +358,7 @@ KINDS += [written_columns, unused_columns, written_matches, regressors, later_re
 
 
 def is_saved(model):
-    """Whether `permlearn.save` takes it with no need for `trusted`: it is ours through and through."""
+    """Whether it is ours through and through, so that `permlearn.load` needs no `trusted`."""
     if not (hasattr(model, "get_params") and type(model).__module__.startswith("permlearn")):
         return False
     return not any(isinstance(value, FunctionTransformer) for value in model.get_params().values())
