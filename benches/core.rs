@@ -31,7 +31,8 @@ fn uniform(len: usize) -> Vec<f64> {
 
 fn inversions(c: &mut Criterion) {
     let mut group = c.benchmark_group("inversions");
-    let (backend, runner) = (Backend::current().unwrap(), Runner::new(1));
+    let backend = Backend::current().unwrap();
+    let runner = Runner::new(1);
     for k in [10, 100, 1000, 10_000, 1_000_000] {
         // Many sequences, so that the branch predictor cannot learn one.
         let values: Vec<u32> =
@@ -59,7 +60,8 @@ fn compare_strategies(
     (values, k): (&[f64], usize),
     strategies: &[Strategy],
 ) {
-    let (n, runner) = (values.len() / k, Runner::new(1));
+    let n = values.len() / k;
+    let runner = Runner::new(1);
     let pairs = Pairs::Within(Batch::new(Values::Real(values), k).unwrap());
     let with = |strategy| Options { strategy, ..Options::new(1.0).unwrap() };
     let (mut expected, mut out) = (Vec::new(), vec![0.0; n * n]);
@@ -115,7 +117,8 @@ fn gram_levels(c: &mut Criterion) {
 
 fn gram_weighted(c: &mut Criterion) {
     for k in [10, 50, 100, 200] {
-        let (values, explicit) = (uniform(256 * k), [Strategy::Embedding]);
+        let values = uniform(256 * k);
+        let explicit = [Strategy::Embedding];
         let additive = Kernel::Additive(uniform(k));
         compare_strategies(c, "gram_additive", &additive, (&values, k), &explicit);
         compare_strategies(c, "gram_average", &Kernel::Average, (&values, k), &explicit);
@@ -198,7 +201,8 @@ fn likelihood(c: &mut Criterion) {
         ("draws", &[1, 1], false, davidson, 3.0),
     ];
     for (name, row, rest_last, ties, n_outcomes) in cases {
-        let (n, k) = (20_000, 1000);
+        let n = 20_000;
+        let k = 1000;
         let starts: Vec<i64> = (0..=n).map(|at| (at * row.len()) as i64).collect();
         let items: Vec<u32> =
             permutations(n * row.len() / k, k).iter().map(|&v| v as u32 - 1).collect();
@@ -251,7 +255,9 @@ fn neighbors(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("neighbors");
     let runner = Runner::new(1);
     let backend = Backend::current().unwrap();
-    let (n_rows, n_queries, count) = (20_000, 1000, 5);
+    let n_rows = 20_000;
+    let n_queries = 1000;
+    let count = 5;
     for width in [3, 10, 24, 128] {
         let values = uniform((n_rows + n_queries) * width);
         let (rows, queries) = values.split_at(n_rows * width);

@@ -68,10 +68,8 @@ def make_mallows(
         raise ValueError(f"dispersion must be from 0 to 1; got {dispersion!r}.")
     _require_room(*shape)
     # The Lehmer digits sum to the distance, so they are independent truncated geometric variables.
-    uniform, n_values = (
-        as_random_state(random_state).random_sample(shape),
-        np.arange(n_items) + 1,
-    )
+    uniform = as_random_state(random_state).random_sample(shape)
+    n_values = np.arange(n_items) + 1
     if dispersion in (0, 1):
         digits = uniform * n_values * dispersion
     else:

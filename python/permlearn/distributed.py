@@ -105,7 +105,9 @@ def predict(ranker: Any, X: Any) -> Any:
     check_is_fitted(ranker)
     n_items = unwrap(ranker)[1].n_items_
     # A copy, so that fitting the ranker again does not change a result that is still lazy.
-    function, blocks, start = delayed(copy.deepcopy(ranker).predict, pure=False), [], 0
+    function = delayed(copy.deepcopy(ranker).predict, pure=False)
+    blocks = []
+    start = 0
     for rows, length in _row_blocks(X):
         ranks = delayed(np.asarray)(delayed(_located)(function, rows, start))
         blocks.append(da.from_delayed(ranks, (length, n_items), np.int64))
@@ -192,7 +194,8 @@ def _frame_as_array(Y: Any, label: str) -> Any:
     def read(part: Any) -> Array:
         return positions(check_rankings(part, label).values)
 
-    blocks, start = [], 0
+    blocks = []
+    start = 0
     for rows, length in _row_blocks(Y):
         values = delayed(_located)(read, rows, start)
         blocks.append(da.from_delayed(values, (length, len(Y.columns)), np.float64))

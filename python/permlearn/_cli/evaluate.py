@@ -29,7 +29,9 @@ def run(options: Namespace) -> None:
     else:
         X, Y = load_example()
         data = RankingData(Y, X, np.ones(len(X)))
-    X, sample, notes = data.features, Sample(check_lists(data.rankings), data.weights), []
+    X = data.features
+    sample = Sample(check_lists(data.rankings), data.weights)
+    notes = []
     if X.shape[1] > 1 or options.cluster:
         sample = with_clusters(sample, data.clusters, options)
     if (clusters := sample.usable_clusterings()[0]) is not None:
@@ -41,7 +43,8 @@ def run(options: Namespace) -> None:
             f"{clusters.name}. To use that column as a feature instead, pass --no-cluster."
         )
     folds = make_folds(X, sample, options.folds, options.seed)
-    candidates, trials = list(rankers(options.seed, options.costs)), []
+    candidates = list(rankers(options.seed, options.costs))
+    trials = []
     is_small = len(X) < _ROWS_FOR_THREADS
     with progress_bar() as progress, threadpool_limits(1 if is_small else None):
         task = progress.add_task("", total=len(candidates) * len(folds))

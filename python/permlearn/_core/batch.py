@@ -174,7 +174,8 @@ class Rankings(Batch):
     def times_ranked(self, weights: Floats) -> Floats:
         if not has_unranked(self.values):
             return np.full(self.n_items, weights.sum())
-        weights, chunks = weights * self.compares_items(), row_chunks(*self.values.shape)
+        weights = weights * self.compares_items()
+        chunks = row_chunks(*self.values.shape)
         return np.asarray(sum(weights[rows] @ ~np.isnan(self.values[rows]) for rows in chunks))
 
     def count_against(self, ranks: Ints) -> Floats:

@@ -126,7 +126,8 @@ def _with_exact_ranks(rounded: Array, source: Any) -> Array:
     """Where float64 made distinct values equal, rank the row from its original cells."""
     source = without_masks(as_pandas(source, exact=True))
     source = source.astype(object) if isinstance(source, pd.DataFrame | pd.Series) else source
-    cells, ranks = np.array(source, dtype=object).reshape(rounded.shape), rounded.copy()
+    cells = np.array(source, dtype=object).reshape(rounded.shape)
+    ranks = rounded.copy()
     for row in np.flatnonzero((abs(rounded) >= _INEXACT).any(axis=1)):
         ranked = ~np.isnan(rounded[row])
         exact = [

@@ -97,7 +97,8 @@ def _aligned(rankings: Rankings, like: Items) -> Rankings:
 
 def _columns_of(like: Items, batch: Batch) -> Array | None:
     """The batch's column for each item of `like`, or `None` if they are in the same order."""
-    label, own = batch.label, batch.names
+    label = batch.label
+    own = batch.names
     if like.names is None or own is None:
         if batch.n_items != like.count:
             raise ValueError(

@@ -17,7 +17,8 @@ class FittedItems:
         return names
 
     def _note_items(self, batch: Batch) -> None:
-        self.n_features_in_, self.item_names_ = batch.n_items, stored_names(batch)
+        self.n_features_in_ = batch.n_items
+        self.item_names_ = stored_names(batch)
 
     @property
     def _items(self) -> Items:

@@ -107,11 +107,9 @@ class Lists(Batch):
         lengths = self.lengths - np.bincount(self.rows[is_end], minlength=len(self))
         if (lengths == self.n_items - 1).all():
             return self.written_out()
-        starts, columns, places = (
-            np.append(0, np.cumsum(lengths)),
-            self.columns[~is_end],
-            self.places[~is_end],
-        )
+        starts = np.append(0, np.cumsum(lengths))
+        columns = self.columns[~is_end]
+        places = self.places[~is_end]
         return replace(self, starts=starts, columns=columns, places=places, rest_last=True)
 
     @property
@@ -146,7 +144,8 @@ class Lists(Batch):
         return np.bincount(self.columns, by_entry, self.n_items).astype(float)
 
     def count_against(self, ranks: Ints) -> Floats:
-        counts, own = np.zeros(len(self)), ranks[self.columns]
+        counts = np.zeros(len(self))
+        own = ranks[self.columns]
         for alike, entries in self.by_length():
             places = self.places[entries].astype(np.int64)
             counts[alike] = count_pairs(places, own[entries]).discordant
@@ -206,7 +205,8 @@ class Lists(Batch):
         """Drop the rows of weight 0 and, if there are enough repeats, merge equal rows."""
         lists = self
         if not weights.all():
-            lists, weights = self.take(np.flatnonzero(weights)), weights[weights > 0]
+            lists = self.take(np.flatnonzero(weights))
+            weights = weights[weights > 0]
         if lists.n_items**2 > len(lists):
             sample = lists.take(slice(None, None, -(-len(lists) // _REPEAT_SAMPLE)))
             n_distinct = len(_native.list_distinct(sample, np.ones(len(sample)))[0])
@@ -241,7 +241,9 @@ def lists_from_entries(rows: Array, columns: Array, ranks: Array, shape: Any) ->
     """
     if not ((np.diff(rows) > 0) | ((np.diff(rows) == 0) & (ranks[1:] > ranks[:-1]))).all():
         order = np.lexsort((columns, ranks, rows))
-        rows, columns, ranks = rows[order], columns[order], ranks[order]
+        rows = rows[order]
+        columns = columns[order]
+        ranks = ranks[order]
     lengths = np.bincount(rows, minlength=shape[0])
     starts = np.append(0, np.cumsum(lengths))
     changes = np.append(0, np.cumsum(ranks[1:] != ranks[:-1]))[: len(ranks)]

@@ -107,7 +107,8 @@ class SparseRankings:
         return np.asarray(self._lists.dense().values, dtype)
 
     def __repr__(self) -> str:
-        (n_rows, n_items), rest = self.shape, "last" if self._lists.rest_last else "unknown"
+        n_rows, n_items = self.shape
+        rest = "last" if self._lists.rest_last else "unknown"
         return f"<SparseRankings: {n_rows:,} rankings of {n_items:,} items, unranked={rest!r}>"
 
     def __getstate__(self) -> dict[str, Any]:

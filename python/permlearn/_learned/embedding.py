@@ -64,7 +64,8 @@ def _unit(vector: Floats) -> Floats:
 
 def _leading_eigenvector(multiply: Callable[[Floats], Floats], start: Floats) -> Floats:
     """Lanczos without restarts. ARPACK restarts at random, which repeated eigenvalues expose."""
-    basis, diagonal = start[np.newaxis], []
+    basis = start[np.newaxis]
+    diagonal = []
     off_diagonal: list[float] = []
     for _ in range(_LANCZOS_STEPS):
         product = multiply(basis[-1])
@@ -72,7 +73,8 @@ def _leading_eigenvector(multiply: Callable[[Floats], Floats], start: Floats) ->
         for _ in range(2):
             product -= basis @ product @ basis
         values, vectors = eigh_tridiagonal(diagonal, off_diagonal)
-        leading, norm = vectors[:, -1], np.linalg.norm(product)
+        leading = vectors[:, -1]
+        norm = np.linalg.norm(product)
         if norm * abs(leading[-1]) <= 1e-9 * values[-1] * min(1, 1e3 * abs(leading[0])):
             break
         off_diagonal.append(float(norm))

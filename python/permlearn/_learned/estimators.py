@@ -83,13 +83,15 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
         check_same_rows(labels | {"sample_weight": row_labels(sample_weight)})
         y = validate_data(self, y=without_masks(y))
         check_consistent_length(rankings.values, y)
-        counts, k = rankings.check_weights(sample_weight), rankings.n_items
+        counts = rankings.check_weights(sample_weight)
+        k = rankings.n_items
         is_used = weigh_only(counts, rankings.compares_items()) > 0
         if not is_used.all():
             # Unused rows get a stand-in and are dropped later, so that errors name the user's rows.
             values = np.where(is_used[:, np.newaxis], rankings.values, np.arange(k))
             rankings = replace(rankings, values=values)
-        places, y = self._places(rankings)[is_used], self._check_targets(y[is_used])
+        places = self._places(rankings)[is_used]
+        y = self._check_targets(y[is_used])
         data = _Data(places, y, counts[is_used], sample_weight is not None)
         if order > k:
             raise ValueError(f"order={order} needs at least {order} items; X has {k}.")
@@ -151,7 +153,8 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
 
         If `y` is for pairs of classes, `rows` maps it to rows of `data`.
         """
-        estimator, options = clone(self._base_estimator()), {}
+        estimator = clone(self._base_estimator())
+        options = {}
         if data.is_weighted:
             options["sample_weight"] = data.counts if rows is None else data.counts[rows]
         if rows is not None:
@@ -182,7 +185,8 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
 
     def _alternate(self, data: _Data) -> None:
         """Fit U and B in turn, by ⟨B, Φ^U(σ)⟩ = ⟨U, Φ^B(σ⁻¹)⟩."""
-        inverses, scores = np.argsort(data.places, axis=1), self._scores(data)
+        inverses = np.argsort(data.places, axis=1)
+        scores = self._scores(data)
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             if not self.coef_.any():
                 return
@@ -191,7 +195,8 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
             if not weights.any():
                 return
             self._fit_coefficients(weights, data)
-            previous, scores = scores, self._scores(data)
+            previous = scores
+            scores = self._scores(data)
             if np.linalg.norm(scores - previous) <= self.tol * np.linalg.norm(scores):
                 return
         warn(
@@ -323,7 +328,8 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
 
     def _contrasts(self, y: Array, counts: Floats) -> Floats:
         members = y[:, np.newaxis] == self.classes_[1 if len(self.classes_) == 2 else 0 :]
-        inside, outside = counts[:, np.newaxis] * members, counts[:, np.newaxis] * ~members
+        inside = counts[:, np.newaxis] * members
+        outside = counts[:, np.newaxis] * ~members
         return np.asarray(inside / inside.sum(axis=0) - outside / outside.sum(axis=0))
 
     def _shape_coefficients(self, coefficients: Floats) -> Floats:
@@ -338,15 +344,19 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
         leads = self.coef_
         if not is_one_against_one:
             leads = np.array([leads[a] - leads[b] for a, b in pairs])
-        size, n_rows = self.weights_.size, len(y) * (len(self.classes_) - 1)
-        features, is_first = np.zeros((n_rows, size + len(self.classes_))), np.empty(n_rows, bool)
-        start, sources = 0, np.empty(n_rows, int)
+        size = self.weights_.size
+        n_rows = len(y) * (len(self.classes_) - 1)
+        features = np.zeros((n_rows, size + len(self.classes_)))
+        is_first = np.empty(n_rows, bool)
+        start = 0
+        sources = np.empty(n_rows, int)
         for (a, b), lead in zip(pairs, _rescaled(leads), strict=True):
             members = np.flatnonzero(np.isin(y, self.classes_[[a, b]]))
             rows = slice(start, start := start + len(members))
             embed(lead, inverses[members], out=features[rows, :size])
             features[rows, [size + a, size + b]] = 1, -1
-            sources[rows], is_first[rows] = members, y[members] == self.classes_[a]
+            sources[rows] = members
+            is_first[rows] = y[members] == self.classes_[a]
         return features, is_first, sources
 
 

@@ -136,22 +136,26 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         tolerance = check_share(self.tolerance, "tolerance")
         share = check_share(self.calibration, "calibration", strictly=True)
         check_aligned(X, y, sample_weight)
-        rng, X = as_random_state(self.random_state), as_indexable(X)
+        rng = as_random_state(self.random_state)
+        X = as_indexable(X)
         ranker = (
             AutoLabelRanker(random_state=self.random_state) if self.ranker is None else self.ranker
         )
         unwrap(ranker)
         batch, weights = check_targets(self, count_rows(X), y, sample_weight)
-        is_frozen, weights = isinstance(ranker, FrozenEstimator), weights * batch.compares_items()
+        is_frozen = isinstance(ranker, FrozenEstimator)
+        weights = weights * batch.compares_items()
         if not weights.any():
             _require_rows(0, confidence, None if is_frozen else share)
         seen = observe(as_numbers(X), batch.lists().hashes(), weights)
         _require_rows(seen.size, confidence, None if is_frozen else share)
         n_held = seen.size if is_frozen else _n_held(seen.size, share)
         [held] = seen.split([n_held], rng)
-        self._columns, self.ranker_ = None, ranker
+        self._columns = None
+        self.ranker_ = ranker
         if not is_frozen:
-            rows, kept = seen.rows[held < 1], (seen.weights * (1 - held))[held < 1]
+            rows = seen.rows[held < 1]
+            kept = (seen.weights * (1 - held))[held < 1]
             # Counts must stay whole numbers.
             kept = kept.round() if are_counts(seen.weights) else kept
             routing = get_config()["enable_metadata_routing"]
@@ -162,9 +166,11 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             self.ranker_ = clone(ranker).fit(features, batch.take(rows).public(), **options)
         inner = unwrap(self.ranker_)[1]
         check_is_fitted(inner, "n_items_")
-        self.n_items_, self.item_names_ = inner.n_items_, inner.item_names_
+        self.n_items_ = inner.n_items_
+        self.item_names_ = inner.item_names_
 
-        rows, counts = seen.rows[held > 0], (seen.counts * held)[held > 0]
+        rows = seen.rows[held > 0]
+        counts = (seen.counts * held)[held > 0]
         if seen.are_copies:
             counts = capped(counts) * (n_held / capped(counts).sum())
         items = Items(self.n_items_, self.item_names_, "the ranker")
@@ -177,7 +183,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         )
         self.threshold_ = _calibrated(scores, counts, np.ones(len(rows)), confidence)
         # A row with gaps shows a wrong pair only if it happens to rank both of its items.
-        n_ranked, k = truth.n_ranked(), self.n_items_
+        n_ranked = truth.n_ranked()
+        k = self.n_items_
         unseen = k * (k - 1) / (n_ranked * (n_ranked - 1))
         self._interval_threshold = _calibrated(scores, counts, unseen, confidence)
         return self
@@ -245,10 +252,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         """
         check_is_fitted(self)
         check_aligned(X, y, sample_weight)
-        X, options = (
-            self._as_seen(X),
-            {} if sample_weight is None else {"sample_weight": sample_weight},
-        )
+        X = self._as_seen(X)
+        options = {} if sample_weight is None else {"sample_weight": sample_weight}
         # Call the inner ranker directly, since wrappers pass weights on only under metadata
         # routing.
         if is_search(self.ranker_) and self.ranker_.scoring is not None:
@@ -272,7 +277,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             Entry ``[n, i, j]`` says that i is asserted to come before j.
         """
         check_is_fitted(self)
-        n_rows, k = count_rows(as_indexable(X)), self.n_items_
+        n_rows = count_rows(as_indexable(X))
+        k = self.n_items_
         what = f"Partial orders for {n_rows:,} rows of {k:,} items"
         require_memory(
             2 * n_rows * k * k, what, "Pass fewer rows at once, or use predict_interval."
@@ -370,7 +376,8 @@ def _calibrated(scores: Floats, counts: Floats, losses: Floats, confidence: floa
     that a row ranks a given pair, the mean bounds the chance of any wrong pair among all the items
     (conformal risk control, Angelopoulos and others 2024).
     """
-    order, n = np.argsort(-scores), counts.sum()
+    order = np.argsort(-scores)
+    n = counts.sum()
     allowed = (n + 1) * (1 - confidence) - counts @ losses / n + _SLACK * (n + 1)
     if allowed < 0:
         return math.inf
@@ -403,7 +410,8 @@ def _strongest_chains(ranks: Ints, leads: Floats, are_differences: bool) -> Floa
         return strengths
     # The Floyd–Warshall closure. In the predicted order, only pairs on either side of `via` can
     # change.
-    order, rows = np.argsort(ranks, axis=1), np.arange(len(ranks))[:, np.newaxis, np.newaxis]
+    order = np.argsort(ranks, axis=1)
+    rows = np.arange(len(ranks))[:, np.newaxis, np.newaxis]
     cells = rows, order[:, :, np.newaxis], order[:, np.newaxis]
     table = strengths[cells]
     for via in range(1, ranks.shape[1] - 1):

@@ -63,7 +63,8 @@ def find_copies(
 
 def _project(X: Any) -> Floats:
     """Project the rows onto a few random directions, and scale them to a spread of 1."""
-    origin, directions = find_origin(X), None
+    origin = find_origin(X)
+    directions = None
     if X.shape[1] > _DIRECTIONS or issparse(X):
         directions = np.random.default_rng(0).standard_normal((X.shape[1], _DIRECTIONS))
     parts = []
@@ -102,12 +103,14 @@ def _are_few(distinct: Any) -> bool:
     """Whether the distinct rows cover much of the grid of the columns' combinations."""
     n_rows, n_columns = distinct.shape
     distinct = distinct.tocsc() if issparse(distinct) else distinct
-    room, seen = np.log(n_rows / _MOST_FILLED), set()
+    room = np.log(n_rows / _MOST_FILLED)
+    seen = set()
     for at in range(n_columns):
         column = distinct[:, [at]].toarray() if issparse(distinct) else distinct[:, at]
         values, level = np.unique(np.nan_to_num(column.ravel().astype(float)), return_inverse=True)
         is_step = np.diff(values) > _GRAIN / 10 * np.ptp(values)
-        steps, level = np.diff(values)[is_step], np.append(0, np.cumsum(is_step))[level]
+        steps = np.diff(values)[is_step]
+        level = np.append(0, np.cumsum(is_step))[level]
         _, firsts, counts = np.unique(level, return_index=True, return_counts=True)
         # A column that groups the rows in the same way as an earlier one adds no combinations.
         parting = firsts[level].tobytes()

@@ -80,7 +80,9 @@ def _forest_member(member: dict[str, Any]) -> None:
     forest, offsets, leaves, table, mean = map(
         member.pop, ("forest", "offsets", "members", "table", "mean")
     )
-    weights, known, sums = table[:, 0], table[:, 1 : -len(mean)], table[:, -len(mean) :]
+    weights = table[:, 0]
+    known = table[:, 1 : -len(mean)]
+    sums = table[:, -len(mean) :]
     trees = [
         _nodes(one.tree_, leaves.indptr[start : end + 1] - leaves.indptr[start])
         for one, start, end in zip(forest.estimators_, offsets, offsets[1:], strict=False)
@@ -110,8 +112,11 @@ def _nodes(tree: Any, bounds: Any) -> Any:
 
     `bounds` has where each node's own members start. Returns the nodes and their spans.
     """
-    inner, starts, ends = np.flatnonzero(tree.children_left >= 0), bounds[:-1], bounds[1:].copy()
-    lefts, rights = tree.children_left[inner], tree.children_right[inner]
+    inner = np.flatnonzero(tree.children_left >= 0)
+    starts = bounds[:-1]
+    ends = bounds[1:].copy()
+    lefts = tree.children_left[inner]
+    rights = tree.children_right[inner]
     for node, right in zip(inner[::-1], rights[::-1], strict=True):
         ends[node] = ends[right]
     # scikit-learn compares float32 features with float64 thresholds, so thresholds are rounded

@@ -108,10 +108,13 @@ class DateFormat(Part, stored_as="date_format"):
 
     def _vote_on_order(self, name: Any, cells: pd.Series) -> bool | None:
         cells = cells[cells.str.match(r"\D*\d\d?[-/.] ?\d\d?[-/.] ?\d\d")]
-        by_day, by_month = _read(cells, True), _read(cells, False)
-        fits_day, fits_month = ~np.isnan(by_day), ~np.isnan(by_month)
+        by_day = _read(cells, True)
+        by_month = _read(cells, False)
+        fits_day = ~np.isnan(by_day)
+        fits_month = ~np.isnan(by_month)
         n_dates = np.count_nonzero(fits_day | fits_month)
-        only_day, only_month = fits_day & ~fits_month, fits_month & ~fits_day
+        only_day = fits_day & ~fits_month
+        only_month = fits_month & ~fits_day
         most, least = sorted([only_day.sum(), only_month.sum()], reverse=True)
         if least > max((1 - LEAST_FITTING_SHARE) * n_dates, 1) or least == most > 0:
             examples = f"{cells[only_day].iloc[0]!r} and {cells[only_month].iloc[0]!r}"

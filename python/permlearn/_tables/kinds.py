@@ -20,8 +20,12 @@ from permlearn._tables.text import UNSPACED, TextFormat
 from permlearn._tables.vectors import VectorFormat, vector_lengths
 from permlearn._utils.typing import Floats, Mask
 
-VECTOR, DATE, IDENTIFIER = "vector", "date", "identifier"
-NUMBER, TEXT, CATEGORY = "number", "text", "category"
+VECTOR = "vector"
+DATE = "date"
+IDENTIFIER = "identifier"
+NUMBER = "number"
+TEXT = "text"
+CATEGORY = "category"
 
 _LEAST_DIFFERENT_SHARE = 0.95
 # Up to this many distinct numbers among words are categories, like the words.

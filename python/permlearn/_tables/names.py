@@ -137,7 +137,8 @@ def spellings_that_meet(
         return []
     n_spellings = pd.Series(spelt).groupby(keys).transform("nunique").to_numpy()
     has_rival = (n_spellings > 1)[cells]
-    rows, cells = rows[has_rival], cells[has_rival]
+    rows = rows[has_rival]
+    cells = cells[has_rival]
     seen = pd.DataFrame({"row": rows, "key": keys[cells], "spelling": spelt[cells]})
     seen = seen.drop_duplicates()
     meetings = seen["spelling"][seen.duplicated(["row", "key"], keep=False)].value_counts()

@@ -91,7 +91,8 @@ def decimal_mark(texts: Sequence[str], separator: str) -> str:
     """The mark that a file favours, which settles cells such as 1,234 and 1.234."""
     marked = [text for text in texts if "." in text or "," in text][:_MARKED_CELLS]
     fits = [(number(text, ".") is not None, number(text, ",") is not None) for text in marked]
-    points, commas = fits.count((True, False)), fits.count((False, True))
+    points = fits.count((True, False))
+    commas = fits.count((False, True))
     if points or commas:
         return "," if commas > points else "."
     has_comma = any("," in text and all(fit) for text, fit in zip(marked, fits, strict=True))
@@ -210,7 +211,8 @@ def _vote_on_decimal(digits: list[str], unit: str, default: str) -> str:
     fits = Counter(
         (number(text, default) is not None, number(text, other) is not None) for text in marked
     )
-    for_default, for_other = fits[True, False], fits[False, True]
+    for_default = fits[True, False]
+    for_other = fits[False, True]
     if for_other > for_default and for_other >= _LEAST_UNIT_SHARE * len(marked):
         return other
     # Money has no three decimals, so beside 950 €, the point in 1.234 € separates thousands.

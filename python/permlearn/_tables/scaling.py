@@ -92,7 +92,8 @@ def _may_have_strays(numbers: Floats, summary: Summary) -> Ints:
     sample = np.sort(numbers[:: -(-len(numbers) // _SCREENED_ROWS)].T, axis=1) / 8
     n_known = np.count_nonzero(~np.isnan(sample), axis=1)
     columns = np.arange(len(sample))
-    low, high = sample[columns, n_known // 10], sample[columns, n_known * 9 // 10 - 1]
+    low = sample[columns, n_known // 10]
+    high = sample[columns, n_known * 9 // 10 - 1]
     above = summary.high / 8 - high
     below = low - summary.low / 8
     least_gaps = (_STRAY_GAP - 1) * (high - low)

@@ -14,7 +14,8 @@ def short_labels(names: Iterable[Any], longest: int) -> list[str]:
         # Show the part in which they differ, after a little of their common start.
         shared = len(os.path.commonprefix([texts[at] for at in group]))  # noqa: RUF071
         for at in group:
-            text, start = texts[at], texts[at].rfind(" ", 0, shared) + 1
+            text = texts[at]
+            start = texts[at].rfind(" ", 0, shared) + 1
             start = start if shared - start < longest // 4 else shared - longest // 8
             if len(text) > longest and start > longest // 3:
                 text = f"{text[: longest // 3]}…{text[start:]}"

@@ -34,7 +34,8 @@ def _cgroup_limit_files() -> Iterator[Path]:
 
 def available_memory() -> int:
     """The room left under the machine's, the container's and the address space's limits."""
-    held, limits = psutil.Process().memory_info(), [psutil.virtual_memory().total]
+    held = psutil.Process().memory_info()
+    limits = [psutil.virtual_memory().total]
     for path in _cgroup_limit_files():
         with suppress(OSError, ValueError):
             limits.append(int(path.read_text(encoding="ascii")))

@@ -94,7 +94,8 @@ class Embedding(Stored, FittedItems, TransformerMixin, BaseEstimator, ABC):
             names = [f"x{item}" for item in range(self.n_features_in_)]
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
-        width, longest = self._width(len(names)), max(len(str(name).encode()) for name in names)
+        width = self._width(len(names))
+        longest = max(len(str(name).encode()) for name in names)
         # Each name is a Python string, in a list and in an array, beside its items' indices.
         require_memory(
             width * (130 + 2 * longest), f"Naming {width:,} columns", "Leave them unnamed."

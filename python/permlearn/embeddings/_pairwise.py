@@ -41,7 +41,8 @@ class PairwiseEmbedding(Embedding):
     def _known(self, values: Array, columns: Array | slice = slice(None)) -> Mask | None:
         if not self._has_unknowns(values):
             return None
-        ranked, (first, second) = ~np.isnan(values), self._pairs(values.shape[1])
+        ranked = ~np.isnan(values)
+        first, second = self._pairs(values.shape[1])
         return np.asarray(ranked[:, first[columns]] & ranked[:, second[columns]])
 
     def _groups(self, values: Array) -> list[Array]:

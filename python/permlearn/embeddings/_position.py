@@ -69,17 +69,19 @@ class PositionEmbedding(Embedding):
         worths = self._worths(values.shape[1])
         is_linear = isinstance(self.discount, str) and self.discount == "linear"
         for chunk in row_chunks(len(values), 8 * values.shape[1]):
-            ranked, (starts, ends) = ~np.isnan(values[chunk]), tie_spans(values[chunk])
-            n_ranked, part = ranked.sum(axis=1), out[chunk]
+            ranked = ~np.isnan(values[chunk])
+            starts, ends = tie_spans(values[chunk])
+            n_ranked = ranked.sum(axis=1)
+            part = out[chunk]
             # An unranked item is equally likely to be anywhere.
-            part[:], expected = worths.mean(), worths
+            part[:] = worths.mean()
+            expected = worths
             for count in np.unique(n_ranked[n_ranked > 0])[::-1]:
                 expected = _linear_among(worths, count) if is_linear else _among(expected, count)
-                cells, sums = (
-                    ranked & (n_ranked == count)[:, np.newaxis],
-                    np.append(0, expected.cumsum()),
-                )
-                start, end = starts[cells], ends[cells]
+                cells = ranked & (n_ranked == count)[:, np.newaxis]
+                sums = np.append(0, expected.cumsum())
+                start = starts[cells]
+                end = ends[cells]
                 means = (sums[end] - sums[start]) / (end - start)
                 part[cells] = np.where(end - start == 1, expected[start], means)
 
@@ -102,10 +104,12 @@ def _among(worths: Floats, count: int) -> Floats:
     The r-th of k is at position p of K with the chance C(p − 1, r − 1)·C(K − p, k − r)/C(K, k).
     Drawing from a draw is drawing from the whole, so `worths` may be this function's own result.
     """
-    n_spare, log_factorials = len(worths) - count, gammaln(np.arange(len(worths)) + 1)
+    n_spare = len(worths) - count
+    log_factorials = gammaln(np.arange(len(worths)) + 1)
     if n_spare == 0:
         return worths
-    expected, skipped = np.empty(count), np.arange(n_spare + 1)
+    expected = np.empty(count)
+    skipped = np.arange(n_spare + 1)
     for part in row_chunks(count, 4 * len(skipped)):
         at = np.arange(part.start, part.stop)[:, np.newaxis] + skipped
         # Only the factors that vary with p, since each line is then normalised.

@@ -81,7 +81,8 @@ class RankingKernel(Stored, Kernel):
         return np.empty((*values.shape, 0))
 
     def _diagonal(self, x: Rankings) -> Floats:
-        kernel, out = self._native_kernel(x.n_items), np.empty(len(x))
+        kernel = self._native_kernel(x.n_items)
+        out = np.empty(len(x))
         kernel.diagonal(x.values, self._divisor(kernel, x.n_items), out, n_threads(self.n_jobs))
         return out
 

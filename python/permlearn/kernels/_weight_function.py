@@ -21,7 +21,8 @@ def fill_sums(function: WeightFunction, x: Array, y: Array, out: Floats) -> None
         f"A weight function on {k:,} items",
         "The top-k, average, additive and multiplicative kernels need memory linear in the items.",
     )
-    orderings, y_ranks = np.argsort(x, axis=1), dense_ranks(y)
+    orderings = np.argsort(x, axis=1)
+    y_ranks = dense_ranks(y)
     first, second = np.triu_indices(k, 1)
     flat = out.reshape(-1)
     for cells in row_chunks(out.size, _FLOATS_PER_PAIR * len(first)):
@@ -29,14 +30,16 @@ def fill_sums(function: WeightFunction, x: Array, y: Array, out: Floats) -> None
         # Where y puts the item that x has at each position.
         moved = y_ranks[columns[:, np.newaxis], orderings[rows]]
         cell, pair = np.nonzero(moved[:, first] < moved[:, second])
-        a, b = first[pair], second[pair]
+        a = first[pair]
+        b = second[pair]
         weights = _evaluate(function, a + 1, b + 1, moved[cell, a], moved[cell, b])
         flat[cells] = np.bincount(cell, weights, minlength=len(rows))
 
 
 def own_sum(function: WeightFunction, n_items: int) -> float:
     """The sum between any full ranking and itself."""
-    identity, out = np.arange(n_items, dtype=np.int64)[np.newaxis], np.empty((1, 1))
+    identity = np.arange(n_items, dtype=np.int64)[np.newaxis]
+    out = np.empty((1, 1))
     fill_sums(function, identity, identity, out)
     return float(out[0, 0])
 

@@ -217,7 +217,8 @@ class WeightedKendallKernel(SummedKernel):
     def _gram(self, x: Rankings, y: Rankings | None) -> Floats:
         if not callable(self.weights):
             return super()._gram(x, y)
-        divisor, out = self._divisor_from(own_sum(self.weights, x.n_items)), empty_gram(x, y)
+        divisor = self._divisor_from(own_sum(self.weights, x.n_items))
+        out = empty_gram(x, y)
         fill_sums(self.weights, x.values, (x if y is None else y).values, out)
         out /= divisor
         return out

@@ -37,8 +37,10 @@ def _tau_x_rows(true: Array, predicted: Array) -> tuple[Array, Array]:
 def _rho_rows(true: Array, predicted: Array) -> tuple[Array, Array]:
     a, b = _on_ranked_items(true, predicted, dense=False)
     middle = ((~np.isnan(a)).sum(axis=1, keepdims=True) + 1) / 2
-    a, b = np.nan_to_num(a - middle), np.nan_to_num(b - middle)
-    spread_a, spread_b = (a * a).sum(axis=1), (b * b).sum(axis=1)
+    a = np.nan_to_num(a - middle)
+    b = np.nan_to_num(b - middle)
+    spread_a = (a * a).sum(axis=1)
+    spread_b = (b * b).sum(axis=1)
     return (a * b).sum(axis=1), np.sqrt(spread_a * np.where(spread_b > 0, spread_b, 1))
 
 

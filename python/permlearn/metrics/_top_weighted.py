@@ -92,8 +92,10 @@ def ap_correlation_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None)
 
 def _overlap_rows(true: Array, predicted: Array, p: float) -> tuple[Array, Array]:
     lengths = np.array([(~np.isnan(side)).sum(axis=1, keepdims=True) for side in (true, predicted)])
-    short, long = np.maximum(lengths.min(axis=0), 1), np.maximum(lengths.max(axis=0), 1)
-    overlaps, depths = _expected_overlaps(true, predicted), np.arange(1, true.shape[1] + 1)
+    short = np.maximum(lengths.min(axis=0), 1)
+    long = np.maximum(lengths.max(axis=0), 1)
+    overlaps = _expected_overlaps(true, predicted)
+    depths = np.arange(1, true.shape[1] + 1)
     # Beyond its end, the shorter list is assumed to keep the overlap that it has so far.
     so_far = np.take_along_axis(overlaps, short - 1, axis=1) / short
     agreements = (overlaps + so_far * np.maximum(depths - short, 0)) / depths
@@ -109,11 +111,13 @@ def _expected_overlaps(first: Array, second: Array) -> Floats:
     spans d all have the same probability. The lists are independent, so the four combinations add
     up.
     """
-    on_both, depths = ~np.isnan(first) & ~np.isnan(second), np.arange(1, first.shape[1] + 1)
+    on_both = ~np.isnan(first) & ~np.isnan(second)
+    depths = np.arange(1, first.shape[1] + 1)
     cases: list[list[tuple[Ints, Ints, Floats | int]]] = []
     for side in (first, second):
         starts, ends = tie_spans(side)
-        tie_start, tie_end = np.sort(starts, axis=1), np.sort(ends, axis=1)
+        tie_start = np.sort(starts, axis=1)
+        tie_end = np.sort(ends, axis=1)
         chances = (depths - tie_start) / (tie_end - tie_start)
         cases.append([(ends, np.full_like(ends, len(depths) + 1), 1), (starts + 1, ends, chances)])
     overlaps = np.zeros(first.shape)
@@ -126,8 +130,10 @@ def _expected_overlaps(first: Array, second: Array) -> Floats:
 
 def _coverage(starts: Ints, ends: Ints, counted: Mask) -> Ints:
     """For each row and depth from 1, how many of its counted spans hold that depth."""
-    n_rows, width = len(starts), starts.shape[1] + 2
-    counted, offsets = counted & (starts < ends), width * np.arange(n_rows)[:, np.newaxis]
+    n_rows = len(starts)
+    width = starts.shape[1] + 2
+    counted = counted & (starts < ends)
+    offsets = width * np.arange(n_rows)[:, np.newaxis]
     opened, closed = (
         np.bincount((at + offsets)[counted], None, n_rows * width) for at in (starts, ends)
     )
@@ -137,12 +143,14 @@ def _coverage(starts: Ints, ends: Ints, counted: Mask) -> Ints:
 def _ap_rows(true: Array, predicted: Array) -> tuple[Array, Array]:
     truth = positions(true)
     predicted = np.where(np.isnan(truth), np.nan, positions(predicted))
-    n_ranked, ahead = (~np.isnan(truth)).sum(axis=1), np.arange(true.shape[1])
+    n_ranked = (~np.isnan(truth)).sum(axis=1)
+    ahead = np.arange(true.shape[1])
     # With the columns in predicted order, a Lehmer digit counts the items wrongly ahead of one.
     # Listing a predicted tie once each way round makes the pairs within it cancel.
     wrong = np.zeros(truth.shape)
     for direction in (1, -1):
-        listed, digits = np.lexsort((direction * truth, predicted)), np.empty(truth.shape)
+        listed = np.lexsort((direction * truth, predicted))
+        digits = np.empty(truth.shape)
         _native.embed_lehmer(np.take_along_axis(truth, listed, axis=1), 0.5, digits, 1)
         wrong += digits / 2
     # A position weighs 1 over the number ahead of it, and a tie has the mean of its positions.

@@ -126,10 +126,8 @@ def from_comparisons(
     if items is None:
         items = natural_order(sides[0][2].union(sides[1][2], sort=False))
     names = check_items(items)
-    columns, places = (
-        np.empty((n_rows, 2), np.uint32),
-        np.full(n_rows, _WON).view(np.uint32).reshape(n_rows, 2),
-    )
+    columns = np.empty((n_rows, 2), np.uint32)
+    places = np.full(n_rows, _WON).view(np.uint32).reshape(n_rows, 2)
     for side, (codes, used, distinct) in enumerate(sides):
         found = names.get_indexer(distinct)
         if (found < 0).any():
@@ -149,7 +147,8 @@ def from_comparisons(
                 f"draws must be {n_rows} booleans; got shape {drawn.shape} of {drawn.dtype}."
             )
         drawn = drawn.astype(bool)
-        places[drawn], columns[drawn] = 1, np.sort(columns[drawn])
+        places[drawn] = 1
+        columns[drawn] = np.sort(columns[drawn])
     starts = np.arange(0, 2 * n_rows + 1, 2)
     lists = Lists(starts, columns.ravel(), places.ravel(), len(names), names=names)
     return as_sparse(replace(lists, index=row_labels(winners)))

@@ -90,7 +90,8 @@ def top_k(Y: Any, k: int) -> Any:
 
 
 def _top_k_of_lists(lists: Lists, k: int) -> Lists:
-    rows, is_long = lists.rows, lists.lengths > k
+    rows = lists.rows
+    is_long = lists.lengths > k
     last_kept = lists.n_groups
     last_kept[is_long] = lists.places[lists.starts[:-1][is_long] + min(k, lists.n_items) - 1]
     # With the rest tied last, the items that are cut off join it.

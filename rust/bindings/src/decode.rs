@@ -16,7 +16,9 @@ type Column<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pyfunction]
 pub fn decode_lehmer(py: Python, codes: Problems, mut out: Out, threads: usize) -> PyResult<()> {
-    let (k, codes, out) = (out.shape()[1], read(&codes)?, write(&mut out)?);
+    let k = out.shape()[1];
+    let codes = read(&codes)?;
+    let out = write(&mut out)?;
     run(py, threads, |runner| permlearn::embed::decode_lehmer(codes, k, out, runner))
 }
 
@@ -28,7 +30,9 @@ pub fn solve_assignments(
     mut out: Out,
     threads: usize,
 ) -> PyResult<()> {
-    let (k, costs, out) = (out.shape()[1], read(&costs)?, write(&mut out)?);
+    let k = out.shape()[1];
+    let costs = read(&costs)?;
+    let out = write(&mut out)?;
     run(py, threads, |runner| permlearn::decode::solve_assignments(costs, k, maximize, out, runner))
 }
 
@@ -50,7 +54,9 @@ pub fn solve_orderings<'py>(
         "off_diagonal" => Layout::OffDiagonal,
         _ => return Err(PyValueError::new_err(format!("unknown layout {layout:?}"))),
     };
-    let (k, problems, out) = (out.shape()[1], read(&problems)?, write(&mut out)?);
+    let k = out.shape()[1];
+    let problems = read(&problems)?;
+    let out = write(&mut out)?;
     let solutions = run(py, threads, |runner| {
         let settings = Settings {
             layout,

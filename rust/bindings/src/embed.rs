@@ -10,7 +10,8 @@ use crate::call::{Rankings, read, run, write};
 type Out<'py> = PyReadwriteArray2<'py, f64>;
 
 fn embed(embedding: Embedding, rankings: Rankings, mut out: Out, threads: usize) -> PyResult<()> {
-    let (py, batch) = (out.py(), rankings.batch()?);
+    let py = out.py();
+    let batch = rankings.batch()?;
     let out = write(&mut out)?;
     run(py, threads, |runner| embedding.embed(&batch, out, runner))
 }
@@ -42,7 +43,8 @@ pub fn embed_weak_order(rankings: Rankings, out: Out, threads: usize) -> PyResul
 
 #[pyfunction]
 pub fn positions(py: Python, rankings: Rankings, dense: bool, mut out: Out) -> PyResult<()> {
-    let (batch, out) = (rankings.batch()?, write(&mut out)?);
+    let batch = rankings.batch()?;
+    let out = write(&mut out)?;
     run(py, 1, |runner| batch.positions(dense, out, runner))
 }
 
@@ -54,7 +56,9 @@ pub fn pairwise_preferences(
     or_tied: bool,
     mut out: Out,
 ) -> PyResult<()> {
-    let (batch, weights, out) = (rankings.batch()?, read(&weights)?, write(&mut out)?);
+    let batch = rankings.batch()?;
+    let weights = read(&weights)?;
+    let out = write(&mut out)?;
     run(py, 1, |runner| {
         permlearn::embed::pairwise_preferences(&batch, weights, or_tied, out, runner)
     })
@@ -67,7 +71,9 @@ pub fn count_pairs(
     y: Rankings,
     mut out: PyReadwriteArray2<u64>,
 ) -> PyResult<()> {
-    let (x, y, out) = (x.batch()?, y.batch()?, write(&mut out)?);
+    let x = x.batch()?;
+    let y = y.batch()?;
+    let out = write(&mut out)?;
     run(py, 1, |runner| count_pairs_by_row(&x, &y, out, runner))
 }
 

@@ -101,7 +101,9 @@ pub fn mix_forest<'py>(
     own: Option<(Drawn, Kinds, PyReadonlyArray1<f64>)>,
     threads: usize,
 ) -> PyResult<(Column<'py, u32>, Column<'py, u32>, Column<'py, f64>)> {
-    let (py, forest, features) = (arrays.nodes.py(), arrays.forest()?, read(&features)?);
+    let py = arrays.nodes.py();
+    let forest = arrays.forest()?;
+    let features = read(&features)?;
     let own = match &own {
         Some((drawn, kinds, weights)) => Some(OutOfBag {
             sampling: sampling(*drawn),

@@ -23,7 +23,8 @@ fn copied(weights: &Weights) -> PyResult<Vec<f64>> {
 
 impl Kernel {
     fn evaluate(&self, pairs: Pairs, divisor: f64, mut out: Out, threads: usize) -> PyResult<()> {
-        let (py, out) = (out.py(), write(&mut out)?);
+        let py = out.py();
+        let out = write(&mut out)?;
         run(py, threads, |runner| self.0.evaluate(pairs, Options::new(divisor)?, out, runner))
     }
 }
@@ -114,8 +115,9 @@ pub fn weighted_tau_by_row(
     symmetric: bool,
     mut out: Out,
 ) -> PyResult<()> {
-    let (tau, sides) =
-        (WeightedTau { discount: copied(&discount)?, additive }, [x.batch()?, y.batch()?]);
-    let (py, out) = (out.py(), write(&mut out)?);
+    let tau = WeightedTau { discount: copied(&discount)?, additive };
+    let sides = [x.batch()?, y.batch()?];
+    let py = out.py();
+    let out = write(&mut out)?;
     run(py, 1, |runner| tau.by_row(sides, symmetric, out, runner))
 }

@@ -21,7 +21,8 @@ pub struct Arrays<'py> {
 
 impl Arrays<'_> {
     fn lists(&self) -> PyResult<Lists<'_>> {
-        let (starts, items) = (read(&self.starts)?, read(&self.columns)?);
+        let starts = read(&self.starts)?;
+        let items = read(&self.columns)?;
         Lists::new(starts, items, read(&self.places)?, self.n_items, self.rest_last)
             .map_err(to_python)
     }
@@ -33,7 +34,10 @@ pub fn list_preferences(
     weights: Floats,
     mut out: PyReadwriteArray2<f64>,
 ) -> PyResult<()> {
-    let (py, lists, weights, out) = (out.py(), lists.lists()?, read(&weights)?, write(&mut out)?);
+    let py = out.py();
+    let lists = lists.lists()?;
+    let weights = read(&weights)?;
+    let out = write(&mut out)?;
     run(py, 1, |runner| lists.preferences(weights, out, runner))
 }
 
@@ -43,8 +47,10 @@ pub fn list_rows(
     mut items: PyReadwriteArray2<u32>,
     mut places: PyReadwriteArray2<u32>,
 ) -> PyResult<()> {
-    let (py, batch) = (items.py(), rankings.batch()?);
-    let (items, places) = (write(&mut items)?, write(&mut places)?);
+    let py = items.py();
+    let batch = rankings.batch()?;
+    let items = write(&mut items)?;
+    let places = write(&mut places)?;
     run(py, 1, |runner| permlearn::list_rows(&batch, items, places, runner))
 }
 
@@ -53,14 +59,17 @@ pub fn list_distinct<'py>(
     lists: Arrays<'py>,
     weights: Floats,
 ) -> PyResult<(Column<'py, i64>, Column<'py, f64>)> {
-    let (py, lists, weights) = (lists.starts.py(), lists.lists()?, read(&weights)?);
+    let py = lists.starts.py();
+    let lists = lists.lists()?;
+    let weights = read(&weights)?;
     let (firsts, totals) = run(py, 1, |runner| lists.distinct(weights, runner))?;
     Ok((PyArray1::from_vec(py, firsts), PyArray1::from_vec(py, totals)))
 }
 
 #[pyfunction]
 pub fn list_groups(lists: Arrays<'_>, ties_join: bool) -> PyResult<Column<'_, u32>> {
-    let (py, lists) = (lists.starts.py(), lists.lists()?);
+    let py = lists.starts.py();
+    let lists = lists.lists()?;
     Ok(PyArray1::from_vec(py, run(py, 1, |runner| lists.groups(ties_join, runner))?))
 }
 
@@ -83,7 +92,8 @@ pub fn plackett_luce(
     let likelihood = Likelihood { lists: lists.lists()?, weights: read(&weights)?, ties };
     let out =
         Output { rows: write(&mut out.0)?, derivatives: write(&mut out.1)?.as_chunks_mut().0 };
-    let (py, scores) = (scores.py(), read(&scores)?);
+    let py = scores.py();
+    let scores = read(&scores)?;
     run(py, threads, |runner| match by_entry {
         true => likelihood.of_entries(scores, out, runner),
         false => likelihood.of_items(scores, out, runner),

@@ -36,7 +36,8 @@ impl NeighborIndex {
         threads: usize,
     ) -> PyResult<()> {
         let py = points.py();
-        let (points, queries) = (as_points(&points)?, as_points(&queries)?);
+        let points = as_points(&points)?;
+        let queries = as_points(&queries)?;
         let out = (write(&mut distances)?, write(&mut rows)?);
         run(py, threads, |runner| self.0.search(points, queries, out, Backend::current()?, runner))
     }

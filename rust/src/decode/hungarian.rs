@@ -170,8 +170,10 @@ impl Solver {
     /// Prices each column at its least cost, and gives it to that row if the row is free.
     #[inline(always)]
     fn reduce_columns(&mut self, zero: impl Doubles, matrix: &Matrix) {
-        let (k, n_blocks) = (matrix.k, matrix.last_row.len());
-        let (prices, sources) = (&mut self.prices[..n_blocks], &mut self.sources[..n_blocks]);
+        let k = matrix.k;
+let n_blocks = matrix.last_row.len();
+        let prices = &mut self.prices[..n_blocks];
+let sources = &mut self.sources[..n_blocks];
         prices.fill([INFINITY; 4]);
         sources.fill([0.0; 4]);
         for row in 0..k {
@@ -179,7 +181,8 @@ impl Solver {
             for ((price, source), costs) in
                 prices.iter_mut().zip(&mut *sources).zip(matrix.row(row))
             {
-                let (cost, least) = (zero.load(costs), zero.load(price));
+                let cost = zero.load(costs);
+let least = zero.load(price);
                 *source = cost.if_less(least, number).max(zero.load(source)).values();
                 *price = cost.min(least).values();
             }
@@ -203,20 +206,25 @@ impl Solver {
     #[inline(always)]
     fn search(&mut self, zero: impl Doubles, matrix: &Matrix, mut row: usize) -> Result<usize> {
         static ONE_LANE: [Block; 4] = {
-            let (on, off) = (INFINITY, -INFINITY);
+            let on = INFINITY;
+let off = -INFINITY;
             [[on, off, off, off], [off, on, off, off], [off, off, on, off], [off, off, off, on]]
         };
         let n_blocks = matrix.last_row.len();
-        let (prices, open_prices) = (&self.prices[..n_blocks], &mut self.open_prices[..n_blocks]);
-        let (distances, sources) = (&mut self.distances[..n_blocks], &mut self.sources[..n_blocks]);
+        let prices = &self.prices[..n_blocks];
+let open_prices = &mut self.open_prices[..n_blocks];
+        let distances = &mut self.distances[..n_blocks];
+let sources = &mut self.sources[..n_blocks];
         let word_minima = &mut self.word_minima[..n_blocks.div_ceil(WORD_BLOCKS)];
         open_prices.copy_from_slice(prices);
         distances.fill([INFINITY; 4]);
         sources.fill([0.0; 4]);
         let mut base = 0.0;
         for (number, step) in self.steps.iter_mut().enumerate() {
-            let (costs, start) = (matrix.row(row), zero.splat(base));
-            let (source, mut least) = (zero.splat(f64::from(number as i32)), zero.splat(INFINITY));
+            let costs = matrix.row(row);
+let start = zero.splat(base);
+            let source = zero.splat(f64::from(number as i32));
+let mut least = zero.splat(INFINITY);
             for (word, slot) in word_minima.iter_mut().enumerate() {
                 let mut minima = zero.splat(INFINITY);
                 for block in WORD_BLOCKS * word..n_blocks.min(WORD_BLOCKS * (word + 1)) {
@@ -242,7 +250,8 @@ impl Solver {
             }
             // Store whole blocks: a vector load just after a narrower store to the same place
             // stalls.
-            let (block, lane) = (column / 4, zero.load(&ONE_LANE[column % 4]));
+            let block = column / 4;
+let lane = zero.load(&ONE_LANE[column % 4]);
             distances[block] = zero.load(&distances[block]).max(lane).values();
             open_prices[block] = zero.load(&open_prices[block]).min(zero.sub(lane)).values();
             row = self.row_of[column];

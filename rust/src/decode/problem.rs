@@ -48,8 +48,8 @@ impl Problem {
     /// The regrets of i before j, of j before i, and of a tie.
     #[inline(always)]
     fn regrets(&self, i: usize, j: usize) -> [f64; 3] {
-        let (forward, backward) =
-            (self.preferences[j * self.k + i], self.preferences[i * self.k + j]);
+        let forward = self.preferences[j * self.k + i];
+let backward = self.preferences[i * self.k + j];
         let tie = if self.ties { 0.0 } else { f64::INFINITY };
         let least = forward.min(backward).min(tie);
         [forward - least, backward - least, tie - least]
@@ -57,7 +57,8 @@ impl Problem {
 
     /// The sum of each pair's least cost, less a bound on the rounding error of that sum.
     fn floor(&self, runner: &Runner) -> Result<f64> {
-        let (mut total, mut size) = (0.0, 0.0);
+        let mut total = 0.0;
+let mut size = 0.0;
         runner.for_pairs(self.k, |i, j| {
             let least = self.preferences[j * self.k + i].min(self.preferences[i * self.k + j]);
             let least = if self.ties { least.min(0.0) } else { least };
@@ -67,7 +68,8 @@ impl Problem {
     }
 
     fn component(&self, items: &[usize], runner: &Runner) -> Result<Component> {
-        let (n, mut finest) = (items.len(), f64::INFINITY);
+        let n = items.len();
+let mut finest = f64::INFINITY;
         let mut regrets = tabulated(n * n * (1 + usize::from(self.ties)), |_| 0.0, runner)?;
         runner.for_pairs(n, |a, b| {
             let [forward, backward, tie] = self.regrets(items[a], items[b]);
@@ -97,7 +99,8 @@ impl Problem {
 
     /// Summed with its rounding errors (Knuth's two-sum), since huge weights of both signs cancel.
     fn signed_cost(&self, ranks: &[i64]) -> f64 {
-        let (mut total, mut lost) = (0.0, 0.0);
+        let mut total = 0.0;
+let mut lost = 0.0;
         for (line, rank) in self.preferences.chunks(self.k).zip(ranks) {
             for (weight, other) in line.iter().zip(ranks) {
                 let paid = weight * f64::from(other < rank);
@@ -160,7 +163,10 @@ impl Solver {
 
         refill(&mut self.ranks, k, 0)?;
         let mut parts = tasks.into_iter().filter_map(|(_, part)| part);
-        let (mut first, mut bound, mut optimal, mut is_tight) = (1, 0.0, true, true);
+        let mut first = 1;
+let mut bound = 0.0;
+let mut optimal = true;
+let mut is_tight = true;
         for items in components {
             let part = if items.len() > 1 { parts.next() } else { None };
             let ranks = part.as_ref().map_or(&[0][..], |part| &part.ranks);

@@ -39,7 +39,8 @@ impl Splitter {
         self.finished.clear();
         refill(&mut self.unvisited, words, u64::MAX)?;
         for root in (0..k).rev() {
-            let (unvisited, stack) = (&mut self.unvisited, &mut self.stack);
+            let unvisited = &mut self.unvisited;
+let stack = &mut self.stack;
             visit(root, &self.successors, unvisited, stack, &mut self.finished);
         }
 
@@ -48,7 +49,8 @@ impl Splitter {
         self.unvisited.fill(u64::MAX);
         for &root in self.finished.iter().rev() {
             let start = self.items.len();
-            let (unvisited, stack) = (&mut self.unvisited, &mut self.stack);
+            let unvisited = &mut self.unvisited;
+let stack = &mut self.stack;
             visit(root, &self.predecessors, unvisited, stack, &mut self.items);
             if self.items.len() > start {
                 self.items[start..].sort_unstable();

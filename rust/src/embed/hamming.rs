@@ -10,7 +10,8 @@ pub(super) fn embed(
     out: &mut [f64],
     runner: &Runner,
 ) -> Result<()> {
-    let (k, ranked) = (ranking.n_items(), ranking.order.len());
+    let k = ranking.n_items();
+let ranked = ranking.order.len();
     for (item, line) in out.chunks_mut(k).enumerate() {
         runner.check_row(item, k)?;
         line.fill(f64::from(ranking.places[item] == UNRANKED) / k as f64);

@@ -31,7 +31,9 @@ pub(super) fn embed(
     ranking.leads_over_unranked(leads, runner)?;
     tree.reset(k, runner)?;
     let mut seen_at = filled(k, 0u32)?;
-    let (mut ranked, mut unranked, mut earlier_leads) = (0.0, 0.0, 0.0);
+    let mut ranked = 0.0;
+let mut unranked = 0.0;
+let mut earlier_leads = 0.0;
     for (item, (digit, (&place, &lead))) in
         code.iter_mut().zip(ranking.places.iter().zip(&*leads)).enumerate()
     {

@@ -57,7 +57,8 @@ pub fn fill_lanes(rows: &[f32], width: usize, runner: &Runner) -> Result<(Vec<f3
 }
 
 pub fn grow(training: &Training, n_trees: usize, runner: &Runner) -> Result<Grown> {
-    let (n_rows, n_lanes) = (training.kinds.len(), training.lanes.len());
+    let n_rows = training.kinds.len();
+let n_lanes = training.lanes.len();
     ensure!(n_rows > 0 && n_rows < 1 << 31, "a forest takes 1 to 2³¹ rows, got {n_rows}");
     ensure!(n_lanes > 0 && n_lanes % LANES == 0, "the lanes must be a multiple of {LANES}");
     ensure_shape(training.features, n_rows, n_lanes)?;
@@ -146,7 +147,8 @@ impl Grower {
         runner: &Runner,
     ) -> Result<()> {
         self.start(data, number)?;
-        let (n_lanes, targets) = (data.lanes.len(), data.targets.as_chunks::<G>().0);
+        let n_lanes = data.lanes.len();
+let targets = data.targets.as_chunks::<G>().0;
         let splitter = Splitter {
             zero,
             features: data.features.as_chunks().0,
@@ -158,8 +160,8 @@ impl Grower {
         let mut stack = vec![(0, [0..self.rows[0].len(), 0..self.rows[1].len()])];
         while let Some((at, ranges)) = stack.pop() {
             runner.check_at(at * 16 + 15)?;
-            let (in_bag, n_rows) =
-                (&self.rows[0][ranges[0].clone()], ranges[0].len() + ranges[1].len());
+            let in_bag = &self.rows[0][ranges[0].clone()];
+let n_rows = ranges[0].len() + ranges[1].len();
             self.tree.nodes[at][N_ROWS] = n_rows as u32;
             let kind = |row: &u32| data.kinds[*row as usize];
             let is_leaf =
@@ -237,10 +239,12 @@ impl Grower {
         targets: &[[f32; G]],
         ranges: &[Range<usize>; 2],
     ) -> [u32; 2] {
-        let (first, tree) = (self.tree.kinds.len(), &mut self.tree);
+        let first = self.tree.kinds.len();
+let tree = &mut self.tree;
         for (rows, range) in self.rows.iter().zip(ranges) {
             for &row in &rows[range.clone()] {
-                let (kind, weight) = (kinds[row as usize], f64::from(targets[row as usize][0]));
+                let kind = kinds[row as usize];
+let weight = f64::from(targets[row as usize][0]);
                 let member = &mut self.member_of[kind as usize];
                 // A stale index, from an earlier leaf or tree, fails one of these two tests.
                 if *member as usize >= first && tree.kinds.get(*member as usize) == Some(&kind) {

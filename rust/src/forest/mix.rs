@@ -71,7 +71,8 @@ impl Forest<'_> {
         runner: &Runner,
     ) -> Result<Mixture> {
         ensure!(self.n_features > 0, "a forest needs a feature");
-        let (trees, n_rows) = (self.trees()?, features.len() / self.n_features);
+        let trees = self.trees()?;
+let n_rows = features.len() / self.n_features;
         ensure_shape(features, n_rows, self.n_features)?;
         if let Some(own) = own {
             ensure_shape(own.kinds, n_rows, 1)?;
@@ -137,7 +138,9 @@ impl Scratch {
         self.stops.clear();
         self.stops.resize(self.roles.len(), 0);
         self.walkers.resize(self.roles.len(), Walker::default());
-        let (walkers, stops, mut n_walking) = (&mut self.walkers[..], &mut self.stops[..], 0);
+        let walkers = &mut self.walkers[..];
+let stops = &mut self.stops[..];
+let mut n_walking = 0;
         for (row, &role) in (0..).zip(&self.roles) {
             let least = leaf.saturating_add(u32::from(role == Role::Kept));
             walkers[n_walking] = Walker { row, node: 0, least };
@@ -149,7 +152,8 @@ impl Scratch {
                 // below.
                 let mut goes_on = 0;
                 for walker in walkers[part.clone()].iter_mut().rev() {
-                    let (row, node) = (walker.row as usize, tree.nodes.get(walker.node as usize)?);
+                    let row = walker.row as usize;
+let node = tree.nodes.get(walker.node as usize)?;
                     let enters = node[N_ROWS] >= walker.least;
                     stops[row] = select_unpredictable(enters, walker.node, stops[row]);
                     goes_on = 2 * goes_on + u64::from(enters & (node[LEFT] > walker.node));
@@ -179,11 +183,14 @@ impl Scratch {
     /// Adds one row's votes to `shares`, given its own kind and weight. Returns the number of kinds
     /// in `seen`, or `None` if a tree is damaged.
     fn add_up(&mut self, trees: &[Tree], row: usize, own: (u32, f64)) -> Option<usize> {
-        let (shares, seen, mut n_seen) = (&mut self.shares[..], &mut self.seen[..], 0);
+        let shares = &mut self.shares[..];
+let seen = &mut self.seen[..];
+let mut n_seen = 0;
         for vote in &self.votes[row * trees.len()..][..self.n_votes[row]] {
-            let (tree, span) =
-                (&trees[vote.tree as usize], vote.span[0] as usize..vote.span[1] as usize);
-            let (kinds, weights) = (tree.kinds.get(span.clone())?, tree.weights.get(span)?);
+            let tree = &trees[vote.tree as usize];
+let span = vote.span[0] as usize..vote.span[1] as usize;
+            let kinds = tree.kinds.get(span.clone())?;
+let weights = tree.weights.get(span)?;
             let mut left_out = if vote.holds_row { own.1 } else { 0.0 };
             let total = weights.iter().fold(-left_out, |sum, weight| sum + weight);
             let scale = if total > 0.0 { 1.0 / total } else { 0.0 };

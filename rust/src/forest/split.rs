@@ -86,8 +86,8 @@ impl<F: Floats, const G: usize> Splitter<'_, F, G> {
 
     #[inline(always)]
     fn ranges(&self, rows: &[u32], block: usize) -> (Lanes, Lanes) {
-        let (mut low, mut high) =
-            (self.zero.splat(f32::INFINITY), self.zero.splat(f32::NEG_INFINITY));
+        let mut low = self.zero.splat(f32::INFINITY);
+let mut high = self.zero.splat(f32::NEG_INFINITY);
         for &row in rows {
             let x = self.block(row, block);
             (low, high) = (low.min(x), high.max(x));

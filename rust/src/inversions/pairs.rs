@@ -65,10 +65,14 @@ impl PairCounter {
         }
 
         // Close the gaps and break y's ties by x, so that no tied pair is an inversion.
-        let (mut len, mut tied_x, mut tied_y, mut tied_both) = (0, 0, 0, 0);
+        let mut len = 0;
+let mut tied_x = 0;
+let mut tied_y = 0;
+let mut tied_both = 0;
         for (start, &size) in self.seen_x.iter().enumerate() {
             tied_x += n_pairs(size as usize);
-            let (mut previous, mut run) = (UNRANKED, 0);
+            let mut previous = UNRANKED;
+let mut run = 0;
             for slot in start..start + size as usize {
                 runner.check_at(len)?;
                 let place = self.sequence[slot];

@@ -36,7 +36,8 @@ impl Planes {
         let mut levels: Vec<(T, Vec<u64>)> = Vec::new();
         for (word, chunk) in values.chunks(64).enumerate() {
             runner.check_row(word, 16)?;
-            let (mut left, mut next) = (u64::MAX >> (64 - chunk.len()), 0);
+            let mut left = u64::MAX >> (64 - chunk.len());
+let mut next = 0;
             while left != 0 {
                 // The item that starts a level is always assigned to it, even if another thread
                 // changes its value.
@@ -74,7 +75,8 @@ impl Planes {
 
     #[inline(always)]
     pub(crate) fn count(&self, other: &Self, sums: &mut Table) -> PairCounts {
-        let (rows, columns) = (self.planes.len(), other.planes.len());
+        let rows = self.planes.len();
+let columns = other.planes.len();
         for (a, line) in sums[..rows].iter_mut().enumerate() {
             for (b, sum) in line[..columns].iter_mut().enumerate() {
                 *sum = match (a == 0 && self.is_complete, b == 0 && other.is_complete) {
@@ -86,9 +88,11 @@ impl Planes {
             line[columns] = 0;
         }
         sums[rows][..=columns].fill(0);
-        let (mut concordant, mut discordant) = (0, 0);
+        let mut concordant = 0;
+let mut discordant = 0;
         for a in 0..rows {
-            let (own, below) = (&sums[a], &sums[a + 1]);
+            let own = &sums[a];
+let below = &sums[a + 1];
             for b in 0..columns {
                 let cell = own[b] + below[b + 1] - own[b + 1] - below[b];
                 concordant += cell * below[b + 1];

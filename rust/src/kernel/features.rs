@@ -51,7 +51,8 @@ impl Features for MatrixFeatures {
         for p in 0..n {
             row.runner.check()?;
             for q in p..n {
-                let (upper, lower) = (ranking.positions(p), ranking.positions(q));
+                let upper = ranking.positions(p);
+let lower = ranking.positions(q);
                 let pairs = upper.len() * (lower.len() - usize::from(p == q));
                 let lines = upper.map(|a| &self.weights[a * self.k..][lower.clone()]);
                 means[p * n + q] = lines.flatten().sum::<f64>() / pairs.max(1) as f64;

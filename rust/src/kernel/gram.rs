@@ -62,7 +62,8 @@ impl<'a, Row> Tile<'a, Row> {
         let across = self.y.len().div_ceil(width);
         // Each piece takes a disjoint slice of its rows, which lets threads write safely.
         (0..self.x.len().div_ceil(height) * across).map(move |piece| {
-            let (i, j) = (piece / across * height, piece % across * width);
+            let i = piece / across * height;
+let j = piece % across * width;
             let x = &self.x[i..self.x.len().min(i + height)];
             let y = &self.y[j..self.y.len().min(j + width)];
             let rows = self.values[i..i + x.len()].iter_mut();
@@ -158,7 +159,9 @@ impl Job<'_> {
         upper: bool,
         values: Vec<&mut [f64]>,
     ) -> Result<()> {
-        let (options, runner, value_nanos) = (self.options, self.runner, kernel.value_nanos());
+        let options = self.options;
+let runner = self.runner;
+let value_nanos = kernel.value_nanos();
         let is_quick = value_nanos <= MIRROR_NANOS;
         // The largest tiles that still leave every thread several.
         let wanted = if value_nanos > SLOW_NANOS { 128 } else { 8 } * (runner.threads() - 1);

@@ -103,7 +103,8 @@ impl WeightedTau {
     ) -> Result<f64> {
         gather(&mut scratch.places_in_y, &y.places, &x.order, runner)?;
         scratch.counts.reset(x.n_items())?;
-        let (mut both_sides, mut all) = (0.0, 0.0);
+        let mut both_sides = 0.0;
+let mut all = 0.0;
         for ((p, &q), own) in (0..).zip(&scratch.places_in_y).zip(&self.discount) {
             runner.check_at(p as usize)?;
             let discordant = p + q - 2 * scratch.counts.insert(q);
@@ -144,7 +145,8 @@ impl WeightedTau {
                     true => f64::from(set.size) * own[side] + set.sum[side],
                     false => own[side] * set.sum[side],
                 };
-                let (all, in_y) = (pairs_with(earlier), pairs_with(tied_in_y));
+                let all = pairs_with(earlier);
+let in_y = pairs_with(tied_in_y);
                 let not_in_x = all - pairs_with(tied_in_x);
                 strict_x[side] += not_in_x;
                 strict_y[side] += all - in_y;
@@ -185,10 +187,13 @@ impl Scratch {
     fn sort(&mut self, x: &Ranking, y: &Ranking, runner: &Runner) -> Result<()> {
         refill(&mut self.sorted, x.order.len(), [UNRANKED; 2])?;
         refill(&mut self.taken, x.order.len(), 0)?;
-        let (mut n_common, mut previous, mut common_place) = (0, UNRANKED, 0);
+        let mut n_common = 0;
+let mut previous = UNRANKED;
+let mut common_place = 0;
         for (step, &item) in y.order.iter().enumerate() {
             runner.check_at(step)?;
-            let (in_x, in_y) = (x.places[item as usize], y.places[item as usize]);
+            let in_x = x.places[item as usize];
+let in_y = y.places[item as usize];
             common_place = select_unpredictable(in_y == previous, common_place, n_common);
             previous = in_y;
             if in_x != UNRANKED {
@@ -220,8 +225,9 @@ impl TileKernel for WeightedTau {
     }
 
     fn fill(&self, tile: Tile<Ranking>) -> Result<()> {
-        let (backend, runner, mut scratch) =
-            (tile.options.backend, tile.runner, Scratch::default());
+        let backend = tile.options.backend;
+let runner = tile.runner;
+let mut scratch = Scratch::default();
         tile.fill_pairs(|x, y| self.value([x, y], true, &mut scratch, backend, runner))
     }
 }

@@ -31,10 +31,12 @@ impl AnyOrder {
         }
         refill(&mut self.shares, scores.len(), 1.0)?;
         refill(&mut self.behind, n_groups, 0.0)?;
-        let (mut total, mut log_rest) = (0.0, f64::NEG_INFINITY);
+        let mut total = 0.0;
+let mut log_rest = f64::NEG_INFINITY;
         for group in (0..n_groups).rev() {
             runner.check_at(group)?;
-            let (span, is_last) = (bounds[group]..bounds[group + 1], group + 1 == n_groups);
+            let span = bounds[group]..bounds[group + 1];
+let is_last = group + 1 == n_groups;
             if span.len() == 1 && is_last {
                 log_rest = scores[span.start];
             } else if span.len() == 1 {
@@ -44,7 +46,8 @@ impl AnyOrder {
                 (self.shares[span.start], self.behind[group]) = (won.chance, won.against);
                 derivatives[span.start] = [won.against, won.chance * won.against];
             } else {
-                let (own, shares) = (&scores[span.clone()], &mut self.shares[span.clone()]);
+                let own = &scores[span.clone()];
+let shares = &mut self.shares[span.clone()];
                 if !is_last {
                     total += self.tied.evaluate(own, log_rest, &mut derivatives[span], runner)?;
                 }
@@ -59,9 +62,11 @@ impl AnyOrder {
 
         // A single entry drawn from a set in which another has the share p adds p(1 − p) to that
         // one's curvature. `pull` sums the p, and `squares` the p², for the whole rest of the row.
-        let (mut pull, mut squares) = (0.0, 0.0);
+        let mut pull = 0.0;
+let mut squares = 0.0;
         for (span, behind) in bounds.windows(2).zip(&self.behind) {
-            let (mut next_pull, mut next_squares) = (pull * behind, squares * behind * behind);
+            let mut next_pull = pull * behind;
+let mut next_squares = squares * behind * behind;
             for (derivative, &share) in
                 derivatives[span[0]..span[1]].iter_mut().zip(&self.shares[span[0]..])
             {

@@ -36,7 +36,8 @@ impl Davidson {
         runner: &Runner,
     ) -> Result<f64> {
         let Row { scores, bounds, derivatives } = row;
-        let (len, starts) = (scores.len(), &bounds[..bounds.len() - 1]);
+        let len = scores.len();
+let starts = &bounds[..bounds.len() - 1];
         let others = sizes.iter().zip(log_weights).map(|(&size, &weight)| (size as usize, weight));
         let kinds = [(1, 0.0)].into_iter().chain(others).enumerate().filter(|(_, k)| k.0 <= len);
         self.tables.resize_with(sizes.len() + 1, Vec::new);
@@ -44,7 +45,8 @@ impl Davidson {
         refill(&mut self.log_totals, starts.len(), f64::NEG_INFINITY)?;
 
         for (kind, (d, log_weight)) in kinds.clone() {
-            let (table, width) = (&mut self.tables[kind], d + 1);
+            let table = &mut self.tables[kind];
+let width = d + 1;
             let empty = |at: usize| if at.is_multiple_of(width) { 0.0 } else { f64::NEG_INFINITY };
             tabulate(table, (len + 1) * width, empty, runner)?;
             for t in (0..len).rev() {
@@ -70,7 +72,8 @@ impl Davidson {
         }
 
         for (kind, (d, log_weight)) in kinds {
-            let (table, width) = (&self.tables[kind], d + 1);
+            let table = &self.tables[kind];
+let width = d + 1;
             refill(&mut self.needing, width, 0.0)?;
             let mut stages = starts.iter().zip(&self.log_totals).peekable();
             for t in 0..len {

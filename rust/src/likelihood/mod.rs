@@ -86,7 +86,8 @@ impl Likelihood<'_> {
     /// The weighted total, with a score for each item. The parameters are the scores, and then any
     /// log tie weights.
     pub fn of_items(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
-        let (lists, k) = (&self.lists, self.lists.n_items);
+        let lists = &self.lists;
+let k = self.lists.n_items;
         ensure_shape(scores, k, 1)?;
         let width = k + self.n_tie_sizes();
         let block_rows = self.check(scores, &out, width, 8 * width)?;
@@ -134,9 +135,11 @@ impl Likelihood<'_> {
                     return Ok(());
                 }
                 for row in block.rows.clone() {
-                    let (entries, weight) = (lists.entries(row..row + 1), self.weights[row]);
+                    let entries = lists.entries(row..row + 1);
+let weight = self.weights[row];
                     runner.check_over(&entries)?;
-                    let (items, places) = (&lists.items[entries.clone()], &lists.places[entries]);
+                    let items = &lists.items[entries.clone()];
+let places = &lists.places[entries];
                     if let Some(worths) = &worths
                         && places.last().is_none_or(|&last| last as usize == places.len())
                     {
@@ -184,7 +187,8 @@ impl Likelihood<'_> {
     /// The same with a score for each entry, as features, teams and covariates give them. The
     /// parameters are those scores, and then any log tie weights.
     pub fn of_entries(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
-        let (lists, n_ties) = (&self.lists, self.n_tie_sizes());
+        let lists = &self.lists;
+let n_ties = self.n_tie_sizes();
         ensure!(!lists.rest_last, "every item that takes part needs an entry");
         ensure_shape(scores, lists.items.len(), 1)?;
         let block_rows = self.check(scores, &out, scores.len() + n_ties, 0)?;
@@ -244,7 +248,8 @@ impl Likelihood<'_> {
     ) -> Result<()> {
         let mut slots = block.derivatives.iter_mut();
         for row in block.rows.clone() {
-            let (entries, weight) = (self.lists.entries(row..row + 1), self.weights[row]);
+            let entries = self.lists.entries(row..row + 1);
+let weight = self.weights[row];
             runner.check_over(&entries)?;
             let own_scores = scores[entries.clone()].iter().copied();
             scratch.row.load(own_scores, &self.lists.places[entries])?;
@@ -291,7 +296,8 @@ impl Likelihood<'_> {
 
     /// Returns the rows in a block.
     fn check(&self, scores: &[f64], out: &Output, width: usize, least: usize) -> Result<usize> {
-        let (n_rows, n_entries) = (self.lists.n_rows(), self.lists.items.len());
+        let n_rows = self.lists.n_rows();
+let n_entries = self.lists.items.len();
         ensure_shape(self.weights, n_rows, 1)?;
         ensure!([0, n_rows].contains(&out.rows.len()), "expected a value for each row, or none");
         ensure_shape(out.derivatives, width, 1)?;

@@ -49,7 +49,8 @@ pub(super) fn duel(lead: f64) -> Duel {
     let likelier = 1.0 / (1.0 + odds);
     let log_sum = ln_1p(odds);
     // Indexed, since a branch on who is favoured would often be mispredicted.
-    let (both, is_behind) = ([likelier, odds * likelier], usize::from(lead < 0.0));
+    let both = [likelier, odds * likelier];
+let is_behind = usize::from(lead < 0.0);
     Duel {
         chance: both[is_behind],
         against: both[1 - is_behind],

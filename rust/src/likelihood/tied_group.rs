@@ -41,8 +41,10 @@ impl TiedGroup {
             beyond += (score - log_rest + WIDEST).min(0.0);
         }
         // The peak is about 1/√(size + 1) wide, and lies at or before t = size + 1.
-        let (step, start) = ((0.6 / (size + 1.0).sqrt()).min(0.25), (size + 1.0).ln());
-        let (mut highest, mut sum) = (f64::MIN, 0.0);
+        let step = (0.6 / (size + 1.0).sqrt()).min(0.25);
+let start = (size + 1.0).ln();
+        let mut highest = f64::MIN;
+let mut sum = 0.0;
         for (first, direction) in [(start, -step), (start + step, step)] {
             for node in 0.. {
                 runner.check_row(node, 16 * scores.len())?;
@@ -69,7 +71,8 @@ impl TiedGroup {
 
     fn log_integrand(&mut self, u: f64) -> f64 {
         let t = u.exp();
-        let (mut log, mut product) = (u - t, 1.0);
+        let mut log = u - t;
+let mut product = 1.0;
         for (derivative, ratio) in self.at_node.iter_mut().zip(&self.ratios) {
             let y = t * ratio;
             // `exp_m1` is slow, and needed only where 1 − exp(−y) cancels.

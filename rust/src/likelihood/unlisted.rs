@@ -30,7 +30,8 @@ impl<'a> Unlisted<'a> {
         let k = scores.len();
         let mut order = tabulated(k, |item| item as u32, runner)?;
         order.sort_by(|&a, &b| scores[b as usize].total_cmp(&scores[a as usize]));
-        let (mut positions, mut tails) = (filled(k, 0)?, filled(k, 0.0)?);
+        let mut positions = filled(k, 0)?;
+let mut tails = filled(k, 0.0)?;
         let mut log_tail = f64::NEG_INFINITY;
         for (position, &item) in order.iter().enumerate().rev() {
             runner.check_at(position)?;
@@ -75,10 +76,11 @@ impl<'a> Unlisted<'a> {
     /// Distributes the gradient at each position over the items from there on, in proportion to
     /// their worths.
     pub(super) fn spread(&self, pulls: &[f64], sums: &mut [[f64; 2]]) {
-        let (mut pull, mut previous) = (0.0, self.score_at(0));
+        let mut pull = 0.0;
+let mut previous = self.score_at(0);
         for (&item, starting) in self.order.iter().zip(pulls) {
-            let (score, [gradient, curvature]) =
-                (self.scores[item as usize], &mut sums[item as usize]);
+            let score = self.scores[item as usize];
+let [gradient, curvature] = &mut sums[item as usize];
             (pull, previous) = (pull * (score - previous).exp() + starting, score);
             // An item with a small share p has the curvature p(1 − p) ≈ p.
             (*gradient, *curvature) = (*gradient + pull, (*curvature - pull).max(0.0));

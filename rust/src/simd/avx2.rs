@@ -33,7 +33,9 @@ struct Tables([[u8; 16]; 256]);
 static TABLES: Tables = {
     let (mut tables, mut cell) = ([[0; 16]; 256], 0usize);
     while cell < 4096 {
-        let (y, a, b) = (cell % 16, cell / 16 % 16, cell / 256);
+        let y = cell % 16;
+let a = cell / 16 % 16;
+let b = cell / 256;
         tables[cell / 16][y] = ((a ^ y).count_ones() + 16 * (b ^ y).count_ones()) as u8;
         cell += 1;
     }

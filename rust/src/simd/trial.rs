@@ -46,7 +46,8 @@ impl Task for Trial {
 #[inline(always)]
 fn operate<V: Vector>(zero: V, operands: &[[u32; 2]], results: &mut Vec<u32>) {
     for pairs in operands.chunks(V::LANES) {
-        let (mut a, mut b) = (zero, zero);
+        let mut a = zero;
+let mut b = zero;
         for (lane, pair) in pairs.iter().enumerate() {
             a.set(lane, pair[0]);
             b.set(lane, pair[1]);

@@ -16,7 +16,9 @@ def separate_names(names: list[Any]) -> dict[str, Any]:
 
 
 def encoder(old: dict[str, Any]) -> dict[str, Any]:
-    is_number, is_date, is_text = old["is_number"], old["is_date"], old["is_text"]
+    is_number = old["is_number"]
+    is_date = old["is_date"]
+    is_text = old["is_text"]
     kinds = np.select([is_date, is_number, is_text], ["date", "number", "category"], "identifier")
     formats = {}
     for at in np.flatnonzero(is_number & is_text).tolist():

@@ -32,7 +32,8 @@ pub(super) fn solve(
     backend: Backend,
     budget: &mut Budget,
 ) -> Result<Outcome> {
-    let (n, runner) = (block.n, budget.runner);
+    let n = block.n;
+let runner = budget.runner;
     let proved =
         |order: &[u32]| Ok(block.outcome(canonical_ranks(block, order, runner)?, f64::INFINITY));
     if engine == Engine::SubsetProgram || engine == Engine::Kemeny && n <= ALWAYS_SUBSETS {
@@ -53,7 +54,8 @@ pub(super) fn solve(
     // The bound is weak on some tournaments, so switch to the dynamic program once the search has
     // cost as much as that would.
     let mut switch_at = (engine == Engine::Kemeny).then(|| subsets::work(n)).flatten();
-    let (mut searched, mut annealed) = (0, 0);
+    let mut searched = 0;
+let mut annealed = 0;
     while !search.is_finished() && !budget.is_over() {
         let before = budget.spent();
         if switch_at.take_if(|work| searched >= *work).is_some() {
@@ -84,7 +86,8 @@ pub(super) fn solve(
 /// puts low-numbered items first. Without this, rounding in the input could change which one is
 /// returned.
 fn canonical_ranks(block: &Block, order: &[u32], runner: &Runner) -> Result<Vec<u32>> {
-    let (n, mut ranks) = (block.n, ranks_of(order));
+    let n = block.n;
+let mut ranks = ranks_of(order);
     let has_margin = |i: usize, j: usize| block.before(i)[j] != block.before(j)[i];
     let mut waiting_for = vec![0; n];
     runner.for_pairs(n, |i, j| {

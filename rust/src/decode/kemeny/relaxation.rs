@@ -110,9 +110,11 @@ impl Relaxation {
     pub(super) fn new(block: &Block, runner: &Runner) -> Result<Self> {
         let n = block.n;
         let mut pair_costs = tabulated(n * n, |_| 0.0, runner)?;
-        let (mut constant, mut total) = (0.0, 0.0);
+        let mut constant = 0.0;
+let mut total = 0.0;
         runner.for_pairs(n, |i, j| {
-            let (forward, backward) = (block.before(i)[j] as f64, block.before(j)[i] as f64);
+            let forward = block.before(i)[j] as f64;
+let backward = block.before(j)[i] as f64;
             pair_costs[i * n + j] = forward - backward;
             constant += backward;
             total += forward + backward;
@@ -170,9 +172,11 @@ impl Relaxation {
     #[inline(always)]
     fn reduce_costs(&mut self) -> f64 {
         self.z.copy_from_slice(&self.pair_costs);
-        let (z, mut positive) = (&mut self.z[..], 0.0);
+        let z = &mut self.z[..];
+let mut positive = 0.0;
         for triple in &self.state.triples {
-            let ([ij, jk, ik], multiplier) = (triple.pairs(self.n), triple.u * self.state.rho);
+            let [ij, jk, ik] = triple.pairs(self.n);
+let multiplier = triple.u * self.state.rho;
             z[ij] += multiplier;
             z[jk] += multiplier;
             z[ik] -= multiplier;
@@ -214,7 +218,9 @@ impl Relaxation {
                 }
                 for triple in triples {
                     let [ij, jk, ik] = triple.pairs(n);
-                    let (a, b, c) = (z[ij], z[jk], z[ik]);
+                    let a = z[ij];
+let b = z[jk];
+let c = z[ik];
                     let v = triple.u + 0.5 * (clip(a, 1.0) + clip(b, 1.0) - clip(c, 1.0));
                     let u = v - clip(v, 0.5);
                     let change = u - triple.u;
@@ -258,7 +264,9 @@ impl Relaxation {
     /// the bound on both sides. An item's weight is the sum of its stakes, and fixing a pair of heavy
     /// items settles many others by transitivity. The small floors only break ties among zeros.
     pub(super) fn branching_pair(&mut self) -> Option<(usize, usize)> {
-        let (n, centre, stakes) = (self.n, &self.state.centre, &mut self.z);
+        let n = self.n;
+let centre = &self.state.centre;
+let stakes = &mut self.z;
         stakes.fill(1e-6);
         for triple in &self.state.triples {
             for pair in triple.pairs(n) {
@@ -269,7 +277,8 @@ impl Relaxation {
         let free = || pairs().filter(|&(i, j)| self.fixed[i * n + j] == 0);
         let mut weights = vec![1e-9; n];
         for (i, j) in free() {
-            let (c, stake) = (centre[i * n + j], &mut stakes[i * n + j]);
+            let c = centre[i * n + j];
+let stake = &mut stakes[i * n + j];
             *stake *= c.min(1.0 - c) + 1e-6;
             weights[i] += *stake;
             weights[j] += *stake;

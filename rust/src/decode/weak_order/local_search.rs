@@ -48,14 +48,16 @@ impl<'a> LocalSearch<'a> {
     pub(super) fn iterate(&mut self, patience: usize, bound: f64, budget: &mut Budget) {
         let mut idle = 0;
         while idle < patience && bound < self.block.target(self.best_cost) && !budget.is_over() {
-            let (cost, kicked) = (self.best_cost, self.kick());
+            let cost = self.best_cost;
+let kicked = self.kick();
             self.descend_from(kicked, budget);
             idle = if self.best_cost < cost { 0 } else { idle + 1 };
         }
     }
 
     fn kick(&mut self) -> Vec<u32> {
-        let (n, rng) = (self.block.n as u32, &mut self.rng);
+        let n = self.block.n as u32;
+let rng = &mut self.rng;
         let mut slots: Vec<u32> = self.best.iter().map(|rank| 2 * rank + 1).collect();
         let n_slots = slots.iter().max().map_or(1, |last| last + 2);
         let chosen = slots[rng.u32(0..n) as usize];
@@ -73,7 +75,8 @@ impl<'a> LocalSearch<'a> {
     /// Moves items until none gains, and keeps the result unless it is worse than the best.
     fn descend_from(&mut self, mut ranks: Vec<u32>, budget: &mut Budget) {
         let n = ranks.len();
-        let (mut item, mut settled) = (0, 0);
+        let mut item = 0;
+let mut settled = 0;
         while settled < n && budget.spend(5 * n + 20) {
             settled += 1;
             if let Some(slot) = self.better_slot(&ranks, item) {
@@ -102,7 +105,9 @@ impl<'a> LocalSearch<'a> {
             *tied += block.tie(item)[other];
             *after += block.before(other)[item];
         }
-        let (mut in_gap, mut present, mut best) = (0, 0, (0, 0));
+        let mut in_gap = 0;
+let mut present = 0;
+let mut best = (0, 0);
         for (bucket, [before, tied, after]) in (0..).zip(&self.regrets) {
             let in_bucket = in_gap + tied - before;
             in_gap += after - before;

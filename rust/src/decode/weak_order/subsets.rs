@@ -23,10 +23,12 @@ pub(super) fn solve(
     let mut sums = filled(all + 1, 0)?;
     let inner = inner_costs(block, &mut sums)?;
     let limit = block.cost(incumbent);
-    let (mut least, mut last_bucket) = (filled(all + 1, limit)?, filled(all + 1, 0u32)?);
+    let mut least = filled(all + 1, limit)?;
+let mut last_bucket = filled(all + 1, 0u32)?;
     least[0] = 0;
     for placed in 0..all {
-        let (cost, rest) = (least[placed], all ^ placed);
+        let cost = least[placed];
+let rest = all ^ placed;
         if cost >= limit {
             continue;
         }

@@ -60,7 +60,8 @@ pub(super) fn sort<V: Vector>(values: &mut [V], zero: V) -> Inversions<V> {
 /// Returns the inversions, from comparing all pairs.
 #[inline(always)]
 fn sort_leaf<V: Vector>(leaf: &mut [V; LEAF], tag: V) -> V {
-    let (mut v, mut inversions) = (*leaf, [tag.splat(0); 2]);
+    let mut v = *leaf;
+let mut inversions = [tag.splat(0; 2]);
     // Written out, as loops with a varying bound would not be unrolled.
     macro_rules! count_before {
         ($($j:literal)*) => {$(
@@ -82,7 +83,8 @@ fn sort_leaf<V: Vector>(leaf: &mut [V; LEAF], tag: V) -> V {
 /// Merges the sorted runs before and after `half`, and tags the result if it `is_right`.
 #[inline(always)]
 fn merge<V: Vector>(run: &mut [V], half: usize, is_right: bool, count: &mut Inversions<V>) {
-    let (len, n_right) = (run.len(), (run.len() - half) as u64);
+    let len = run.len();
+let n_right = (run.len() - half) as u64;
     count.excess += n_right * (n_right + 1) / 2;
     // The first stage compares mirror images. After it, each half is bitonic, and none of the
     // first is greater than any of the second. Later stages split such pieces in the same way.
@@ -93,7 +95,8 @@ fn merge<V: Vector>(run: &mut [V], half: usize, is_right: bool, count: &mut Inve
             order(a, b);
         }
     }
-    let (mut start, mut tags_before) = (0, run[0].splat(0));
+    let mut start = 0;
+let mut tags_before = run[0].splat(0);
     while start < len {
         let size = 1 << (len - start).ilog2();
         let (piece, rest) = run[start..].split_at_mut(size);
@@ -134,7 +137,8 @@ fn merge<V: Vector>(run: &mut [V], half: usize, is_right: bool, count: &mut Inve
 /// The last stages of a merge. Returns the number of old tags, and sums their running counts.
 #[inline(always)]
 fn finish_leaf<V: Vector>(leaf: &mut [V; LEAF], is_right: bool, running_sum: &mut V) -> V {
-    let (mut v, mut tags) = (*leaf, running_sum.splat(0));
+    let mut v = *leaf;
+let mut tags = running_sum.splat(0);
     stages::<V, LEAF, LEAF, false>(&mut v);
     for value in v {
         tags = tags.add(value.and(value.splat(1))).settled();
@@ -168,7 +172,8 @@ fn split<V: Vector>(piece: &mut [V], n_stages: u32, mirrored: bool) {
 #[inline(always)]
 fn split_into<V: Vector, const N: usize, const MIRRORED: bool>(piece: &mut [V]) {
     let width = piece.len() / N;
-    let (mut rest, mut parts) = (piece, [(); N].map(|()| <&mut [V]>::default()));
+    let mut rest = piece;
+let mut parts = [(; N].map(|()| <&mut [V]>::default()));
     for part in &mut parts {
         (*part, rest) = rest.split_at_mut(width);
     }
@@ -199,7 +204,8 @@ fn stages<V: Vector, const N: usize, const SIZE: usize, const MIRRORED: bool>(v:
 fn stage<V: Vector, const N: usize>(v: &mut [V; N], mask: usize) {
     let old = *v;
     for (i, value) in v.iter_mut().enumerate().filter(|_| mask > 0) {
-        let (a, b) = (old[i.min(i ^ mask)], old[i.max(i ^ mask)]);
+        let a = old[i.min(i ^ mask)];
+let b = old[i.max(i ^ mask)];
         *value = if i < i ^ mask { a.min(b) } else { a.max(b) };
     }
 }

@@ -43,7 +43,9 @@ pub(super) fn runs(relation: Relation, n_items: usize) -> impl Iterator<Item = R
         (0..end - 1).map(move |first| (first, start.max(first + 1)..end))
     });
     let mut lines = (n_single > 0).then_some((0, 0..n_single)).into_iter().chain(pairs).peekable();
-    let (mut first, mut rest, mut room) = (0, 0..0, 16);
+    let mut first = 0;
+let mut rest = 0..0;
+let mut room = 16;
     std::iter::from_fn(move || {
         if rest.is_empty() {
             (first, rest) = lines.next()?;

@@ -113,7 +113,8 @@ impl PackedCounts {
         backend: Backend,
         runner: &Runner,
     ) -> Result<Self> {
-        let (panels, y) = (Panels::new(x, y)?, y.unwrap_or(x));
+        let panels = Panels::new(x, y)?;
+let y = y.unwrap_or(x);
         let has_ties = x.iter().chain(y).any(Ranking::has_ties);
         let has_gaps = !x.iter().chain(y).all(Ranking::is_complete);
         let pass = |is_needed: bool, relations: [Relation; 2]| {
@@ -136,7 +137,8 @@ impl PackedCounts {
     /// The counts of one ranking of `x` against those of `y` from `first` on.
     #[inline(always)]
     pub(crate) fn load(&self, row: usize, first: usize, out: &mut RowCounts) {
-        let (x, ys) = (self.x[row], &self.y[first..]);
+        let x = self.x[row];
+let ys = &self.y[first..];
         let RowCounts { pairs, concordant, discordant, strict_x, strict_y } = out;
         for counts in [&mut *pairs, concordant, discordant, strict_x, strict_y] {
             counts.resize(ys.len(), self.all_pairs);

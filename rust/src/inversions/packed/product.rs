@@ -107,10 +107,13 @@ impl Task for Pass<'_> {
     fn run<C: Cpu>(self, cpu: C) -> Result<()> {
         let Panels { x, y, paddings: [x_padding, _], n_items } = self.panels;
         let [x_relation, y_relation] = self.relations;
-        let (totals, stride) = (&mut self.counts.panels, self.counts.panels_per_row);
+        let totals = &mut self.counts.panels;
+let stride = self.counts.panels_per_row;
         let mut all_runs = runs(x_relation, *n_items).peekable();
-        let (mut chunk, mut bits) = (Vec::new(), Vec::new());
-        let (mut lefts, mut rights) = (Vec::new(), Vec::new());
+        let mut chunk = Vec::new();
+let mut bits = Vec::new();
+        let mut lefts = Vec::new();
+let mut rights = Vec::new();
         while all_runs.peek().is_some() {
             self.runner.check()?;
             chunk.clear();

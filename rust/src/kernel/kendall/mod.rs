@@ -107,8 +107,10 @@ impl Kendall {
     }
 
     fn fill_swept(&self, tile: Tile<Ranking>) -> Result<()> {
-        let (backend, runner) = (tile.options.backend, tile.runner);
-        let (mut counter, mut leads) = (PairCounter::default(), Default::default());
+        let backend = tile.options.backend;
+let runner = tile.runner;
+        let mut counter = PairCounter::default();
+let mut leads = Default::default();
         tile.fill_pairs(|x, y| {
             let counts = counter.count(x, y, backend, runner)?;
             self.value(
@@ -183,12 +185,15 @@ impl Kendall {
 
     fn fill_packed(&self, tile: Tile<Ranking>) -> Result<()> {
         let Tile { x, y, upper, values, options, runner, .. } = tile;
-        let (wanted, backend) = (self.statistic.wanted(), options.backend);
+        let wanted = self.statistic.wanted();
+let backend = options.backend;
         let packed = PackedCounts::new(x, (!upper).then_some(y), wanted, backend, runner)?;
-        let (mut counts, mut leads) = (RowCounts::default(), Default::default());
+        let mut counts = RowCounts::default();
+let mut leads = Default::default();
         for (i, row) in values.into_iter().enumerate() {
             let first = if upper { i } else { 0 };
-            let (row, ys) = (&mut row[first..], &y[first..]);
+            let row = &mut row[first..];
+let ys = &y[first..];
             backend.vectorize(
                 #[inline(always)]
                 || {
