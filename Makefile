@@ -2,10 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 LOWEST := $(VENV)-lowest
+NEWEST := $(VENV)-newest
+NEWEST_PYTHON ?= python3.14
 ARM := aarch64-unknown-linux-gnu
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test lint docs build test-lowest test-arm
+.PHONY: demo test lint docs build test-lowest test-newest test-arm
 
 demo: build
 	$(BIN)/permlearn evaluate
@@ -37,6 +39,13 @@ test-lowest: $(VENV)/build-tools
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct -e ".[dask,excel,plot]"
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --group test
 	$(LOWEST)/bin/pytest -q -n auto --maxprocesses 4
+
+# The tests, under the newest Python and libraries. A warning fails its test.
+test-newest: $(VENV)/build-tools
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) $(NEWEST)
+	$(BIN)/uv pip install --quiet --python $(NEWEST) --upgrade -e ".[dask,excel,plot]" --group test
+	$(NEWEST)/bin/pytest -q -n auto --maxprocesses 4
 
 # The Rust tests on emulated ARM. docs/code.md lists what this needs.
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER := aarch64-linux-gnu-gcc

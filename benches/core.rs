@@ -64,7 +64,8 @@ fn compare_strategies(
     let runner = Runner::new(1);
     let pairs = Pairs::Within(Batch::new(Values::Real(values), k).unwrap());
     let with = |strategy| Options { strategy, ..Options::new(1.0).unwrap() };
-    let (mut expected, mut out) = (Vec::new(), vec![0.0; n * n]);
+    let mut expected = Vec::new();
+    let mut out = vec![0.0; n * n];
     let mut group = c.benchmark_group(name);
     group.throughput(Throughput::Elements((n * (n + 1) / 2) as u64));
     for &strategy in [Sweep, Auto].iter().chain(strategies) {
@@ -206,7 +207,8 @@ fn likelihood(c: &mut Criterion) {
         let starts: Vec<i64> = (0..=n).map(|at| (at * row.len()) as i64).collect();
         let items: Vec<u32> =
             permutations(n * row.len() / k, k).iter().map(|&v| v as u32 - 1).collect();
-        let (places, weights) = (row.repeat(n), vec![1.0; n]);
+        let places = row.repeat(n);
+        let weights = vec![1.0; n];
         let lists = Lists::new(&starts, &items, &places, k, rest_last).unwrap();
         let mut derivatives = vec![[0.0; 2]; k + usize::from(name == "draws")];
         let mut evaluate = |scores: &[f64]| {

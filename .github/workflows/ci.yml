@@ -19,6 +19,10 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
       - run: make test-lowest
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.14"
+      - run: make test-newest
 
   wheels:
     strategy:

@@ -19,14 +19,14 @@ pub fn list_rows(
     runner: &Runner,
 ) -> Result<()> {
     let k = batch.n_items();
-let mut ranking = Ranking::default();
+    let mut ranking = Ranking::default();
     ensure_shape(items, batch.n_rows(), k)?;
     ensure_shape(places, batch.n_rows(), k)?;
     for (row, (items, places)) in items.chunks_mut(k).zip(places.chunks_mut(k)).enumerate() {
         runner.check_row(row, k)?;
         batch.load(row, &mut ranking, runner)?;
         let len = ranking.order.len();
-let mut place = 0;
+        let mut place = 0;
         for (at, &item) in ranking.order.iter().enumerate() {
             runner.check_at(at)?;
             place += u32::from(ranking.places[item as usize] as usize == at);
@@ -97,7 +97,7 @@ impl<'a> Lists<'a> {
     pub fn distinct(&self, weights: &[f64], runner: &Runner) -> Result<(Vec<i64>, Vec<f64>)> {
         ensure_shape(weights, self.n_rows(), 1)?;
         let mut firsts = Vec::new();
-let mut totals = Vec::new();
+        let mut totals = Vec::new();
         let mut count = |row: usize, kind: &mut u32| {
             if *kind == u32::MAX {
                 reserve(&mut firsts, 1)?;
@@ -140,7 +140,7 @@ let mut totals = Vec::new();
         for (row, &weight) in weights.iter().enumerate() {
             let entries = self.entries(row..row + 1);
             let items = &self.items[entries.clone()];
-let places = &self.places[entries.clone()];
+            let places = &self.places[entries.clone()];
             items.iter().for_each(|&item| is_unlisted[item as usize] = 0.0);
             for (entry, (&item, place)) in entries.zip(items.iter().zip(places)) {
                 runner.check_row(entry, if self.rest_last { k } else { items.len() })?;
@@ -180,7 +180,7 @@ let places = &self.places[entries.clone()];
             }
             for pair in self.items[entries].windows(2).filter(|_| counts) {
                 let a = root(&mut parents, pair[0]);
-let b = root(&mut parents, pair[1]);
+                let b = root(&mut parents, pair[1]);
                 parents[a.max(b) as usize] = a.min(b);
                 n_groups -= usize::from(a != b);
             }

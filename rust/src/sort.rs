@@ -99,7 +99,7 @@ fn ranked<T: Value>(values: &[T]) -> impl Iterator<Item = (usize, T)> + Clone {
 
 fn small_integer_range<T: Value>(values: &[T]) -> Option<(i64, usize)> {
     let mut least = i64::MAX;
-let mut most = i64::MIN;
+    let mut most = i64::MIN;
     for (_, value) in ranked(values) {
         let value = value.whole()?;
         (least, most) = (least.min(value), most.max(value));

@@ -9,6 +9,10 @@ from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats
 
 _LANCZOS_STEPS = 200
+# The start gets this much noise, so that it has a part along every eigenvector.
+_NOISE = 1e-3
+# The residual, as a share of the eigenvalue, at which the search stops.
+_TOLERANCE = 1e-9
 
 
 def embed(weights: Floats, places: Array, out: Floats | None = None) -> Floats:
@@ -54,7 +58,7 @@ def singular_weights(places: Array, contrasts: Floats, start: Floats) -> Floats:
 
     # A little fixed noise, in case `start` is orthogonal to every leading vector.
     noise = np.random.RandomState(0).standard_normal(start.size)
-    vector = _leading_eigenvector(multiply, _unit(_unit(start.ravel()) + 1e-3 * _unit(noise)))
+    vector = _leading_eigenvector(multiply, _unit(_unit(start.ravel()) + _NOISE * _unit(noise)))
     return vector.reshape(start.shape)
 
 
@@ -75,7 +79,7 @@ def _leading_eigenvector(multiply: Callable[[Floats], Floats], start: Floats) ->
         values, vectors = eigh_tridiagonal(diagonal, off_diagonal)
         leading = vectors[:, -1]
         norm = np.linalg.norm(product)
-        if norm * abs(leading[-1]) <= 1e-9 * values[-1] * min(1, 1e3 * abs(leading[0])):
+        if norm * abs(leading[-1]) <= _TOLERANCE * values[-1] * min(1, abs(leading[0]) / _NOISE):
             break
         off_diagonal.append(float(norm))
         basis = np.vstack([basis, product / norm])

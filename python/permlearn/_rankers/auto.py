@@ -25,6 +25,9 @@ _FEW_RANKED = 0.1
 _ROWS_PER_LANDMARK = 3
 _MOST_LANDMARKS = 300
 _PROBED_ROWS = 100
+# Only the order of the scores matters here, so they need fewer digits than coefficients do.
+_TOLERANCE = 1e-4
+_MOST_STEPS = 2000
 
 
 @public("permlearn")
@@ -122,7 +125,9 @@ class AutoLabelRanker(Ranker):
         n_landmarks = int(n_entries / targets.lists.n_items / _ROWS_PER_LANDMARK)
         if n_landmarks > features.shape[1]:
             maps.append(FeatureMap("rbf", None, min(n_landmarks, _MOST_LANDMARKS)))
-        settings = Settings(has_draws=self._has_draws, is_anchored=True, tol=1e-4, max_iter=2000)
+        settings = Settings(
+            has_draws=self._has_draws, is_anchored=True, tol=_TOLERANCE, max_iter=_MOST_STEPS
+        )
         return ScoreRegressor(maps, settings, self._seed())
 
     def _learn(self, features: Any, targets: WeightedRows) -> None:
@@ -154,7 +159,7 @@ def _changes_on_shuffling(regressor: Regressor, X: Floats) -> Floats:
     X = X[np.random.default_rng(0).permutation(len(X))[:_PROBED_ROWS]]
     scores = regressor.predict(X, 1)
     others = np.roll(X, 1, axis=0)
-    changes = np.full(X.shape[1], 1e-300)
+    changes = np.full(X.shape[1], np.finfo(float).tiny)
     for at, is_shuffled in enumerate(np.eye(X.shape[1], dtype=bool)):
         changes[at] += np.square(
             regressor.predict(np.where(is_shuffled, others, X), 1) - scores

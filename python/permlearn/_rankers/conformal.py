@@ -129,7 +129,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         y : array-like or SparseRankings of shape (n_samples, n_items)
             The rankings. Rows that rank fewer than two items are left out.
         sample_weight : array-like of shape (n_samples,), optional
-            Whole numbers are counts, whose observations are dealt to the ranker and to the
+            Whole numbers are counts, whose observations are split between the ranker and the
             calibration. Other weights are for the ranker alone.
         """
         confidence = check_share(self.confidence, "confidence", strictly=True)

@@ -29,7 +29,7 @@ _PROBES = 100
 # Each row is linked to at most this many that are nearly equal, which is enough to join them all.
 _LINKS = 4
 # With so few distinct rows, `_are_few` cannot tell how many values the columns could take.
-_FEW_PLACES = 20
+_FEW_DISTINCT = 20
 # Fewer copies than this share of the rows hardly affect tuning, and may arise by chance.
 _LEAST_SHARE = 0.05
 # Repeats are by chance if more than this share of the repeated rows have different rankings.
@@ -39,24 +39,24 @@ _MOST_FILLED = 0.03
 
 
 def find_copies(
-    X: Any, rankings: Array, counts: Floats, places: tuple[Ints, Ints] | None = None
+    X: Any, rankings: Array, counts: Floats, distinct: tuple[Ints, Ints] | None = None
 ) -> tuple[Ints, Ints] | None:
     """If the repeated rows are copies, return each row's group number and each group's first row.
 
-    `places` numbers the distinct feature rows in the same form. By default, nearly equal rows share
+    `distinct` numbers the distinct feature rows in the same form. By default, nearly equal rows share
     a number.
     """
-    place, visitors = places or number_rows([_places(_project(X))])
+    point, first_rows = distinct or number_rows([_number_near_rows(_project(X))])
     n_observations = counts.sum()
-    if len(visitors) > (1 - _LEAST_SHARE) * n_observations:
+    if len(first_rows) > (1 - _LEAST_SHARE) * n_observations:
         return None
     # Few distinct rows, each repeated more often than there are of them: new rows will repeat them
     # too.
-    if len(visitors) <= min(np.sqrt(n_observations), _FEW_PLACES):
+    if len(first_rows) <= min(np.sqrt(n_observations), _FEW_DISTINCT):
         return None
-    records, firsts = number_rows([place, rankings])
-    disagreement = (np.bincount(place[firsts])[np.bincount(place, counts) > 1] > 1).mean()
-    if disagreement > _MOST_DISAGREEMENT or _are_few(X[visitors]):
+    records, firsts = number_rows([point, rankings])
+    disagreement = (np.bincount(point[firsts])[np.bincount(point, counts) > 1] > 1).mean()
+    if disagreement > _MOST_DISAGREEMENT or _are_few(X[first_rows]):
         return None
     return records, firsts
 
@@ -78,7 +78,7 @@ def _project(X: Any) -> Floats:
     return np.asarray(points / (points.std(axis=0).max() or 1))
 
 
-def _places(points: Floats) -> Array:
+def _number_near_rows(points: Floats) -> Array:
     """Number the rows from 0, giving nearly equal rows the same number."""
     cell, firsts = number_rows([np.rint(points / _GRAIN)])
     n_points = len(firsts)
@@ -113,9 +113,9 @@ def _are_few(distinct: Any) -> bool:
         level = np.append(0, np.cumsum(is_step))[level]
         _, firsts, counts = np.unique(level, return_index=True, return_counts=True)
         # A column that groups the rows in the same way as an earlier one adds no combinations.
-        parting = firsts[level].tobytes()
-        room -= 0 if parting in seen else entr(counts / n_rows).sum()
-        seen.add(parting)
+        grouping = firsts[level].tobytes()
+        room -= 0 if grouping in seen else entr(counts / n_rows).sum()
+        seen.add(grouping)
         # Uneven gaps between a column's values suggest that it could take more values than were
         # seen.
         room -= np.log(np.median(steps) / steps.min()) if len(steps) else 0

@@ -17,6 +17,9 @@ from permlearn.metrics import closed_gap_score, kendall_tau_score, tau_x_score
 
 # No finite sample makes a pair certain, and a log loss must stay finite.
 _LEAST_CHANCE = 0.001
+# Far less than one vote among thousands, and far more than the rounding to these digits.
+_TIE_BREAK = 1e-6
+_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,9 @@ class EmbeddingDecoder(Decoder):
             return leads
         # Neighbours' votes often tie, and the items' mean scores break those ties. The margins are
         # rounded, so that equal votes stay equal whatever the order of summation.
-        return (self.embedding._margins(estimates, self.n_items) + 1e-6 * leads).round(12)
+        return (self.embedding._margins(estimates, self.n_items) + _TIE_BREAK * leads).round(
+            _DIGITS
+        )
 
     def _preferences(self, estimates: Floats) -> Floats:
         assert isinstance(self.embedding, PairwiseEmbedding)

@@ -84,8 +84,8 @@ class FeatureStep(Stored, BaseEstimator, ABC):
         if (treatment := self._cache["treatment"]) is None:
             return X
         self._encoder = FeatureEncoder()
-        judge = partial(gain_from_scaling, targets)
-        features = self._encoder.fit(X, targets.weights, treatment, judge)
+        scale_test = partial(gain_from_scaling, targets)
+        features = self._encoder.fit(X, targets.weights, treatment, scale_test)
         self.ignored_features_ = X.columns[self._encoder.is_ignored].tolist()
         return features
 

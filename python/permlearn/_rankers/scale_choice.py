@@ -15,28 +15,30 @@ _NEIGHBORS = (1, 3, 10, 30)
 _LEAST_ROWS = 10
 
 
-def gain_from_scaling(targets: Targets, places: Ints, raw: Floats, scaled: Floats) -> float:
+def gain_from_scaling(targets: Targets, in_sample: Ints, raw: Floats, scaled: Floats) -> float:
     """By how many standard errors scaling lowers the leave-one-out error of nearest neighbours.
 
-    `raw` and `scaled` are a sample of distinct rows. `places` has each target's row there, or −1.
+    `raw` and `scaled` are a sample of distinct rows. `in_sample` has each target's row there, or −1.
     """
     if len(raw) < _LEAST_ROWS:
         return 0
-    positions = _mean_positions(targets, places, len(raw))
+    positions = _mean_positions(targets, in_sample, len(raw))
     gains = _errors(raw, positions) - _errors(scaled, positions)
     return float(gains.mean() / (gains.std() / np.sqrt(len(gains)) or 1))
 
 
-def _mean_positions(targets: Targets, places: Ints, n_places: int) -> Floats:
+def _mean_positions(targets: Targets, in_sample: Ints, n_sampled: int) -> Floats:
     """Positions stand in for any embedding: they are narrow, and no large cost dominates them."""
-    rows = np.flatnonzero(places >= 0)
+    rows = np.flatnonzero(in_sample >= 0)
     weights = capped(targets.weights)
-    sums = np.zeros((n_places, targets.rankings.shape[1]))
+    sums = np.zeros((n_sampled, targets.rankings.shape[1]))
     for chunk in row_chunks(len(rows), sums.shape[1]):
         own = rows[chunk]
-        adding = csr_array((weights[own], (places[own], np.arange(len(own)))), (n_places, len(own)))
+        adding = csr_array(
+            (weights[own], (in_sample[own], np.arange(len(own)))), (n_sampled, len(own))
+        )
         sums += adding @ PositionEmbedding()._embed(targets.rankings[own])
-    return sums / np.bincount(places[rows], weights[rows])[:, np.newaxis]
+    return sums / np.bincount(in_sample[rows], weights[rows])[:, np.newaxis]
 
 
 def _errors(features: Floats, positions: Floats) -> Floats:

@@ -24,6 +24,8 @@ _FEW_COLUMNS = 150
 _TUNING_ITEMS = 16
 # Where rows are held out one at a time, counts are written out as rows: about this many at most.
 _MOST_WRITTEN_OUT = 10_000
+# What is left of a total after a subtraction is rounding error, if it is below this share of it.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ class Targets(WeightedRows):
         """The leave-one-out mean for each of these embedded rows."""
         sums, totals = self._sums
         others = totals - weights
-        return ratio(sums - values * weights, np.where(others > 1e-12 * totals, others, 0))
+        return ratio(sums - values * weights, np.where(others > _ROUNDING * totals, others, 0))
 
     def centred(self, rows: Array | slice = slice(None)) -> Floats:
         values, weights = self.embed(rows)

@@ -39,7 +39,7 @@ _COMPARED_ROWS = 500
 # Peak bytes for each number that is read, while the encoder is fitted.
 _BYTES_PER_NUMBER = 40
 
-Judge = Callable[[Ints, Floats, Floats], float]
+ScaleTest = Callable[[Ints, Floats, Floats], float]
 """Takes each row's index in a sample, or −1, and the sample's raw and standardised features.
 
 Returns by how many standard errors the standardised ones predict better.
@@ -78,7 +78,11 @@ class FeatureEncoder(Part, stored_as="encoder"):
     tames_outliers: bool
 
     def fit(
-        self, table: pd.DataFrame, weights: Floats, treatment: Treatment, judge: Judge | None = None
+        self,
+        table: pd.DataFrame,
+        weights: Floats,
+        treatment: Treatment,
+        scale_test: ScaleTest | None = None,
     ) -> Floats:
         """Fit on rows of positive weight, and return their features. A weight of n is n copies."""
         self._learn_columns(table, weights)
@@ -106,7 +110,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
         if treatment.scale:
             if self.limits is not None or len(self.flagged):
                 summary = scaling.summarize(self._filled(numbers), distinct.weights)
-            self._fit_scale(values, distinct, summary, treatment, judge)
+            self._fit_scale(values, distinct, summary, treatment, scale_test)
         self.tames_outliers = treatment.tames_outliers
         changes = self.limits is not None or self.spreads is not None or len(self.flagged)
         return self.encode(values) if changes or self.categories else values
@@ -144,7 +148,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
             return np.ascontiguousarray(block)
         values = np.empty((len(table), self.n_read))
         values[:, np.flatnonzero(is_plain[self.owners])] = block
-        places = dict(zip(self.categories, range(len(self.owners), self.n_read), strict=True))
+        code_columns = dict(zip(self.categories, range(len(self.owners), self.n_read), strict=True))
         for at in np.flatnonzero(~is_plain & ~self.is_ignored).tolist():
             cells = Cells(table.iloc[:, at])
             numbers = None
@@ -153,7 +157,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
                 values[:, np.flatnonzero(self.owners == at)] = numbers.reshape(len(table), -1)
             if at in self.categories:
                 codes, labels = labels_of(cells, numbers)
-                values[:, places[at]] = self.categories[at].find(labels)[codes]
+                values[:, code_columns[at]] = self.categories[at].find(labels)[codes]
         return values
 
     def encode(self, values: Floats) -> Floats:
@@ -164,8 +168,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
             inside = numbers.clip(-_LINEAR_RANGE, _LINEAR_RANGE)
             numbers = inside + np.sign(numbers) * np.log1p(abs(numbers - inside))
         blocks = [
-            values[:, [place]] == np.arange(categories.width)
-            for place, categories in enumerate(self.categories.values(), len(self.owners))
+            values[:, [column]] == np.arange(categories.width)
+            for column, categories in enumerate(self.categories.values(), len(self.owners))
         ]
         features = np.hstack([numbers, *blocks]) if blocks else numbers
         # Models of format 3 could be fitted on nothing but identifiers, as on a constant.
@@ -243,7 +247,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
         distinct: DistinctRows,
         summary: scaling.Summary,
         treatment: Treatment,
-        judge: Judge | None,
+        scale_test: ScaleTest | None,
     ) -> None:
         n_numbers = len(self.owners)
         *_, centres, spreads = summary
@@ -261,10 +265,10 @@ class FeatureEncoder(Part, stored_as="encoder"):
         self.spreads = np.where(spreads > 0, spreads, 1)
         if treatment.scale != "auto":
             return
-        assert judge is not None
-        places = np.full(len(distinct.firsts), -1)
-        places[sampled] = np.arange(len(sampled))
-        gain = judge(places[distinct.numbers], raw, self.encode(sample))
+        assert scale_test is not None
+        in_sample = np.full(len(distinct.firsts), -1)
+        in_sample[sampled] = np.arange(len(sampled))
+        gain = scale_test(in_sample[distinct.numbers], raw, self.encode(sample))
         # The spreads suggest a choice, which held-out error overrules by one standard error.
         is_uneven = compared.max() > _UNEVEN_SPREADS * np.quantile(compared, 0.25, method="lower")
         if gain < (-1 if is_uneven else 1):

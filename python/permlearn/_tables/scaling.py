@@ -15,6 +15,8 @@ _MOST_STRAY_SHARE = 0.02
 _LEAST_ROWS_FOR_A_STRAY = 20
 _STRAY_GAP = 3
 _SCREENED_ROWS = 200
+# Shares of the weight that differ by less than this are equal.
+_ROUNDING = 1e-9
 
 
 class Summary(NamedTuple):
@@ -82,7 +84,10 @@ def medians(numbers: Floats, weights: Floats) -> Floats:
     values = np.take_along_axis(numbers, order, axis=0)
     reached = (weights[order] / weights.max() * ~np.isnan(values)).cumsum(axis=0)
     # Where the weight divides evenly between two values, the median lies midway.
-    middles = [(reached >= reached[-1] * half).argmax(axis=0) for half in (0.5 - 1e-9, 0.5 + 1e-9)]
+    middles = [
+        (reached >= reached[-1] * half).argmax(axis=0)
+        for half in (0.5 - _ROUNDING, 0.5 + _ROUNDING)
+    ]
     return np.asarray(np.nan_to_num((np.take_along_axis(values, np.array(middles), 0) / 2).sum(0)))
 
 
@@ -108,7 +113,7 @@ def _may_have_strays(numbers: Floats, summary: Summary) -> Ints:
 
 def _upper_limit(values: Floats, shares: Floats, most_share: float) -> float:
     """For sorted distinct values: a little above the last that is no stray, or infinity."""
-    most_share *= 1 + 1e-9
+    most_share *= 1 + _ROUNDING
     bottom = values[np.searchsorted(shares.cumsum(), most_share, "right")]
     # Halved, so that no difference overflows.
     ranges = values[:-1] / 2 - bottom / 2

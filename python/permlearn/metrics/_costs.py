@@ -91,7 +91,7 @@ def closed_gap_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> 
         excess = _excess(true.values[rows])
         sums += weights[rows] @ np.nan_to_num(excess)
         totals += weights[rows] @ ~np.isnan(excess)
-    means = np.where(totals > 0, sums / totals.clip(1e-300), np.inf)
+    means = np.where(totals > 0, sums / totals.clip(np.finfo(float).tiny), np.inf)
     always = np.broadcast_to(ranks_by_score(-means), true.values.shape)
     single = regret(true.values, always, sample_weight=weights)
     return 1 - ours / single if single > 0 else float(ours == 0)

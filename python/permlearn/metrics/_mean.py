@@ -37,11 +37,11 @@ def mean_over_rows(
     totals, sizes = np.empty((2, len(true)))
     for rows in row_chunks(len(true), 24 * true.n_items):
         totals[rows], sizes[rows] = metric(true.values[rows], predicted.values[rows])
-    judged = (sizes > 0) & (weights > 0)
-    if not judged.any():
+    is_scored = (sizes > 0) & (weights > 0)
+    if not is_scored.any():
         raise ValueError(
             "There is nothing to judge: every weighted row of y_true ranks too few items, or ties "
             "them all (tau_x_score can judge ties)."
         )
-    values = totals[judged] / (sizes[judged] if check_flag(normalize, "normalize") else 1)
-    return float(np.average(values, weights=weights[judged] / weights.max()))
+    values = totals[is_scored] / (sizes[is_scored] if check_flag(normalize, "normalize") else 1)
+    return float(np.average(values, weights=weights[is_scored] / weights.max()))

@@ -117,8 +117,8 @@ fn common_steps(shares: &[f64], total: f64, runner: &Runner) -> Result<Option<f6
         let value = share * steps;
         let misses = |parts: f64| (value * parts - nearest(value * parts) as f64).abs();
         let mut rest = value - value as i64 as f64;
-let mut parts = 1.0;
-let mut earlier_parts = 0.0;
+        let mut parts = 1.0;
+        let mut earlier_parts = 0.0;
         while misses(parts) > 2e-14 * steps * parts {
             let quotient = (1.0 / rest) as i64 as f64;
             rest = 1.0 / rest - quotient;

@@ -38,7 +38,7 @@ impl Part {
 impl Component {
     pub(super) fn solve(&self, settings: &Settings, budget: &mut Budget) -> Result<Part> {
         let runner = budget.runner;
-let mut best = None::<Part>;
+        let mut best = None::<Part>;
         // A gap with fewer small regrets than this below it may be chance, and hardly affects the
         // search.
         for gap in tiers::gaps(&self.regrets, self.n / 2, runner)? {
@@ -89,7 +89,7 @@ let mut best = None::<Part>;
 
     fn regret_of(&self, regrets: &[f64], ranks: &[u32], runner: &Runner) -> Result<f64> {
         let n = self.n;
-let mut total = 0.0;
+        let mut total = 0.0;
         runner.for_pairs(n, |a, b| {
             let cells = [a * n + b, b * n + a, (n + a) * n + b];
             let choice = usize::from(ranks[a] >= ranks[b]) + usize::from(ranks[a] == ranks[b]);

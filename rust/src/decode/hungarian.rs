@@ -171,9 +171,9 @@ impl Solver {
     #[inline(always)]
     fn reduce_columns(&mut self, zero: impl Doubles, matrix: &Matrix) {
         let k = matrix.k;
-let n_blocks = matrix.last_row.len();
+        let n_blocks = matrix.last_row.len();
         let prices = &mut self.prices[..n_blocks];
-let sources = &mut self.sources[..n_blocks];
+        let sources = &mut self.sources[..n_blocks];
         prices.fill([INFINITY; 4]);
         sources.fill([0.0; 4]);
         for row in 0..k {
@@ -182,7 +182,7 @@ let sources = &mut self.sources[..n_blocks];
                 prices.iter_mut().zip(&mut *sources).zip(matrix.row(row))
             {
                 let cost = zero.load(costs);
-let least = zero.load(price);
+                let least = zero.load(price);
                 *source = cost.if_less(least, number).max(zero.load(source)).values();
                 *price = cost.min(least).values();
             }
@@ -207,14 +207,14 @@ let least = zero.load(price);
     fn search(&mut self, zero: impl Doubles, matrix: &Matrix, mut row: usize) -> Result<usize> {
         static ONE_LANE: [Block; 4] = {
             let on = INFINITY;
-let off = -INFINITY;
+            let off = -INFINITY;
             [[on, off, off, off], [off, on, off, off], [off, off, on, off], [off, off, off, on]]
         };
         let n_blocks = matrix.last_row.len();
         let prices = &self.prices[..n_blocks];
-let open_prices = &mut self.open_prices[..n_blocks];
+        let open_prices = &mut self.open_prices[..n_blocks];
         let distances = &mut self.distances[..n_blocks];
-let sources = &mut self.sources[..n_blocks];
+        let sources = &mut self.sources[..n_blocks];
         let word_minima = &mut self.word_minima[..n_blocks.div_ceil(WORD_BLOCKS)];
         open_prices.copy_from_slice(prices);
         distances.fill([INFINITY; 4]);
@@ -222,9 +222,9 @@ let sources = &mut self.sources[..n_blocks];
         let mut base = 0.0;
         for (number, step) in self.steps.iter_mut().enumerate() {
             let costs = matrix.row(row);
-let start = zero.splat(base);
+            let start = zero.splat(base);
             let source = zero.splat(f64::from(number as i32));
-let mut least = zero.splat(INFINITY);
+            let mut least = zero.splat(INFINITY);
             for (word, slot) in word_minima.iter_mut().enumerate() {
                 let mut minima = zero.splat(INFINITY);
                 for block in WORD_BLOCKS * word..n_blocks.min(WORD_BLOCKS * (word + 1)) {
@@ -251,7 +251,7 @@ let mut least = zero.splat(INFINITY);
             // Store whole blocks: a vector load just after a narrower store to the same place
             // stalls.
             let block = column / 4;
-let lane = zero.load(&ONE_LANE[column % 4]);
+            let lane = zero.load(&ONE_LANE[column % 4]);
             distances[block] = zero.load(&distances[block]).max(lane).values();
             open_prices[block] = zero.load(&open_prices[block]).min(zero.sub(lane)).values();
             row = self.row_of[column];

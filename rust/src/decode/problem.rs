@@ -49,7 +49,7 @@ impl Problem {
     #[inline(always)]
     fn regrets(&self, i: usize, j: usize) -> [f64; 3] {
         let forward = self.preferences[j * self.k + i];
-let backward = self.preferences[i * self.k + j];
+        let backward = self.preferences[i * self.k + j];
         let tie = if self.ties { 0.0 } else { f64::INFINITY };
         let least = forward.min(backward).min(tie);
         [forward - least, backward - least, tie - least]
@@ -58,7 +58,7 @@ let backward = self.preferences[i * self.k + j];
     /// The sum of each pair's least cost, less a bound on the rounding error of that sum.
     fn floor(&self, runner: &Runner) -> Result<f64> {
         let mut total = 0.0;
-let mut size = 0.0;
+        let mut size = 0.0;
         runner.for_pairs(self.k, |i, j| {
             let least = self.preferences[j * self.k + i].min(self.preferences[i * self.k + j]);
             let least = if self.ties { least.min(0.0) } else { least };
@@ -69,7 +69,7 @@ let mut size = 0.0;
 
     fn component(&self, items: &[usize], runner: &Runner) -> Result<Component> {
         let n = items.len();
-let mut finest = f64::INFINITY;
+        let mut finest = f64::INFINITY;
         let mut regrets = tabulated(n * n * (1 + usize::from(self.ties)), |_| 0.0, runner)?;
         runner.for_pairs(n, |a, b| {
             let [forward, backward, tie] = self.regrets(items[a], items[b]);
@@ -100,7 +100,7 @@ let mut finest = f64::INFINITY;
     /// Summed with its rounding errors (Knuth's two-sum), since huge weights of both signs cancel.
     fn signed_cost(&self, ranks: &[i64]) -> f64 {
         let mut total = 0.0;
-let mut lost = 0.0;
+        let mut lost = 0.0;
         for (line, rank) in self.preferences.chunks(self.k).zip(ranks) {
             for (weight, other) in line.iter().zip(ranks) {
                 let paid = weight * f64::from(other < rank);
@@ -164,9 +164,9 @@ impl Solver {
         refill(&mut self.ranks, k, 0)?;
         let mut parts = tasks.into_iter().filter_map(|(_, part)| part);
         let mut first = 1;
-let mut bound = 0.0;
-let mut optimal = true;
-let mut is_tight = true;
+        let mut bound = 0.0;
+        let mut optimal = true;
+        let mut is_tight = true;
         for items in components {
             let part = if items.len() > 1 { parts.next() } else { None };
             let ranks = part.as_ref().map_or(&[0][..], |part| &part.ranks);

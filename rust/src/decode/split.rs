@@ -40,7 +40,7 @@ impl Splitter {
         refill(&mut self.unvisited, words, u64::MAX)?;
         for root in (0..k).rev() {
             let unvisited = &mut self.unvisited;
-let stack = &mut self.stack;
+            let stack = &mut self.stack;
             visit(root, &self.successors, unvisited, stack, &mut self.finished);
         }
 
@@ -50,7 +50,7 @@ let stack = &mut self.stack;
         for &root in self.finished.iter().rev() {
             let start = self.items.len();
             let unvisited = &mut self.unvisited;
-let stack = &mut self.stack;
+            let stack = &mut self.stack;
             visit(root, &self.predecessors, unvisited, stack, &mut self.items);
             if self.items.len() > start {
                 self.items[start..].sort_unstable();

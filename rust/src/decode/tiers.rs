@@ -38,8 +38,8 @@ pub(super) fn gaps(regrets: &[f64], least_count: usize, runner: &Runner) -> Resu
         }
     }
     let mut found = Vec::new();
-let mut n_below = 0;
-let mut below = 0.0;
+    let mut n_below = 0;
+    let mut below = 0.0;
     for (count, sum, least_huge) in powers.into_iter().filter(|power| power.0 > 0) {
         if n_below >= least_count && least_huge > GAP * below {
             found.push(Gap { below, least_huge });

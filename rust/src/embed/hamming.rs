@@ -11,7 +11,7 @@ pub(super) fn embed(
     runner: &Runner,
 ) -> Result<()> {
     let k = ranking.n_items();
-let ranked = ranking.order.len();
+    let ranked = ranking.order.len();
     for (item, line) in out.chunks_mut(k).enumerate() {
         runner.check_row(item, k)?;
         line.fill(f64::from(ranking.places[item] == UNRANKED) / k as f64);

@@ -32,8 +32,8 @@ pub(super) fn embed(
     tree.reset(k, runner)?;
     let mut seen_at = filled(k, 0u32)?;
     let mut ranked = 0.0;
-let mut unranked = 0.0;
-let mut earlier_leads = 0.0;
+    let mut unranked = 0.0;
+    let mut earlier_leads = 0.0;
     for (item, (digit, (&place, &lead))) in
         code.iter_mut().zip(ranking.places.iter().zip(&*leads)).enumerate()
     {

@@ -58,9 +58,9 @@ pub fn fill_lanes(rows: &[f32], width: usize, runner: &Runner) -> Result<(Vec<f3
 
 pub fn grow(training: &Training, n_trees: usize, runner: &Runner) -> Result<Grown> {
     let n_rows = training.kinds.len();
-let n_lanes = training.lanes.len();
+    let n_lanes = training.lanes.len();
     ensure!(n_rows > 0 && n_rows < 1 << 31, "a forest takes 1 to 2³¹ rows, got {n_rows}");
-    ensure!(n_lanes > 0 && n_lanes % LANES == 0, "the lanes must be a multiple of {LANES}");
+    ensure!(n_lanes > 0 && n_lanes.is_multiple_of(LANES), "the lanes must be a multiple of {LANES}");
     ensure_shape(training.features, n_rows, n_lanes)?;
     let n_targets = training.targets.len() / n_rows;
     ensure_shape(training.targets, n_rows, n_targets)?;
@@ -148,7 +148,7 @@ impl Grower {
     ) -> Result<()> {
         self.start(data, number)?;
         let n_lanes = data.lanes.len();
-let targets = data.targets.as_chunks::<G>().0;
+        let targets = data.targets.as_chunks::<G>().0;
         let splitter = Splitter {
             zero,
             features: data.features.as_chunks().0,
@@ -161,7 +161,7 @@ let targets = data.targets.as_chunks::<G>().0;
         while let Some((at, ranges)) = stack.pop() {
             runner.check_at(at * 16 + 15)?;
             let in_bag = &self.rows[0][ranges[0].clone()];
-let n_rows = ranges[0].len() + ranges[1].len();
+            let n_rows = ranges[0].len() + ranges[1].len();
             self.tree.nodes[at][N_ROWS] = n_rows as u32;
             let kind = |row: &u32| data.kinds[*row as usize];
             let is_leaf =
@@ -240,11 +240,11 @@ let n_rows = ranges[0].len() + ranges[1].len();
         ranges: &[Range<usize>; 2],
     ) -> [u32; 2] {
         let first = self.tree.kinds.len();
-let tree = &mut self.tree;
+        let tree = &mut self.tree;
         for (rows, range) in self.rows.iter().zip(ranges) {
             for &row in &rows[range.clone()] {
                 let kind = kinds[row as usize];
-let weight = f64::from(targets[row as usize][0]);
+                let weight = f64::from(targets[row as usize][0]);
                 let member = &mut self.member_of[kind as usize];
                 // A stale index, from an earlier leaf or tree, fails one of these two tests.
                 if *member as usize >= first && tree.kinds.get(*member as usize) == Some(&kind) {

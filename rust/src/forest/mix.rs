@@ -72,7 +72,7 @@ impl Forest<'_> {
     ) -> Result<Mixture> {
         ensure!(self.n_features > 0, "a forest needs a feature");
         let trees = self.trees()?;
-let n_rows = features.len() / self.n_features;
+        let n_rows = features.len() / self.n_features;
         ensure_shape(features, n_rows, self.n_features)?;
         if let Some(own) = own {
             ensure_shape(own.kinds, n_rows, 1)?;
@@ -139,8 +139,8 @@ impl Scratch {
         self.stops.resize(self.roles.len(), 0);
         self.walkers.resize(self.roles.len(), Walker::default());
         let walkers = &mut self.walkers[..];
-let stops = &mut self.stops[..];
-let mut n_walking = 0;
+        let stops = &mut self.stops[..];
+        let mut n_walking = 0;
         for (row, &role) in (0..).zip(&self.roles) {
             let least = leaf.saturating_add(u32::from(role == Role::Kept));
             walkers[n_walking] = Walker { row, node: 0, least };
@@ -153,7 +153,7 @@ let mut n_walking = 0;
                 let mut goes_on = 0;
                 for walker in walkers[part.clone()].iter_mut().rev() {
                     let row = walker.row as usize;
-let node = tree.nodes.get(walker.node as usize)?;
+                    let node = tree.nodes.get(walker.node as usize)?;
                     let enters = node[N_ROWS] >= walker.least;
                     stops[row] = select_unpredictable(enters, walker.node, stops[row]);
                     goes_on = 2 * goes_on + u64::from(enters & (node[LEFT] > walker.node));
@@ -184,13 +184,13 @@ let node = tree.nodes.get(walker.node as usize)?;
     /// in `seen`, or `None` if a tree is damaged.
     fn add_up(&mut self, trees: &[Tree], row: usize, own: (u32, f64)) -> Option<usize> {
         let shares = &mut self.shares[..];
-let seen = &mut self.seen[..];
-let mut n_seen = 0;
+        let seen = &mut self.seen[..];
+        let mut n_seen = 0;
         for vote in &self.votes[row * trees.len()..][..self.n_votes[row]] {
             let tree = &trees[vote.tree as usize];
-let span = vote.span[0] as usize..vote.span[1] as usize;
+            let span = vote.span[0] as usize..vote.span[1] as usize;
             let kinds = tree.kinds.get(span.clone())?;
-let weights = tree.weights.get(span)?;
+            let weights = tree.weights.get(span)?;
             let mut left_out = if vote.holds_row { own.1 } else { 0.0 };
             let total = weights.iter().fold(-left_out, |sum, weight| sum + weight);
             let scale = if total > 0.0 { 1.0 / total } else { 0.0 };

@@ -53,7 +53,7 @@ impl<'a> Forest<'a> {
             runner.check()?;
             let is_sound = |(at, node): (usize, &Node)| {
                 let left = node[LEFT] as usize;
-let [start, end] = tree.spans[at];
+                let [start, end] = tree.spans[at];
                 (node[FEATURE] as usize) < self.n_features
                     && (left == 0 || at < left && left + 1 < tree.nodes.len())
                     && (start..=tree.kinds.len() as u32).contains(&end)

@@ -72,7 +72,8 @@ impl<F: Floats, const G: usize> Splitter<'_, F, G> {
     #[inline(always)]
     fn gains(&self, rows: &[u32], block: usize, thresholds: Lanes, totals: [f32; G]) -> Lanes {
         let sums = self.left_sums(rows, block, thresholds);
-        let (weight, mut squares) = (totals[0], [0.0f32; LANES]);
+        let weight = totals[0];
+        let mut squares = [0.0f32; LANES];
         let left = sums[0].values();
         let shares: Lanes = from_fn(|l| left[l] / weight);
         for g in 1..G {
@@ -87,7 +88,7 @@ impl<F: Floats, const G: usize> Splitter<'_, F, G> {
     #[inline(always)]
     fn ranges(&self, rows: &[u32], block: usize) -> (Lanes, Lanes) {
         let mut low = self.zero.splat(f32::INFINITY);
-let mut high = self.zero.splat(f32::NEG_INFINITY);
+        let mut high = self.zero.splat(f32::NEG_INFINITY);
         for &row in rows {
             let x = self.block(row, block);
             (low, high) = (low.min(x), high.max(x));
@@ -98,7 +99,8 @@ let mut high = self.zero.splat(f32::NEG_INFINITY);
     /// For each lane, the sum of the targets of the rows that go left.
     #[inline(always)]
     fn left_sums(&self, rows: &[u32], block: usize, thresholds: Lanes) -> [F; G] {
-        let (mut sums, thresholds) = ([self.zero; G], self.zero.load(&thresholds));
+        let mut sums = [self.zero; G];
+        let thresholds = self.zero.load(&thresholds);
         for &row in rows {
             let goes_left = self.block(row, block).at_most(thresholds);
             let target = &self.targets[row as usize];

@@ -66,7 +66,7 @@ impl Fenwick<1> {
     /// Takes the `nth` smallest index, from 0, that is not yet taken.
     pub(crate) fn take_free(&mut self, mut nth: usize) -> usize {
         let mut node = 1;
-let mut half = self.nodes.len() / 2;
+        let mut half = self.nodes.len() / 2;
         while half > 0 {
             let [taken] = &mut self.nodes[node];
             let free = half - *taken as usize;

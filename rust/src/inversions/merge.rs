@@ -16,7 +16,7 @@ pub(super) fn count_inversions(sequence: &mut [u32], spare: &mut Vec<u32>) -> Re
     }
     refill(spare, sequence.len(), 0)?;
     let mut from = sequence;
-let mut to = spare.as_mut_slice();
+    let mut to = spare.as_mut_slice();
     let mut width = FIRST_RUN;
     while width < from.len() {
         for (runs, merged) in from.chunks(2 * width).zip(to.chunks_mut(2 * width)) {
@@ -30,8 +30,8 @@ let mut to = spare.as_mut_slice();
 
 fn merge(left: &[u32], right: &[u32], merged: &mut [u32]) -> u64 {
     let mut l = 0;
-let mut r = 0;
-let mut inversions = 0;
+    let mut r = 0;
+    let mut inversions = 0;
     while l < left.len() && r < right.len() {
         let overtakes = usize::from(right[r] < left[l]);
         merged[l + r] = left[l].min(right[r]);

@@ -66,13 +66,13 @@ impl PairCounter {
 
         // Close the gaps and break y's ties by x, so that no tied pair is an inversion.
         let mut len = 0;
-let mut tied_x = 0;
-let mut tied_y = 0;
-let mut tied_both = 0;
+        let mut tied_x = 0;
+        let mut tied_y = 0;
+        let mut tied_both = 0;
         for (start, &size) in self.seen_x.iter().enumerate() {
             tied_x += n_pairs(size as usize);
             let mut previous = UNRANKED;
-let mut run = 0;
+            let mut run = 0;
             for slot in start..start + size as usize {
                 runner.check_at(len)?;
                 let place = self.sequence[slot];

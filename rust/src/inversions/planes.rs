@@ -37,7 +37,7 @@ impl Planes {
         for (word, chunk) in values.chunks(64).enumerate() {
             runner.check_row(word, 16)?;
             let mut left = u64::MAX >> (64 - chunk.len());
-let mut next = 0;
+            let mut next = 0;
             while left != 0 {
                 // The item that starts a level is always assigned to it, even if another thread
                 // changes its value.
@@ -76,7 +76,7 @@ let mut next = 0;
     #[inline(always)]
     pub(crate) fn count(&self, other: &Self, sums: &mut Table) -> PairCounts {
         let rows = self.planes.len();
-let columns = other.planes.len();
+        let columns = other.planes.len();
         for (a, line) in sums[..rows].iter_mut().enumerate() {
             for (b, sum) in line[..columns].iter_mut().enumerate() {
                 *sum = match (a == 0 && self.is_complete, b == 0 && other.is_complete) {
@@ -89,10 +89,10 @@ let columns = other.planes.len();
         }
         sums[rows][..=columns].fill(0);
         let mut concordant = 0;
-let mut discordant = 0;
+        let mut discordant = 0;
         for a in 0..rows {
             let own = &sums[a];
-let below = &sums[a + 1];
+            let below = &sums[a + 1];
             for b in 0..columns {
                 let cell = own[b] + below[b + 1] - own[b + 1] - below[b];
                 concordant += cell * below[b + 1];

@@ -41,11 +41,11 @@ pub(crate) fn count_by_table(
     emit: Emit,
 ) -> Result<()> {
     let mut columns = Vec::new();
-let mut row = Vec::new();
-let mut above = Vec::new();
+    let mut row = Vec::new();
+    let mut above = Vec::new();
     for (panel, ys) in y.chunks(TABLE_LANES).enumerate() {
         let first = panel * TABLE_LANES;
-let end = panel * TABLE_LANES + ys.len();
+        let end = panel * TABLE_LANES + ys.len();
         let width = ys.iter().map(|y| y.n_buckets).max().unwrap_or(0);
         // The unranked items go to one more column, which nothing reads.
         refill(&mut columns, x[0].n_items(), [width as u16; TABLE_LANES])?;
@@ -88,7 +88,7 @@ fn sum_rows(
             }
         }
         let mut above_left = Cell::default();
-let mut in_row = Cell::default();
+        let mut in_row = Cell::default();
         for (cell, above) in row.iter_mut().zip(&mut *above) {
             let n = std::mem::take(cell);
             sums.concordant = sums.concordant.plus(n.times(above_left));
@@ -122,7 +122,7 @@ impl Sums {
             [self.concordant, self.squared_cells, self.squared_rows].map(|sum| sum.0[lane] as u64);
         let pairs = n_pairs(n as usize);
         let strict_x = pairs - tied(squared_rows);
-let strict_y = pairs - tied(squared_columns);
+        let strict_y = pairs - tied(squared_columns);
         let discordant = strict_x + tied(squared_cells) - tied(squared_columns) - concordant;
         PairCounts { pairs, concordant, discordant, strict_x, strict_y }
     }

@@ -39,7 +39,7 @@ impl WideFenwick {
     #[inline(always)]
     pub(crate) fn reset(&mut self, bound: usize) -> Result<()> {
         let mut width = bound.div_ceil(64);
-let mut n_nodes = 0;
+        let mut n_nodes = 0;
         refill(&mut self.leaves, width, 0)?;
         self.levels.clear();
         while width > 1 {
@@ -54,7 +54,7 @@ let mut n_nodes = 0;
     #[inline(always)]
     pub(crate) fn insert(&mut self, value: u32) -> u32 {
         let mut index = value as usize / 64;
-let bit = 1u64 << (value % 64);
+        let bit = 1u64 << (value % 64);
         let mut smaller = (self.leaves[index] & (bit - 1)).count_ones();
         self.leaves[index] |= bit;
         for &start in &self.levels {

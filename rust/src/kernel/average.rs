@@ -73,7 +73,7 @@ impl Average {
         // Cut-offs inside both buckets. Each position is inside one pair of buckets: O(K) in all.
         let overlap = x.start.max(y.start)..x.end.min(y.end);
         let x_scales = scales(&x);
-let y_scales = scales(&y);
+        let y_scales = scales(&y);
         let chances = |t: usize, [kept, behind]: Chances| {
             let t = t as i64 as f64;
             [(t + 1.0) * kept, t * (t + 1.0) * behind]
@@ -81,7 +81,7 @@ let y_scales = scales(&y);
         let mut total = 0.0;
         for cut in overlap.clone() {
             let in_x = cut - x.start;
-let in_y = cut - y.start;
+            let in_y = cut - y.start;
             total += value(chances(in_x, x_scales), chances(in_y, y_scales));
         }
         let rest = overlap.start.max(overlap.end);
@@ -111,9 +111,9 @@ impl TileKernel for Average {
 
     fn fill(&self, tile: Tile<Bucketed>) -> Result<()> {
         let backend = tile.options.backend;
-let runner = tile.runner;
+        let runner = tile.runner;
         let mut cells = CellSweep::default();
-let mut tree = WideFenwick::default();
+        let mut tree = WideFenwick::default();
         let mut y_positions = Vec::new();
         tile.fill_pairs(|x, y| {
             let value =

@@ -52,7 +52,7 @@ impl Features for MatrixFeatures {
             row.runner.check()?;
             for q in p..n {
                 let upper = ranking.positions(p);
-let lower = ranking.positions(q);
+                let lower = ranking.positions(q);
                 let pairs = upper.len() * (lower.len() - usize::from(p == q));
                 let lines = upper.map(|a| &self.weights[a * self.k..][lower.clone()]);
                 means[p * n + q] = lines.flatten().sum::<f64>() / pairs.max(1) as f64;

@@ -63,7 +63,7 @@ impl<'a, Row> Tile<'a, Row> {
         // Each piece takes a disjoint slice of its rows, which lets threads write safely.
         (0..self.x.len().div_ceil(height) * across).map(move |piece| {
             let i = piece / across * height;
-let j = piece % across * width;
+            let j = piece % across * width;
             let x = &self.x[i..self.x.len().min(i + height)];
             let y = &self.y[j..self.y.len().min(j + width)];
             let rows = self.values[i..i + x.len()].iter_mut();
@@ -160,8 +160,8 @@ impl Job<'_> {
         values: Vec<&mut [f64]>,
     ) -> Result<()> {
         let options = self.options;
-let runner = self.runner;
-let value_nanos = kernel.value_nanos();
+        let runner = self.runner;
+        let value_nanos = kernel.value_nanos();
         let is_quick = value_nanos <= MIRROR_NANOS;
         // The largest tiles that still leave every thread several.
         let wanted = if value_nanos > SLOW_NANOS { 128 } else { 8 } * (runner.threads() - 1);

@@ -14,7 +14,7 @@ pub(super) fn mirror(matrix: &mut [f64], n: usize, runner: &Runner) -> Result<()
         matrix.chunks_mut(n).enumerate().map(|(i, row)| row.split_at_mut(i)).unzip();
     runner.for_each(lower.chunks_mut(SIDE).rev(), SIDE * n, |buffer: &mut Vec<_>, band| {
         let top = band[0].len();
-let height = band.len();
+        let height = band.len();
         refill(buffer, top.min(SIDE), [0.0; SIDE])?;
         for columns in spans(0..top, SIDE) {
             for (j, line) in columns.clone().zip(&mut *buffer) {

@@ -48,7 +48,7 @@ impl TileKernel for Subsets {
     fn fill(&self, tile: Tile<Ranking>) -> Result<()> {
         let runner = tile.runner;
         let mut tree = Fenwick::default();
-let mut ending_here = Vec::new();
+        let mut ending_here = Vec::new();
         tile.fill_pairs(|x, y| {
             tabulate(&mut ending_here, self.k, |_| 1.0, runner)?;
             for pass in 1..self.order as usize {

@@ -54,7 +54,7 @@ impl<'a> Weights<'a> {
 
     fn bucket_weight(&self, discounts: &[f64]) -> BucketWeight {
         let mut sum = 0.0;
-let mut products = 0.0;
+        let mut products = 0.0;
         for &u in discounts {
             products += sum * u;
             sum += u;
@@ -105,7 +105,7 @@ let mut products = 0.0;
         for (p, &q) in y_positions.iter().enumerate() {
             runner.check_at(p)?;
             let [a, after_p] = self.with_rest[p];
-let [b, after_q] = self.with_rest[q as usize];
+            let [b, after_q] = self.with_rest[q as usize];
             let concordant = 2 * i64::from(counts.insert(q)) + (k - 1 - p) as i64 - i64::from(q);
             let [ahead] = tree.add(q as usize, [a]);
             total += b * (a * concordant as f64 + 2.0 * ahead) + (b * after_p - a * after_q);
@@ -151,10 +151,10 @@ impl TileKernel for Weights<'_> {
 
     fn fill(&self, tile: Tile<Row>) -> Result<()> {
         let backend = tile.options.backend;
-let runner = tile.runner;
+        let runner = tile.runner;
         let mut cells = CellSweep::default();
-let mut tree = Fenwick::default();
-let mut counts = WideFenwick::default();
+        let mut tree = Fenwick::default();
+        let mut counts = WideFenwick::default();
         let mut y_positions = Vec::new();
         tile.fill_pairs(|x, y| {
             backend.vectorize(

@@ -104,7 +104,7 @@ impl WeightedTau {
         gather(&mut scratch.places_in_y, &y.places, &x.order, runner)?;
         scratch.counts.reset(x.n_items())?;
         let mut both_sides = 0.0;
-let mut all = 0.0;
+        let mut all = 0.0;
         for ((p, &q), own) in (0..).zip(&scratch.places_in_y).zip(&self.discount) {
             runner.check_at(p as usize)?;
             let discordant = p + q - 2 * scratch.counts.insert(q);
@@ -146,7 +146,7 @@ let mut all = 0.0;
                     false => own[side] * set.sum[side],
                 };
                 let all = pairs_with(earlier);
-let in_y = pairs_with(tied_in_y);
+                let in_y = pairs_with(tied_in_y);
                 let not_in_x = all - pairs_with(tied_in_x);
                 strict_x[side] += not_in_x;
                 strict_y[side] += all - in_y;
@@ -188,12 +188,12 @@ impl Scratch {
         refill(&mut self.sorted, x.order.len(), [UNRANKED; 2])?;
         refill(&mut self.taken, x.order.len(), 0)?;
         let mut n_common = 0;
-let mut previous = UNRANKED;
-let mut common_place = 0;
+        let mut previous = UNRANKED;
+        let mut common_place = 0;
         for (step, &item) in y.order.iter().enumerate() {
             runner.check_at(step)?;
             let in_x = x.places[item as usize];
-let in_y = y.places[item as usize];
+            let in_y = y.places[item as usize];
             common_place = select_unpredictable(in_y == previous, common_place, n_common);
             previous = in_y;
             if in_x != UNRANKED {
@@ -226,8 +226,8 @@ impl TileKernel for WeightedTau {
 
     fn fill(&self, tile: Tile<Ranking>) -> Result<()> {
         let backend = tile.options.backend;
-let runner = tile.runner;
-let mut scratch = Scratch::default();
+        let runner = tile.runner;
+        let mut scratch = Scratch::default();
         tile.fill_pairs(|x, y| self.value([x, y], true, &mut scratch, backend, runner))
     }
 }

@@ -32,11 +32,11 @@ impl AnyOrder {
         refill(&mut self.shares, scores.len(), 1.0)?;
         refill(&mut self.behind, n_groups, 0.0)?;
         let mut total = 0.0;
-let mut log_rest = f64::NEG_INFINITY;
+        let mut log_rest = f64::NEG_INFINITY;
         for group in (0..n_groups).rev() {
             runner.check_at(group)?;
             let span = bounds[group]..bounds[group + 1];
-let is_last = group + 1 == n_groups;
+            let is_last = group + 1 == n_groups;
             if span.len() == 1 && is_last {
                 log_rest = scores[span.start];
             } else if span.len() == 1 {
@@ -47,7 +47,7 @@ let is_last = group + 1 == n_groups;
                 derivatives[span.start] = [won.against, won.chance * won.against];
             } else {
                 let own = &scores[span.clone()];
-let shares = &mut self.shares[span.clone()];
+                let shares = &mut self.shares[span.clone()];
                 if !is_last {
                     total += self.tied.evaluate(own, log_rest, &mut derivatives[span], runner)?;
                 }
@@ -63,10 +63,10 @@ let shares = &mut self.shares[span.clone()];
         // A single entry drawn from a set in which another has the share p adds p(1 − p) to that
         // one's curvature. `pull` sums the p, and `squares` the p², for the whole rest of the row.
         let mut pull = 0.0;
-let mut squares = 0.0;
+        let mut squares = 0.0;
         for (span, behind) in bounds.windows(2).zip(&self.behind) {
             let mut next_pull = pull * behind;
-let mut next_squares = squares * behind * behind;
+            let mut next_squares = squares * behind * behind;
             for (derivative, &share) in
                 derivatives[span[0]..span[1]].iter_mut().zip(&self.shares[span[0]..])
             {

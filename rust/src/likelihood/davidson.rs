@@ -37,7 +37,7 @@ impl Davidson {
     ) -> Result<f64> {
         let Row { scores, bounds, derivatives } = row;
         let len = scores.len();
-let starts = &bounds[..bounds.len() - 1];
+        let starts = &bounds[..bounds.len() - 1];
         let others = sizes.iter().zip(log_weights).map(|(&size, &weight)| (size as usize, weight));
         let kinds = [(1, 0.0)].into_iter().chain(others).enumerate().filter(|(_, k)| k.0 <= len);
         self.tables.resize_with(sizes.len() + 1, Vec::new);
@@ -46,7 +46,7 @@ let starts = &bounds[..bounds.len() - 1];
 
         for (kind, (d, log_weight)) in kinds.clone() {
             let table = &mut self.tables[kind];
-let width = d + 1;
+            let width = d + 1;
             let empty = |at: usize| if at.is_multiple_of(width) { 0.0 } else { f64::NEG_INFINITY };
             tabulate(table, (len + 1) * width, empty, runner)?;
             for t in (0..len).rev() {
@@ -73,7 +73,7 @@ let width = d + 1;
 
         for (kind, (d, log_weight)) in kinds {
             let table = &self.tables[kind];
-let width = d + 1;
+            let width = d + 1;
             refill(&mut self.needing, width, 0.0)?;
             let mut stages = starts.iter().zip(&self.log_totals).peekable();
             for t in 0..len {

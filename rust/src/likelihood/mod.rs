@@ -87,7 +87,7 @@ impl Likelihood<'_> {
     /// log tie weights.
     pub fn of_items(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
         let lists = &self.lists;
-let k = self.lists.n_items;
+        let k = self.lists.n_items;
         ensure_shape(scores, k, 1)?;
         let width = k + self.n_tie_sizes();
         let block_rows = self.check(scores, &out, width, 8 * width)?;
@@ -136,10 +136,10 @@ let k = self.lists.n_items;
                 }
                 for row in block.rows.clone() {
                     let entries = lists.entries(row..row + 1);
-let weight = self.weights[row];
+                    let weight = self.weights[row];
                     runner.check_over(&entries)?;
                     let items = &lists.items[entries.clone()];
-let places = &lists.places[entries];
+                    let places = &lists.places[entries];
                     if let Some(worths) = &worths
                         && places.last().is_none_or(|&last| last as usize == places.len())
                     {
@@ -188,7 +188,7 @@ let places = &lists.places[entries];
     /// parameters are those scores, and then any log tie weights.
     pub fn of_entries(&self, scores: &[f64], out: Output, runner: &Runner) -> Result<f64> {
         let lists = &self.lists;
-let n_ties = self.n_tie_sizes();
+        let n_ties = self.n_tie_sizes();
         ensure!(!lists.rest_last, "every item that takes part needs an entry");
         ensure_shape(scores, lists.items.len(), 1)?;
         let block_rows = self.check(scores, &out, scores.len() + n_ties, 0)?;
@@ -226,7 +226,9 @@ let n_ties = self.n_tie_sizes();
     fn fill_pairs(&self, block: &mut Block, scores: &[f64], pairs: &[[u32; 2]], draws: Draws) {
         let rows = scores.as_chunks::<2>().0.iter().zip(pairs);
         let slots = block.derivatives.as_chunks_mut::<2>().0.iter_mut();
-        let (weights, mut total, mut tie) = (&self.weights[block.rows.clone()], 0.0, [0.0; 2]);
+        let weights = &self.weights[block.rows.clone()];
+        let mut total = 0.0;
+        let mut tie = [0.0; 2];
         for (at, (((scores, places), slot), &weight)) in rows.zip(slots).zip(weights).enumerate() {
             let found = draws.evaluate(scores[0] - scores[1], places[0] == places[1]);
             let [gradient, curvature] = found.first.map(|part| weight * part);
@@ -249,7 +251,7 @@ let n_ties = self.n_tie_sizes();
         let mut slots = block.derivatives.iter_mut();
         for row in block.rows.clone() {
             let entries = self.lists.entries(row..row + 1);
-let weight = self.weights[row];
+            let weight = self.weights[row];
             runner.check_over(&entries)?;
             let own_scores = scores[entries.clone()].iter().copied();
             scratch.row.load(own_scores, &self.lists.places[entries])?;
@@ -297,7 +299,7 @@ let weight = self.weights[row];
     /// Returns the rows in a block.
     fn check(&self, scores: &[f64], out: &Output, width: usize, least: usize) -> Result<usize> {
         let n_rows = self.lists.n_rows();
-let n_entries = self.lists.items.len();
+        let n_entries = self.lists.items.len();
         ensure_shape(self.weights, n_rows, 1)?;
         ensure!([0, n_rows].contains(&out.rows.len()), "expected a value for each row, or none");
         ensure_shape(out.derivatives, width, 1)?;

@@ -50,11 +50,11 @@ impl Draws {
         let log_total = super::row::ln_1p(others);
         // Indexed, since a branch on the favourite or on the outcome would often be mispredicted.
         let chances = [inverse, x * x * inverse];
-let is_behind = usize::from(lead < 0.0);
+        let is_behind = usize::from(lead < 0.0);
         let win = chances[is_behind];
-let loss = chances[1 - is_behind];
+        let loss = chances[1 - is_behind];
         let draw = self.weight * x * inverse;
-let outcome = usize::from(is_drawn);
+        let outcome = usize::from(is_drawn);
         let numerators = [0.5 * (lead - lead.abs()), self.log_weight - 0.5 * lead.abs()];
         Pair {
             value: numerators[outcome] - log_total,

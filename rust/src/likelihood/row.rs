@@ -50,7 +50,7 @@ pub(super) fn duel(lead: f64) -> Duel {
     let log_sum = ln_1p(odds);
     // Indexed, since a branch on who is favoured would often be mispredicted.
     let both = [likelier, odds * likelier];
-let is_behind = usize::from(lead < 0.0);
+    let is_behind = usize::from(lead < 0.0);
     Duel {
         chance: both[is_behind],
         against: both[1 - is_behind],

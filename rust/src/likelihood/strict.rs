@@ -62,7 +62,7 @@ pub(super) fn add_matches(
         let [winner, loser] = pair.map(|item| item as usize);
         let inverse = 1.0 / (worths[winner] + worths[loser]);
         let chance = worths[winner] * inverse;
-let against = worths[loser] * inverse;
+        let against = worths[loser] * inverse;
         value.add(weight, chance, against);
         add(&mut sums[winner], weight, [against, chance * against]);
         add(&mut sums[loser], weight, [-against, chance * against]);
@@ -89,12 +89,12 @@ pub(super) fn add_row(
         (*slot, left) = (left, left + worths[item as usize]);
     }
     let mut inverses = 0.0;
-let mut squares = 0.0;
+    let mut squares = 0.0;
     for (behind, &item) in behind.iter().zip(items) {
         let worth = worths[item as usize];
         let inverse = 1.0 / (worth + behind);
         let chance = worth * inverse;
-let against = behind * inverse;
+        let against = behind * inverse;
         value.add(weight, chance, against);
         let curvature = chance * against + (worth * (inverses - worth * squares)).max(0.0);
         add(&mut sums[item as usize], weight, [against - worth * inverses, curvature]);

@@ -42,9 +42,9 @@ impl TiedGroup {
         }
         // The peak is about 1/√(size + 1) wide, and lies at or before t = size + 1.
         let step = (0.6 / (size + 1.0).sqrt()).min(0.25);
-let start = (size + 1.0).ln();
+        let start = (size + 1.0).ln();
         let mut highest = f64::MIN;
-let mut sum = 0.0;
+        let mut sum = 0.0;
         for (first, direction) in [(start, -step), (start + step, step)] {
             for node in 0.. {
                 runner.check_row(node, 16 * scores.len())?;
@@ -72,7 +72,7 @@ let mut sum = 0.0;
     fn log_integrand(&mut self, u: f64) -> f64 {
         let t = u.exp();
         let mut log = u - t;
-let mut product = 1.0;
+        let mut product = 1.0;
         for (derivative, ratio) in self.at_node.iter_mut().zip(&self.ratios) {
             let y = t * ratio;
             // `exp_m1` is slow, and needed only where 1 − exp(−y) cancels.

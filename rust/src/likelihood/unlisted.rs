@@ -31,7 +31,7 @@ impl<'a> Unlisted<'a> {
         let mut order = tabulated(k, |item| item as u32, runner)?;
         order.sort_by(|&a, &b| scores[b as usize].total_cmp(&scores[a as usize]));
         let mut positions = filled(k, 0)?;
-let mut tails = filled(k, 0.0)?;
+        let mut tails = filled(k, 0.0)?;
         let mut log_tail = f64::NEG_INFINITY;
         for (position, &item) in order.iter().enumerate().rev() {
             runner.check_at(position)?;
@@ -77,10 +77,10 @@ let mut tails = filled(k, 0.0)?;
     /// their worths.
     pub(super) fn spread(&self, pulls: &[f64], sums: &mut [[f64; 2]]) {
         let mut pull = 0.0;
-let mut previous = self.score_at(0);
+        let mut previous = self.score_at(0);
         for (&item, starting) in self.order.iter().zip(pulls) {
             let score = self.scores[item as usize];
-let [gradient, curvature] = &mut sums[item as usize];
+            let [gradient, curvature] = &mut sums[item as usize];
             (pull, previous) = (pull * (score - previous).exp() + starting, score);
             // An item with a small share p has the curvature p(1 − p) ≈ p.
             (*gradient, *curvature) = (*gradient + pull, (*curvature - pull).max(0.0));

@@ -31,11 +31,12 @@ const NIBBLES_PER_BYTE_SUM: usize = 60;
 struct Tables([[u8; 16]; 256]);
 
 static TABLES: Tables = {
-    let (mut tables, mut cell) = ([[0; 16]; 256], 0usize);
+    let mut tables = [[0; 16]; 256];
+    let mut cell = 0usize;
     while cell < 4096 {
         let y = cell % 16;
-let a = cell / 16 % 16;
-let b = cell / 256;
+        let a = cell / 16 % 16;
+        let b = cell / 256;
         tables[cell / 16][y] = ((a ^ y).count_ones() + 16 * (b ^ y).count_ones()) as u8;
         cell += 1;
     }

@@ -81,8 +81,9 @@ impl Cpu for Avx512 {
     ) {
         for step in rows.start / ROWS * N..rows.end.div_ceil(ROWS) * N {
             let group = step / N;
-let panel = step % N;
-            let (mut ones, mut twos) = ([[Wide::ZERO.0; 2]; ROWS], [[Wide::ZERO.0; 2]; ROWS]);
+            let panel = step % N;
+            let mut ones = [[Wide::ZERO.0; 2]; ROWS];
+            let mut twos = [[Wide::ZERO.0; 2]; ROWS];
             for ([x0, x1], [y0, y1]) in xs.as_chunks().0.iter().zip(panels[panel].as_chunks().0) {
                 for (row, (ones, twos)) in ones.iter_mut().zip(&mut twos).enumerate() {
                     let [x0, x1] = [x0, x1].map(|x| Wide::ZERO.splat(x[group * ROWS + row]).0);

@@ -47,7 +47,7 @@ impl Task for Trial {
 fn operate<V: Vector>(zero: V, operands: &[[u32; 2]], results: &mut Vec<u32>) {
     for pairs in operands.chunks(V::LANES) {
         let mut a = zero;
-let mut b = zero;
+        let mut b = zero;
         for (lane, pair) in pairs.iter().enumerate() {
             a.set(lane, pair[0]);
             b.set(lane, pair[1]);

@@ -9,10 +9,16 @@ from permlearn._utils.typing import Array, Floats, Ints
 
 # A landmark adds nothing if the others explain all but this share of the kernel's diagonal.
 _LEAST_PIVOT = 1e-10
-_LEAST_EIGENVALUE = 1e-12
+# An eigenvalue below this share of the largest is rounding error.
+LEAST_EIGENVALUE = 1e-12
 # Whitening multiplies a rounding error by ‖R_j‖, and the feature itself is about 1/‖R_j‖. Up to
 # this ‖R_j‖², single precision leaves every feature two good digits.
 _MOST_AMPLIFICATION = 1e5
+# Sums of squares of kernel values up to this size stay within single precision's range.
+_MOST_SINGLE_SIZE = 1e10
+# More than the relative error of a long sum in single precision.
+_SINGLE_ROUNDING = 1e-5
+# Up to this many rows, halving a triangle saves less than the calls cost.
 _SMALL_TRIANGLE = 70
 
 
@@ -34,7 +40,7 @@ class Whitener(NamedTuple):
         factor, pivots, rank, _ = linalg.lapack.dpstrf(gram, tol=_LEAST_PIVOT * size, lower=True)
         root = _inverse_triangle(np.asfortranarray(np.tril(factor[:rank, :rank])))
         amplification = size * np.einsum("ij,ij->i", root, root).max()
-        is_in_range = 1e-10 < size < 1e10
+        is_in_range = 1 / _MOST_SINGLE_SIZE < size < _MOST_SINGLE_SIZE
         return cls(
             pivots[:rank] - 1, root, True, is_in_range and amplification <= _MOST_AMPLIFICATION
         )
@@ -60,7 +66,7 @@ class Whitener(NamedTuple):
 def principal_whitener(gram: Floats) -> Floats:
     """A whitener from the positive eigenvalues, with a column for each feature."""
     spectrum, vectors = np.linalg.eigh(gram)
-    kept = spectrum > _LEAST_EIGENVALUE * abs(spectrum).max()
+    kept = spectrum > LEAST_EIGENVALUE * abs(spectrum).max()
     return np.asarray(vectors[:, kept] / np.sqrt(spectrum[kept]))
 
 
@@ -91,7 +97,7 @@ def steady_inverse_root(gram: Floats, alpha: float) -> Floats:
     try:
         return inverse_root(gram.copy(), alpha)
     except linalg.LinAlgError:
-        return inverse_root(gram + 1e-5 * np.diag(gram.diagonal()), alpha)
+        return inverse_root(gram + _SINGLE_ROUNDING * np.diag(gram.diagonal()), alpha)
 
 
 def times_square(root: Floats, right: Floats) -> Floats:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, issparse
 
 from permlearn._rankers.offsets import shifted
 from permlearn._rankers.regressors import feature_kernels
-from permlearn._rankers.regressors.factors import principal_whitener
+from permlearn._rankers.regressors.factors import LEAST_EIGENVALUE, principal_whitener
 from permlearn._stored.format import Part
 from permlearn._tables.rows import capped
 from permlearn._utils.memory import require_memory, row_chunks
@@ -128,4 +128,4 @@ def _principal_axes(X: Floats, weights: Floats) -> Floats:
         axes = directions.T
     else:
         spectrum, axes = (part[..., ::-1] for part in np.linalg.eigh(scaled.T @ scaled))
-    return np.asarray(axes[:, spectrum > 1e-12 * spectrum[0]])
+    return np.asarray(axes[:, spectrum > LEAST_EIGENVALUE * spectrum[0]])

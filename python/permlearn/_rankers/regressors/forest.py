@@ -47,6 +47,8 @@ _LEAST_HELD_OUT_ROWS = 50
 # Up to this many multiplications, a dense product is quicker than setting up a sparse one.
 _FEW_PRODUCTS = 100_000
 _NATIVE_TYPES = {"nodes": np.uint32, "spans": np.uint32, "kinds": np.uint32, "weights": np.float64}
+# A smaller weight could become 0 in single precision, once it is multiplied by a target.
+_LEAST_WEIGHT = 1e-20
 
 
 class ForestRegressor(Regressor, stored_as="forest"):
@@ -241,7 +243,7 @@ def _split_targets(targets: Targets) -> Array:
     components = targets.leading_components(_SPLIT_WIDTHS[-1] - 1)
     width = next(width for width in _SPLIT_WIDTHS if width > components.shape[1])
     table = np.zeros((len(targets), width), np.float32)
-    table[:, 0] = targets.weights.clip(1e-20)
+    table[:, 0] = targets.weights.clip(_LEAST_WEIGHT)
     components /= abs(components).max() or 1
     table[:, 1 : 1 + components.shape[1]] = components * table[:, :1]
     return table

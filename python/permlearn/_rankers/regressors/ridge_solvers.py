@@ -30,6 +30,10 @@ _KEPT_BYTES = 320 * 2**20
 # and the weights are within this ratio.
 _LEAST_WORK_FOR_SINGLE = 3e7
 _MOST_WEIGHT_RATIO = 1e6
+# An inverse costs as much as this many solves. Downdating it loses as many digits as alpha is below
+# the trace, and must keep half of them.
+_SOLVES_PER_INVERSE = 3
+_LEAST_RELATIVE_ALPHA = 1e-8
 
 
 class Residuals(NamedTuple):
@@ -129,7 +133,9 @@ class ExactRidge(RidgeSolver):
         inverse = None
         # If each pair is missing from few rows, invert the full matrix once and downdate it for
         # each group. That needs a well-conditioned matrix.
-        shares_inverse = len(self._groups) > 3 and alpha > 1e-8 * np.trace(self._gram)
+        shares_inverse = len(
+            self._groups
+        ) > _SOLVES_PER_INVERSE and alpha > _LEAST_RELATIVE_ALPHA * np.trace(self._gram)
         for group in self._groups:
             known = self.targets.rows_knowing(group)
             rows = np.flatnonzero(known)

@@ -137,7 +137,7 @@ impl Annealer {
     fn draw_place(&mut self, orders: &Orders, position: usize, temperature: f64) -> usize {
         let margins = orders.margins(self.order[position]);
         let mut cost = 0;
-let mut least = 0;
+        let mut least = 0;
         self.costs[0] = 0;
         let mut pass = |others: &[u32], slots: &mut [i64]| {
             for (&other, slot) in others.iter().zip(slots) {

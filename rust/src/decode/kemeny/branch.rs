@@ -159,8 +159,8 @@ impl Search {
         };
         for (i, j) in self.trail.drain(node.trail_len..) {
             let i = usize::from(i);
-let j = usize::from(j);
-let n = self.lp.n;
+            let j = usize::from(j);
+            let n = self.lp.n;
             (self.lp.fixed[i * n + j], self.lp.fixed[j * n + i]) = (0, 0);
         }
         if let Some(state) = node.state {
@@ -174,13 +174,13 @@ let n = self.lp.n;
     /// Starts the node that fixes `first` before `second`, and all that follows by transitivity.
     fn enter(&mut self, first: usize, second: usize) -> Result<()> {
         let n = self.lp.n;
-let fixed = &mut self.lp.fixed;
+        let fixed = &mut self.lp.fixed;
         let with_side = |item: usize, side: i8| -> Vec<usize> {
             let on_side = |&other: &usize| other == item || fixed[item * n + other] == side;
             (0..n).filter(on_side).collect()
         };
         let ahead = with_side(first, -1);
-let behind = with_side(second, 1);
+        let behind = with_side(second, 1);
         reserve(&mut self.trail, ahead.len() * behind.len())?;
         for &i in &ahead {
             for &j in &behind {

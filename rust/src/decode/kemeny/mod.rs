@@ -33,7 +33,7 @@ pub(super) fn solve(
     budget: &mut Budget,
 ) -> Result<Outcome> {
     let n = block.n;
-let runner = budget.runner;
+    let runner = budget.runner;
     let proved =
         |order: &[u32]| Ok(block.outcome(canonical_ranks(block, order, runner)?, f64::INFINITY));
     if engine == Engine::SubsetProgram || engine == Engine::Kemeny && n <= ALWAYS_SUBSETS {
@@ -55,7 +55,7 @@ let runner = budget.runner;
     // cost as much as that would.
     let mut switch_at = (engine == Engine::Kemeny).then(|| subsets::work(n)).flatten();
     let mut searched = 0;
-let mut annealed = 0;
+    let mut annealed = 0;
     while !search.is_finished() && !budget.is_over() {
         let before = budget.spent();
         if switch_at.take_if(|work| searched >= *work).is_some() {
@@ -87,7 +87,7 @@ let mut annealed = 0;
 /// returned.
 fn canonical_ranks(block: &Block, order: &[u32], runner: &Runner) -> Result<Vec<u32>> {
     let n = block.n;
-let mut ranks = ranks_of(order);
+    let mut ranks = ranks_of(order);
     let has_margin = |i: usize, j: usize| block.before(i)[j] != block.before(j)[i];
     let mut waiting_for = vec![0; n];
     runner.for_pairs(n, |i, j| {

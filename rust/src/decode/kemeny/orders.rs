@@ -38,11 +38,11 @@ impl<'a> Orders<'a> {
         let n = order.len();
         let move_work = scattered(n, 1000, 4, 3) * n / 4 + 10;
         let mut position = 0;
-let mut settled = 0;
+        let mut settled = 0;
         while settled < n && budget.spend(move_work) {
             let margins = self.margins(order[position]);
             let mut best_gain = 0;
-let mut best_place = position;
+            let mut best_place = position;
             let mut gain = 0;
             for (place, &other) in order[..position].iter().enumerate().rev() {
                 gain += margins[other as usize];

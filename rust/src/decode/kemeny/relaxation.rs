@@ -111,10 +111,10 @@ impl Relaxation {
         let n = block.n;
         let mut pair_costs = tabulated(n * n, |_| 0.0, runner)?;
         let mut constant = 0.0;
-let mut total = 0.0;
+        let mut total = 0.0;
         runner.for_pairs(n, |i, j| {
             let forward = block.before(i)[j] as f64;
-let backward = block.before(j)[i] as f64;
+            let backward = block.before(j)[i] as f64;
             pair_costs[i * n + j] = forward - backward;
             constant += backward;
             total += forward + backward;
@@ -173,10 +173,10 @@ let backward = block.before(j)[i] as f64;
     fn reduce_costs(&mut self) -> f64 {
         self.z.copy_from_slice(&self.pair_costs);
         let z = &mut self.z[..];
-let mut positive = 0.0;
+        let mut positive = 0.0;
         for triple in &self.state.triples {
             let [ij, jk, ik] = triple.pairs(self.n);
-let multiplier = triple.u * self.state.rho;
+            let multiplier = triple.u * self.state.rho;
             z[ij] += multiplier;
             z[jk] += multiplier;
             z[ik] -= multiplier;
@@ -219,8 +219,8 @@ let multiplier = triple.u * self.state.rho;
                 for triple in triples {
                     let [ij, jk, ik] = triple.pairs(n);
                     let a = z[ij];
-let b = z[jk];
-let c = z[ik];
+                    let b = z[jk];
+                    let c = z[ik];
                     let v = triple.u + 0.5 * (clip(a, 1.0) + clip(b, 1.0) - clip(c, 1.0));
                     let u = v - clip(v, 0.5);
                     let change = u - triple.u;
@@ -265,8 +265,8 @@ let c = z[ik];
     /// items settles many others by transitivity. The small floors only break ties among zeros.
     pub(super) fn branching_pair(&mut self) -> Option<(usize, usize)> {
         let n = self.n;
-let centre = &self.state.centre;
-let stakes = &mut self.z;
+        let centre = &self.state.centre;
+        let stakes = &mut self.z;
         stakes.fill(1e-6);
         for triple in &self.state.triples {
             for pair in triple.pairs(n) {
@@ -278,7 +278,7 @@ let stakes = &mut self.z;
         let mut weights = vec![1e-9; n];
         for (i, j) in free() {
             let c = centre[i * n + j];
-let stake = &mut stakes[i * n + j];
+            let stake = &mut stakes[i * n + j];
             *stake *= c.min(1.0 - c) + 1e-6;
             weights[i] += *stake;
             weights[j] += *stake;

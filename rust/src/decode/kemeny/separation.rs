@@ -56,10 +56,10 @@ impl Separator {
     #[inline(always)]
     pub(super) fn add_triples(&mut self, lp: &mut Relaxation, budget: &mut Budget) -> Result<()> {
         let n = lp.n;
-let triples = &mut lp.state.triples;
+        let triples = &mut lp.state.triples;
         // Indexing a triple and later skipping it take nine random memory accesses.
         let listing = scattered(n, 160, 20, 150);
-let missing = scattered(n, 160, 0, 150);
+        let missing = scattered(n, 160, 0, 150);
         budget.runner.for_pairs(n, |i, j| {
             let leaning = (lp.state.centre[i * n + j] - 0.5) * f64::from(ONE >> ITEM_BITS);
             self.leanings[i * n + j] = (leaning as i32) << ITEM_BITS;
@@ -90,10 +90,10 @@ let missing = scattered(n, 160, 0, 150);
                 {
                     let third = (tag ^ salt) as u16;
                     let i = i as u16;
-let j = j as u16;
+                    let j = j as u16;
                     let items = [i.min(third), third.clamp(i, j), j.max(third)];
                     let triple = Triple { items, u: 0.0 };
-let last = triples.len();
+                    let last = triples.len();
                     self.index(&triple, n);
                     // Consecutive triples that share a pair would stall on each other's updates.
                     triples.push(triple);
@@ -121,7 +121,7 @@ let last = triples.len();
     fn most_violated(&mut self, i: usize, j: usize, n: usize) -> Option<i32> {
         self.toggle_listed(i * n + j);
         let from_i = &self.leanings[i * n..][..n];
-let from_j = &self.leanings[j * n..][..n];
+        let from_j = &self.leanings[j * n..][..n];
         let mut most = 0;
         for ((ik, jk), tag) in from_i.iter().zip(from_j).zip(&self.tags) {
             most = most.max((from_i[j] + jk - ik).abs() | tag);

@@ -23,7 +23,7 @@ pub(super) fn solve(
     let n = block.n;
     let low_bits = n / 2;
     let n_low = 1 << low_bits;
-let n_high = 1 << (n - low_bits);
+    let n_high = 1 << (n - low_bits);
     let mut halves = filled(n * (n_low + n_high), 0)?;
     for (item, table) in halves.chunks_mut(n_low + n_high).enumerate() {
         let (low, high) = block.before(item).split_at(low_bits);

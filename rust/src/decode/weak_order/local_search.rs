@@ -49,7 +49,7 @@ impl<'a> LocalSearch<'a> {
         let mut idle = 0;
         while idle < patience && bound < self.block.target(self.best_cost) && !budget.is_over() {
             let cost = self.best_cost;
-let kicked = self.kick();
+            let kicked = self.kick();
             self.descend_from(kicked, budget);
             idle = if self.best_cost < cost { 0 } else { idle + 1 };
         }
@@ -57,7 +57,7 @@ let kicked = self.kick();
 
     fn kick(&mut self) -> Vec<u32> {
         let n = self.block.n as u32;
-let rng = &mut self.rng;
+        let rng = &mut self.rng;
         let mut slots: Vec<u32> = self.best.iter().map(|rank| 2 * rank + 1).collect();
         let n_slots = slots.iter().max().map_or(1, |last| last + 2);
         let chosen = slots[rng.u32(0..n) as usize];
@@ -76,7 +76,7 @@ let rng = &mut self.rng;
     fn descend_from(&mut self, mut ranks: Vec<u32>, budget: &mut Budget) {
         let n = ranks.len();
         let mut item = 0;
-let mut settled = 0;
+        let mut settled = 0;
         while settled < n && budget.spend(5 * n + 20) {
             settled += 1;
             if let Some(slot) = self.better_slot(&ranks, item) {
@@ -106,8 +106,8 @@ let mut settled = 0;
             *after += block.before(other)[item];
         }
         let mut in_gap = 0;
-let mut present = 0;
-let mut best = (0, 0);
+        let mut present = 0;
+        let mut best = (0, 0);
         for (bucket, [before, tied, after]) in (0..).zip(&self.regrets) {
             let in_bucket = in_gap + tied - before;
             in_gap += after - before;

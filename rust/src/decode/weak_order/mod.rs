@@ -40,7 +40,7 @@ pub(super) fn solve(block: &Block, budget: &mut Budget) -> Result<Outcome> {
 fn pack_triples(block: &Block, budget: &mut Budget) -> Result<i64> {
     let n = block.n;
     let mut before = Vec::new();
-let mut tie = Vec::new();
+    let mut tie = Vec::new();
     reserve(&mut before, n * n)?;
     reserve(&mut tie, n * n)?;
     for i in 0..n {

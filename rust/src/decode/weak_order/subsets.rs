@@ -24,11 +24,11 @@ pub(super) fn solve(
     let inner = inner_costs(block, &mut sums)?;
     let limit = block.cost(incumbent);
     let mut least = filled(all + 1, limit)?;
-let mut last_bucket = filled(all + 1, 0u32)?;
+    let mut last_bucket = filled(all + 1, 0u32)?;
     least[0] = 0;
     for placed in 0..all {
         let cost = least[placed];
-let rest = all ^ placed;
+        let rest = all ^ placed;
         if cost >= limit {
             continue;
         }

@@ -65,7 +65,7 @@ impl Merging<'_> {
     fn count<V: Vector>(self, zero: V) -> Result<()> {
         let k = self.x[0].n_items();
         let mut panel = filled(k, zero)?;
-let mut list = filled(k + LEAF, zero)?;
+        let mut list = filled(k + LEAF, zero)?;
         // Start from the end, so that the partly filled panel is where the triangle has the fewest
         // rows.
         let mut end = self.y.len();
@@ -94,11 +94,11 @@ let mut list = filled(k + LEAF, zero)?;
                     let lane = j - first;
                     let (absent, overtaken) = gaps.as_ref().map_or((0, 0), |gaps| gaps.get(lane));
                     let pairs = n_pairs(len - absent);
-let discordant = inversions.get(lane) - overtaken;
+                    let discordant = inversions.get(lane) - overtaken;
                     let [tied_x, tied_y, tied_both] = ties.get(lane);
                     let concordant = pairs + tied_both - tied_x - tied_y - discordant;
                     let strict_x = pairs - tied_x;
-let strict_y = pairs - tied_y;
+                    let strict_y = pairs - tied_y;
                     (self.emit)(
                         i,
                         j,
@@ -149,7 +149,7 @@ fn list_in_order<V: Vector>(
     for bucket in x.buckets(runner) {
         let bucket = bucket?;
         let tie = &mut list[bucket.start..];
-let len = bucket.len();
+        let len = bucket.len();
         if len > SMALL_TIE {
             let following: [V; LEAF] = std::array::from_fn(|at| tie[len + at]);
             sort_padded(tie, len, ties.zero);
@@ -226,7 +226,7 @@ impl<V: Vector> Gaps<V> {
     #[inline(always)]
     fn of(list: &[V], zero: V) -> Self {
         let mut n_absent = zero;
-let mut overtaken = Total::new(zero);
+        let mut overtaken = Total::new(zero);
         for &value in list {
             overtaken.add(n_absent.and(absent(zero).greater(value)));
             n_absent = n_absent.sub(value.equal(absent(zero)));

@@ -61,7 +61,7 @@ pub(super) fn sort<V: Vector>(values: &mut [V], zero: V) -> Inversions<V> {
 #[inline(always)]
 fn sort_leaf<V: Vector>(leaf: &mut [V; LEAF], tag: V) -> V {
     let mut v = *leaf;
-let mut inversions = [tag.splat(0; 2]);
+    let mut inversions = [tag.splat(0); 2];
     // Written out, as loops with a varying bound would not be unrolled.
     macro_rules! count_before {
         ($($j:literal)*) => {$(
@@ -84,7 +84,7 @@ let mut inversions = [tag.splat(0; 2]);
 #[inline(always)]
 fn merge<V: Vector>(run: &mut [V], half: usize, is_right: bool, count: &mut Inversions<V>) {
     let len = run.len();
-let n_right = (run.len() - half) as u64;
+    let n_right = (run.len() - half) as u64;
     count.excess += n_right * (n_right + 1) / 2;
     // The first stage compares mirror images. After it, each half is bitonic, and none of the
     // first is greater than any of the second. Later stages split such pieces in the same way.
@@ -96,7 +96,7 @@ let n_right = (run.len() - half) as u64;
         }
     }
     let mut start = 0;
-let mut tags_before = run[0].splat(0);
+    let mut tags_before = run[0].splat(0);
     while start < len {
         let size = 1 << (len - start).ilog2();
         let (piece, rest) = run[start..].split_at_mut(size);
@@ -138,7 +138,7 @@ let mut tags_before = run[0].splat(0);
 #[inline(always)]
 fn finish_leaf<V: Vector>(leaf: &mut [V; LEAF], is_right: bool, running_sum: &mut V) -> V {
     let mut v = *leaf;
-let mut tags = running_sum.splat(0);
+    let mut tags = running_sum.splat(0);
     stages::<V, LEAF, LEAF, false>(&mut v);
     for value in v {
         tags = tags.add(value.and(value.splat(1))).settled();
@@ -173,7 +173,7 @@ fn split<V: Vector>(piece: &mut [V], n_stages: u32, mirrored: bool) {
 fn split_into<V: Vector, const N: usize, const MIRRORED: bool>(piece: &mut [V]) {
     let width = piece.len() / N;
     let mut rest = piece;
-let mut parts = [(; N].map(|()| <&mut [V]>::default()));
+    let mut parts = [(); N].map(|()| <&mut [V]>::default());
     for part in &mut parts {
         (*part, rest) = rest.split_at_mut(width);
     }
@@ -205,7 +205,7 @@ fn stage<V: Vector, const N: usize>(v: &mut [V; N], mask: usize) {
     let old = *v;
     for (i, value) in v.iter_mut().enumerate().filter(|_| mask > 0) {
         let a = old[i.min(i ^ mask)];
-let b = old[i.max(i ^ mask)];
+        let b = old[i.max(i ^ mask)];
         *value = if i < i ^ mask { a.min(b) } else { a.max(b) };
     }
 }

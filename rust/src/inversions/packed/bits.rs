@@ -44,8 +44,8 @@ pub(super) fn runs(relation: Relation, n_items: usize) -> impl Iterator<Item = R
     });
     let mut lines = (n_single > 0).then_some((0, 0..n_single)).into_iter().chain(pairs).peekable();
     let mut first = 0;
-let mut rest = 0..0;
-let mut room = 16;
+    let mut rest = 0..0;
+    let mut room = 16;
     std::iter::from_fn(move || {
         if rest.is_empty() {
             (first, rest) = lines.next()?;
@@ -85,7 +85,9 @@ fn pack_with(
     halves: &mut [[u16; PANEL]],
 ) {
     // Shift a separate mask, since shifting `bits` would make each step depend on the last.
-    let (mut bits, mut next_bit, mut half) = ([0u16; PANEL], [1u16; PANEL], 0);
+    let mut bits = [0u16; PANEL];
+    let mut next_bit = [1u16; PANEL];
+    let mut half = 0;
     for run in runs {
         let first = panel[run.first];
         for second in &panel[run.seconds.clone()] {

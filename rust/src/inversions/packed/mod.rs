@@ -114,7 +114,7 @@ impl PackedCounts {
         runner: &Runner,
     ) -> Result<Self> {
         let panels = Panels::new(x, y)?;
-let y = y.unwrap_or(x);
+        let y = y.unwrap_or(x);
         let has_ties = x.iter().chain(y).any(Ranking::has_ties);
         let has_gaps = !x.iter().chain(y).all(Ranking::is_complete);
         let pass = |is_needed: bool, relations: [Relation; 2]| {
@@ -138,7 +138,7 @@ let y = y.unwrap_or(x);
     #[inline(always)]
     pub(crate) fn load(&self, row: usize, first: usize, out: &mut RowCounts) {
         let x = self.x[row];
-let ys = &self.y[first..];
+        let ys = &self.y[first..];
         let RowCounts { pairs, concordant, discordant, strict_x, strict_y } = out;
         for counts in [&mut *pairs, concordant, discordant, strict_x, strict_y] {
             counts.resize(ys.len(), self.all_pairs);

@@ -108,12 +108,12 @@ impl Task for Pass<'_> {
         let Panels { x, y, paddings: [x_padding, _], n_items } = self.panels;
         let [x_relation, y_relation] = self.relations;
         let totals = &mut self.counts.panels;
-let stride = self.counts.panels_per_row;
+        let stride = self.counts.panels_per_row;
         let mut all_runs = runs(x_relation, *n_items).peekable();
         let mut chunk = Vec::new();
-let mut bits = Vec::new();
+        let mut bits = Vec::new();
         let mut lefts = Vec::new();
-let mut rights = Vec::new();
+        let mut rights = Vec::new();
         while all_runs.peek().is_some() {
             self.runner.check()?;
             chunk.clear();

@@ -42,8 +42,8 @@ impl<F: FnMut(usize, usize, &[u32])> Task for Stream<'_, F> {
         let all_runs: Vec<_> = runs(Relation::AheadInFull, n_items).collect();
         let depth = (n_pairs(n_items) as usize).div_ceil(32).next_multiple_of(C::STEP);
         let mut bits = Vec::new();
-let mut lefts = Vec::new();
-let mut rights = Vec::new();
+        let mut lefts = Vec::new();
+        let mut rights = Vec::new();
         // A panel at a time, so that only `rights` grows with the rankings.
         reserve(&mut rights, y.len().div_ceil(PANEL) * depth)?;
         for ys in y.chunks(PANEL) {
@@ -71,7 +71,7 @@ let mut rights = Vec::new();
                         |row, panel, counts| {
                             let Some(row) = row.checked_sub(first_row) else { return };
                             let row = x_panel * PANEL + row;
-let column = (2 * pair + panel) * PANEL;
+                            let column = (2 * pair + panel) * PANEL;
                             match y.len().saturating_sub(column) {
                                 0 => {}
                                 PANEL.. => emit(row, column, &counts),

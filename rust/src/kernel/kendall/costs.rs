@@ -33,18 +33,18 @@ const PLANE_BIT_NANOS: f64 = 0.004;
 /// The most levels at which bit planes beat the other methods, or 0.
 pub(super) fn most_levels(pairs: Pairs, wanted: Wanted, options: Options) -> usize {
     let [x, y] = pairs.sides();
-let upper = matches!(pairs, Pairs::Within(_));
+    let upper = matches!(pairs, Pairs::Within(_));
     let n_x = x.n_rows();
-let n_y = y.n_rows();
-let n_items = x.n_items();
+    let n_y = y.n_rows();
+    let n_items = x.n_items();
     let are_faster = |&levels: &usize| {
         let n_buckets = [levels; 2];
         let work =
             Work { n_x, n_y, upper, n_items, n_buckets, has_ties: true, has_gaps: false, wanted };
         let (n_rows, n_values) = if upper { (n_x, n_x * n_x / 2) } else { (n_x + n_y, n_x * n_y) };
         let k = n_items as f64;
-let levels = levels as f64;
-let n_entries = (n_rows * n_items) as f64;
+        let levels = levels as f64;
+        let n_entries = (n_rows * n_items) as f64;
         let value =
             (levels + 1.0).powi(2) * PLANE_NANOS + (levels - 1.0).powi(2) * k * PLANE_BIT_NANOS;
         let planes = n_entries * levels * LEVEL_NANOS + n_values as f64 * value;
@@ -94,8 +94,8 @@ impl Work {
             wanted,
         } = self;
         let k = n_items as f64;
-let speeds = options.backend.speeds();
-let is_full = !has_ties && !has_gaps;
+        let speeds = options.backend.speeds();
+        let is_full = !has_ties && !has_gaps;
         let log_k = k.max(16.0).log2();
         let factor = |applies: bool, cost: f64| if applies { cost } else { 1.0 };
         // The pairs of rankings that a method compares if it takes `lanes` of `y` at once.

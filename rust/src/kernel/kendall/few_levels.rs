@@ -26,7 +26,7 @@ pub(super) fn try_planes(
     out: &mut [f64],
 ) -> Result<bool> {
     let k = job.pairs.sides()[0].n_items();
-let backend = job.options.backend;
+    let backend = job.options.backend;
     let kernel = FewLevels { statistic, k, most_levels, backend, has_given_up: false.into() };
     match job.run(&kernel, out) {
         Err(Error::Invalid(_)) if kernel.has_given_up.into_inner() => Ok(false),

@@ -13,9 +13,9 @@ pub(super) fn interleaving(
     x.leads_over_unranked(a, runner)?;
     y.leads_over_unranked(b, runner)?;
     let mut products = 0.0;
-let mut only_x = 0.0;
-let mut only_y = 0.0;
-let mut neither = 0.0;
+    let mut only_x = 0.0;
+    let mut only_y = 0.0;
+    let mut neither = 0.0;
     for item in 0..x.n_items() {
         match (x.places[item] != UNRANKED, y.places[item] != UNRANKED) {
             (true, true) => products += a[item] * b[item],
@@ -38,8 +38,8 @@ fn against_own_items(
     let is_own = |item: &&u32| other.places[**item as usize] == UNRANKED;
     let n_own = |items: &[u32]| items.iter().filter(is_own).count() as f64;
     let mut ahead = 0.0;
-let mut behind = n_own(&own.order);
-let mut sum = 0.0;
+    let mut behind = n_own(&own.order);
+    let mut sum = 0.0;
     for bucket in own.buckets(runner) {
         let items = &own.order[bucket?];
         let leads: f64 = items.iter().map(|&item| other_leads[item as usize]).sum();

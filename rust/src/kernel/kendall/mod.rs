@@ -108,9 +108,9 @@ impl Kendall {
 
     fn fill_swept(&self, tile: Tile<Ranking>) -> Result<()> {
         let backend = tile.options.backend;
-let runner = tile.runner;
+        let runner = tile.runner;
         let mut counter = PairCounter::default();
-let mut leads = Default::default();
+        let mut leads = Default::default();
         tile.fill_pairs(|x, y| {
             let counts = counter.count(x, y, backend, runner)?;
             self.value(
@@ -186,14 +186,14 @@ let mut leads = Default::default();
     fn fill_packed(&self, tile: Tile<Ranking>) -> Result<()> {
         let Tile { x, y, upper, values, options, runner, .. } = tile;
         let wanted = self.statistic.wanted();
-let backend = options.backend;
+        let backend = options.backend;
         let packed = PackedCounts::new(x, (!upper).then_some(y), wanted, backend, runner)?;
         let mut counts = RowCounts::default();
-let mut leads = Default::default();
+        let mut leads = Default::default();
         for (i, row) in values.into_iter().enumerate() {
             let first = if upper { i } else { 0 };
             let row = &mut row[first..];
-let ys = &y[first..];
+            let ys = &y[first..];
             backend.vectorize(
                 #[inline(always)]
                 || {

@@ -30,12 +30,12 @@ pub(super) enum OfDiscordant {
 impl OfDiscordant {
     pub(super) fn new(statistic: Statistic, n_items: usize, tile: &Tile<Ranking>) -> Result<Self> {
         let pairs = n_pairs(n_items);
-let divisor = tile.options.divisor;
+        let divisor = tile.options.divisor;
         let is_tau =
             matches!(statistic, Statistic::Kernel { normalize: true, .. } | Statistic::TauB);
         Ok(if is_tau && divisor == 1.0 && pairs < 1 << 20 {
             let all = pairs as f64;
-let high = f64::from(1.0 / pairs as f32);
+            let high = f64::from(1.0 / pairs as f32);
             Self::Tau { pairs: pairs as i32, reciprocal: [high, (1.0 - high * all) / all] }
         } else if (pairs as usize) < tile.x.len() * tile.y.len() / 2 {
             Self::Table(collected(
