@@ -38,9 +38,9 @@ def undescribed(value: Any) -> list[str]:
     described = {
         name.strip("* ") for entry in entries if entry.desc for name in entry.name.split(",")
     }
-    return [
-        name for name in inspect.signature(value).parameters if name not in {"self", *described}
-    ]
+    is_error = inspect.isclass(value) and issubclass(value, BaseException)
+    parameters = [] if is_error else inspect.signature(value).parameters
+    return [name for name in parameters if name not in {"self", *described} and name[0] != "_"]
 
 
 if __name__ == "__main__":

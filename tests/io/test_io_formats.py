@@ -1,10 +1,12 @@
 """PrefLib and ARFF, and damaged files of every kind."""
 
 import io
+import pickle
 
 import numpy as np
 import pytest
 
+from permlearn import exceptions
 from permlearn.io import read_rankings
 
 nan = np.nan
@@ -143,3 +145,13 @@ def test_random_orderings_read_back(rng):
     expected = [np.unique(row, return_inverse=True)[1] + 1 for row in ranks]
     data = read("ranking\n" + "".join(f'"{cell}"\n' for cell in cells))
     np.testing.assert_array_equal(data.rankings, expected * 2)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [b"permlearn._utils.memory\nTooLargeError", b"permlearn._utils.warn\nUnconnectedWarning"],
+)
+def test_errors_that_0_3_pickled_open_as_the_public_classes(path):
+    error = pickle.loads(b"c" + path + b"\n(Vtoo much\ntR.")
+    assert type(error) is getattr(exceptions, path.split()[1].decode())
+    assert error.args == ("too much",)

@@ -40,12 +40,14 @@ def on_sample(
     sample: Sample, clusters: Clusters | None, blank: str = "with fewer than two items"
 ) -> Iterator[str]:
     """Notes on the rows and clusters. `blank` says why the unused rows were left out."""
-    lists, weights = sample.lists, sample.weights
+    lists = sample.lists
+    weights = sample.weights
     yield from _on_clusters(sample, clusters)
     rows = weights if are_counts(weights) else 1.0 * (weights > 0)
     if n_blank := float(rows @ ~sample.is_answer):
         yield f"Left out: {counted(n_blank, 'row')} {blank}."
-    names, is_ranked = as_names(lists.item_list()), lists.times_ranked(weights) > 0
+    names = as_names(lists.item_list())
+    is_ranked = lists.times_ranked(weights) > 0
     if not is_ranked.all():
         yield f"No row ranks {listed(names[~is_ranked])}. Such an item is put last, on no evidence."
     groups = item_groups(lists.take(np.flatnonzero(sample.is_answer)), ties_join=True)[is_ranked]

@@ -157,7 +157,8 @@ class Reading:
             places = ranks[items]
         else:
             one = rankings._lists.take(np.array([row]))
-            items, places = one.columns, one.places
+            items = one.columns
+            places = one.places
         order = np.argsort(places, kind="stable")
         text = shorten(self.found.places.names[items[order[0]]])
         for before, at in pairwise(order[:_MOST_NAMED]):

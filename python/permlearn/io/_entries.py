@@ -86,7 +86,8 @@ class Entries:
         return table if self.repeats is None else table[self.repeats]
 
     def _table(self, duplicates: str) -> Floats:
-        places, n_items = np.full(self.n_rows * len(self.names), np.nan), len(self.names)
+        places = np.full(self.n_rows * len(self.names), np.nan)
+        n_items = len(self.names)
         for start in range(0, len(self.rows), _BLOCK):
             block = slice(start, start + _BLOCK)
             cells = self.rows[block].astype(np.int64) * n_items + self.items[block]

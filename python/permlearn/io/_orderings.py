@@ -39,7 +39,8 @@ def _split_orderings(column: Column, step: str) -> Entries:
     for start, stop in zip(starts, [*starts[1:], len(texts)], strict=True):
         words, marks, in_braces = _tokenize(texts[start:stop], step)
         coded = words.dictionary_encode()
-        codes, distinct = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        codes = coded.indices.to_numpy()
+        distinct = coded.dictionary.to_pylist()
         items = np.array(
             [numbers.setdefault(w.strip(), len(numbers)) if name_key(w) else -1 for w in distinct],
             np.int32,

@@ -90,7 +90,8 @@ def read_match_table(source: Source, options: Options) -> MatchTable:
     if options.layout not in (None, "pairs", "arff"):
         raise ValueError(f"Matches are in the layout pairs. Leave {option('layout')} out.")
     reading = _read(source, replace(options, wants_matches=True))
-    found, match = reading.found, reading.plan.match
+    found = reading.found
+    match = reading.plan.match
     assert found.matches is not None
     assert match is not None
     rows = slice(None) if found.rows is None else found.rows

@@ -372,9 +372,11 @@ def _as_name(text: str) -> str:
 def make_column(heading: Heading, cells: Any, lines: Array, decimal: str = ".") -> Column:
     """From an Arrow array of texts, plain or encoded as a dictionary."""
     if pa.types.is_dictionary(cells.type):
-        values, codes = cells.dictionary, cells.indices.to_numpy()
+        values = cells.dictionary
+        codes = cells.indices.to_numpy()
     else:
-        values, codes = cells, np.arange(len(cells), dtype=np.int32)
+        values = cells
+        codes = np.arange(len(cells), dtype=np.int32)
     if pc.all(pc.string_is_ascii(values), min_count=0).as_py():
         return Column(heading, pc.utf8_trim_whitespace(values), codes, lines, decimal)
     tidied = pa.array(map(tidy, values.to_pylist()), pa.large_string())

@@ -39,7 +39,8 @@ class Findings:
 
     def by_columns(self, first: Column, second: Column) -> Finding:
         """Two columns that the user has named. Their headings say whose each is, if they can."""
-        (side, subject), (other_side, _) = self.sides.owner(first), self.sides.owner(second)
+        (side, subject) = self.sides.owner(first)
+        (other_side, _) = self.sides.owner(second)
         if (side, other_side) == (1, 0):
             first, second = second, first
         if self.options.outcome == "wins":

@@ -56,7 +56,8 @@ def _find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
             (i for i in after_gap[:1] if _heads_pair(rows[i:], used, rows[top + 1 : i])), top
         )
 
-    names, below = rows[top][: len(records[top][1])], rows[top + 1 : top + 3]
+    names = rows[top][: len(records[top][1])]
+    below = rows[top + 1 : top + 3]
     if n_extra := _qualtrics_rows(names, below):
         return list(map(_qualtrics_heading, names, below[0])), top + 1 + n_extra
     has_types = bool(below) and _is_type_row(below[0], rows[top + 2 :])

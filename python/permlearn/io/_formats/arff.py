@@ -97,7 +97,8 @@ def _values(line: str) -> list[str]:
     """The comma-separated values, which may hold spaces; empty if the line has another form."""
     if not re.search(r"""['"{%]""", line):
         return [value.strip() for value in line.split(",")]
-    values, start = [], 0
+    values = []
+    start = 0
     while match := _VALUE.match(line, start):
         values.append(match[1].strip())
         if match[2] != ",":

@@ -33,13 +33,16 @@ def read(text: bytes) -> Table:
     stripped = enumerate(map(tidy, text.decode().split("\n")), 1)
     lines = [(number, line) for number, line in stripped if line]
     if _OLD_START.match(text):
-        (header, body), after_count = _old_header(lines), ","
+        (header, body) = _old_header(lines)
+        after_count = ","
     else:
-        (header, body), after_count = _current_header(lines), ":"
+        (header, body) = _current_header(lines)
+        after_count = ":"
     _require_room(header.n_items)
     if not body:
         raise ValueError("The file has no rankings below its header.")
-    items, records = {str(i): name for i, name in _item_names(header).items()}, []
+    items = {str(i): name for i, name in _item_names(header).items()}
+    records = []
     for number, line in body:
         count, found, ordering = line.partition(after_count)
         if not found or not _is_count(count.strip()):

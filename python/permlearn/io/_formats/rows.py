@@ -30,7 +30,8 @@ def is_filled(cells: list[str]) -> bool:
 
 def table_from_records(headings: list[Heading], records: Iterable[Record]) -> Table:
     listed = list(records)
-    lines, rows = np.array([line for line, _ in listed]), [cells for _, cells in listed]
+    lines = np.array([line for line, _ in listed])
+    rows = [cells for _, cells in listed]
     return table_from_blocks(headings, [as_block(lines, rows, headings)] if rows else [])
 
 

@@ -99,7 +99,8 @@ def _text(value: object) -> str:
 
 def _formulas_and_merges(archive: ZipFile, path: str) -> tuple[list[Formula], list[str]]:
     """openpyxl, when it streams a sheet, gives either formulas or results, and no merged cells."""
-    formulas, merges = [], []
+    formulas = []
+    merges = []
     for _, element in ElementTree.iterparse(archive.open(path)):
         space, _, tag = element.tag.rpartition("}")
         if tag == "c" and (formula := element.findtext(space + "}f")) is not None:

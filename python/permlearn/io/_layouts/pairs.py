@@ -35,7 +35,8 @@ def read(plan: Plan, others: Table, options: Options) -> Found:
 
 def _matches(match: MatchPlan) -> tuple[Array | None, Floats, Floats | None]:
     """Each match's row, unless every row is one; its lead; and its count, if rows have counts."""
-    leads, wins = match.result.leads, match.result.wins
+    leads = match.result.leads
+    wins = match.result.wins
     if wins is None and match.repeats is None:
         return None, leads, None
     is_kept = np.ones(len(leads), bool) if match.repeats is None else ~match.repeats

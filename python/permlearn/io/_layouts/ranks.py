@@ -45,7 +45,8 @@ class _ByItem:
         return by_item.T if is_ready else dense_ranks(by_item.T)
 
     def lists(self, duplicates: str) -> Lists:
-        rows, ranks = [], []
+        rows = []
+        ranks = []
         for values, column in zip(self.values, self.columns, strict=True):
             rows.append(np.flatnonzero(~np.isnan(values)[column.codes]))
             ranks.append(values[column.codes[rows[-1]]])

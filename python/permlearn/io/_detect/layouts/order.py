@@ -187,5 +187,6 @@ def _split_letters(entries: Entries) -> Entries:
     items = np.repeat(shift, repeats) + np.arange(repeats.sum())
     if (np.sort(letters[items].reshape(-1, len(alphabet))) != np.arange(len(alphabet))).any():
         return entries
-    rows, places = np.repeat(entries.rows, repeats), np.repeat(entries.places, repeats)
+    rows = np.repeat(entries.rows, repeats)
+    places = np.repeat(entries.places, repeats)
     return replace(entries, rows=rows, items=items, places=places, names=list(spelt))
