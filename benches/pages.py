@@ -11,7 +11,8 @@ from harness import DATA, report, run_sections, typical_times
 COMMANDS = [
     "consensus preflib/00021-00000011.toi",
     "consensus models/llmfao_crowd.csv.gz --by category",
-    "rate models/football.csv.gz --time date --covariates neutral --elo",
+    "rate models/football.csv.gz --time date --elo",
+    "rate models/nfl.csv.gz --time date --elo",
     "consensus models/time_series_classifiers.csv --higher-is-better",
 ]
 

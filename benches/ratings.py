@@ -228,11 +228,17 @@ def football() -> None:
     X = pd.read_csv(DATA / "models" / "football.csv.gz", parse_dates=["date"]).dropna()
     X = X[X["date"].between("2010-01-01", "2025-12-31")]
     X = X.assign(a=X["home_team"], b=X["away_team"], at_home=~X["neutral"])
-    y, known = ((np.sign(X["home_score"] - X["away_score"]) + 1) / 2).to_numpy(), X["date"] < "2024"
+    y = ((np.sign(X["home_score"] - X["away_score"]) + 1) / 2).to_numpy()
+    known = X["date"] < "2024"
     model = BradleyTerry("a", "b", covariates=["at_home"], time="date")
     ours = typical_time(partial(model.fit, X[known], y[known]), 4)
     loss = -model.score(X[~known], y[~known])
-    report("Football, BradleyTerry", f"log loss {loss:.4f} in {ours:.2f} s", loss <= 0.869)
+    report("Football, BradleyTerry", f"log loss {loss:.4f} in {ours:.2f} s", loss <= 0.865)
+    X["margin"] = X["home_score"] - X["away_score"]
+    seconds = typical_time(partial(model.set_params(margin="margin").fit, X[known], y[known]), 4)
+    with_margins = -model.score(X[~known], y[~known])
+    figures = f"log loss {with_margins:.4f} in {seconds:.2f} s"
+    report("Football, with margins", figures, with_margins < loss)
     for name, rate, grid in [
         ("Elo", elo, list(product((0.15, 0.3, 0.6, 1.2, 2.4), (0, 0.25, 0.5), (0.4,)))),
         ("TrueSkill Through Time", trueskill_ratings, list(product((2,), (0.02, 0.05)))),
@@ -241,6 +247,80 @@ def football() -> None:
         loss, seconds = tuned_peer(rate, grid, X, y, ("2022", "2024"))
         report(f"Football, {name}", f"log loss {loss:.4f}; one fit takes {seconds:.2f} s")
     report_ratio("Football with tuning, against one kickscore fit", ours, seconds, 10)
+
+
+def nfl() -> None:
+    """Before each week of the seasons 2015 to 2020, refit on all earlier games since 1970."""
+    X = pd.read_csv(DATA / "models" / "nfl.csv.gz", parse_dates=["date"]).query("season >= 1970")
+    X = X.assign(at_home=1 - X["neutral"], margin=X["score1"] - X["score2"])
+    y = X["result1"]
+    weeks = X["date"].dt.to_period("W-TUE")
+    is_scored = (X["season"] >= 2015) & (y != 0.5)
+
+    def losses(chances: pd.Series) -> pd.Series:
+        return -np.log(chances.where(y == 1, 1 - chances)[is_scored[chances.index]])
+
+    theirs = losses(X["elo_prob1"])
+    report("NFL, FiveThirtyEight", f"log loss {theirs.mean():.4f} on {len(theirs):,} games")
+    for name, margin, target in [("wins", None, 0.642), ("margins", "margin", 0.636)]:
+        model = BradleyTerry(
+            "team1", "team2", covariates="at_home", time="date", margin=margin, warm_start=True
+        )
+        forecasts = pd.concat(
+            model.fit(X[weeks < week], y[weeks < week]).predict_proba(X[weeks == week])
+            for week in weeks[X["season"] >= 2015].unique()
+        )
+        ours = losses(forecasts["win"] / (forecasts["win"] + forecasts["loss"]))
+        gaps = ours - theirs
+        figures = f"log loss {ours.mean():.4f}, {gaps.mean():+.4f} ± {gaps.sem():.4f} on theirs"
+        figures += f"; reversion {model.reversion_:.2f}"
+        report(f"NFL, from {name}", figures, ours.mean() <= target)
+
+
+def steady(
+    n: int, k: int, rng: np.random.Generator, effect: float = 0
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Matches over five years between strengths from N(0, 1), with a covariate of this effect."""
+    skill = rng.normal(size=k)
+    a = rng.integers(k, size=n)
+    b = (a + rng.integers(1, k, n)) % k
+    days = np.sort(rng.integers(5 * 365, size=n))
+    X = pd.DataFrame({"a": a, "b": b, "x": rng.normal(size=n)})
+    X["date"] = np.datetime64("2019-01-01") + days
+    return X, rng.logistic(size=n) < skill[a] - skill[b] + effect * X["x"].to_numpy()
+
+
+def small_leagues(n_leagues: int = 500) -> None:
+    rng = np.random.default_rng(0)
+    rows = []
+    for _ in range(n_leagues):
+        n = int(np.exp(rng.uniform(np.log(5), np.log(201))))
+        X, y = steady(n + 100, rng.integers(4, 13), rng)
+        dated, static = (BradleyTerry("a", "b", time=t).fit(X[:n], y[:n]) for t in ("date", None))
+        losses = [-model.score(X[n:], y[n:]) for model in (dated, static)]
+        rows.append([dated.history()["score"].abs().max(), *losses])
+    largest = np.max(rows, axis=0)[0]
+    _, loss, static_loss = np.mean(rows, axis=0)
+    figures = f"largest score {largest:.1f}; log loss {loss:.3f}, or {static_loss:.3f} without time"
+    report(f"{n_leagues} steady leagues of 5 to 200 matches", figures, largest < 5 and loss < 0.693)
+
+
+def coefficient(n_trials: int = 100) -> None:
+    rng = np.random.default_rng(0)
+    model = BradleyTerry("a", "b", covariates="x")
+    tables = [model.fit(*steady(5000, 1000, rng, 0.5)).coefficients() for _ in range(n_trials)]
+    found = pd.concat(tables)
+    covered = ((found["low"] < 0.5) & (found["high"] > 0.5)).mean()
+    mean = found["coefficient"].mean()
+    report(
+        "A true 0.5, with ten matches a player", f"{mean:.3f}; covers {covered:.2f}", mean > 0.45
+    )
+
+
+def summaries() -> None:
+    for k in (500, 1000, 2000, 3000, 6000, 6100, 20_000):
+        model = BradleyTerry("a", "b").fit(*steady(20 * k, k, np.random.default_rng(0)))
+        report(f"summary of {k:,} items", f"{timed(model.summary)[1]:.2f} s")
 
 
 def fit_history(n: int, k: int) -> tuple[float, float, int, float]:
@@ -273,4 +353,14 @@ def long_history() -> None:
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The items fall into")
     with threadpool_limits(1):
-        run_sections(priors, coverage, football, history, long_history)
+        run_sections(
+            priors,
+            coverage,
+            coefficient,
+            small_leagues,
+            nfl,
+            football,
+            summaries,
+            history,
+            long_history,
+        )

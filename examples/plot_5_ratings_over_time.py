@@ -7,7 +7,8 @@ rating for all time would miss who is best today.
 """
 
 # %%
-# A row is a match, and its result is the home side's share: 1, 0.5 or 0.
+# A row is a match, and its result is the home side's share: 1, 0.5 or 0. The margin is the home
+# side's goals less the other's.
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -15,23 +16,27 @@ import pandas as pd
 from permlearn.models import BradleyTerry
 from permlearn.plot import plot_history
 
-rng, n_matches = np.random.default_rng(0), 3000
+rng = np.random.default_rng(0)
+n_matches = 3000
 teams = np.array(["Amber", "Blue", "Crimson", "Green", "Silver", "Violet"])
 at_start, yearly_change = np.array([[1.2, 0.4, -1.2, 0, -0.5, 0.1], [-0.2, 0, 0.25, 0, 0, -0.05]])
-years, home = np.sort(rng.uniform(0, 10, n_matches)), rng.integers(6, size=n_matches)
+years = np.sort(rng.uniform(0, 10, n_matches))
+home = rng.integers(6, size=n_matches)
 away = (home + rng.integers(1, 6, n_matches)) % 6
 lead = at_start[home] - at_start[away] + years * (yearly_change[home] - yearly_change[away])
 lead += 0.4 + rng.logistic(size=n_matches)
 
 dates = pd.Timestamp("2015-01-01") + pd.to_timedelta((365 * years).round(), "D")
 matches = pd.DataFrame({"home": teams[home], "away": teams[away], "date": dates, "at_home": 1})
-result = np.select([lead > 0.4, lead < -0.4], [1, 0], 0.5)
+matches["margin"] = lead.round()
+result = (np.sign(matches["margin"]) + 1) / 2
 matches.assign(result=result).head()
 
 # %%
-# With ``time``, each team's strength is a random walk, whose speed is estimated from the data. The
-# table has the latest ratings.
-model = BradleyTerry("home", "away", covariates=["at_home"], time="date").fit(matches, result)
+# With ``time``, each team's strength drifts, at a speed that is estimated from the data. With
+# ``margin``, a large win says more than a narrow one. The table has the latest ratings.
+model = BradleyTerry("home", "away", covariates=["at_home"], time="date", margin="margin")
+model.fit(matches, result)
 model.summary(scale="elo").round()
 
 # %%

@@ -1,3 +1,6 @@
+import io
+from xml.dom import minidom
+
 import matplotlib.pyplot as plt
 import numpy as np
 import oracles
@@ -5,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from permlearn import LabelRanker, LearnedWeightsRegressor, plot
+from permlearn import LabelRanker, LearnedWeightsRegressor, plot, stats
 from permlearn.plot import plot_intervals
 
 BALLOTS = pd.DataFrame([[3, 1, 2], [2, 1, 2], [None, 2, 1]], columns=["a", r"$\bad{$", "c" * 99])
@@ -73,3 +76,11 @@ def test_intervals_are_drawn_best_first():
     assert [line[:, 0].tolist() for line in ax.collections[0].get_segments()] == [[1, 2], [1, 3]]
     with pytest.raises(ValueError, match="rank, best and worst"):
         plot_intervals(table[["rank"]])
+
+
+def test_a_control_code_in_a_name_leaves_the_svg_well_formed():
+    Y = pd.DataFrame([[1, 2, 3]] * 9, columns=["a\x1bb", "c\uffff", "d"])
+    picture = io.BytesIO()
+    plot.plot_critical_difference(stats.compare_items(Y)).figure.savefig(picture, format="svg")
+    assert minidom.parseString(picture.getvalue())
+    assert rb"a\x1bb" in picture.getvalue()

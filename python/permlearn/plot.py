@@ -40,6 +40,7 @@ _MOST_LABELS = 60
 _MOST_ROWS = 100
 _MOST_ANNOTATED = 12
 _N_LEADERS = 5
+_RECENT_SHARE = 0.1
 
 
 def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None) -> Axes:
@@ -238,7 +239,8 @@ def plot_history(model: Any, items: Any = None, ax: Axes | None = None) -> Axes:
     model : fitted BradleyTerry or RankOrderedLogit
         It must have been fitted with ``time``.
     items : item or list of items, optional
-        By default, the five with the highest latest scores.
+        By default, the five with the highest latest scores, of those that took part in the last
+        tenth of the history.
     ax : Axes, optional
         Where to draw; by default a new figure.
 
@@ -264,7 +266,10 @@ def plot_history(model: Any, items: Any = None, ax: Axes | None = None) -> Axes:
         )
     history = model.history()
     if items is None:
-        items = model.item_names_[np.argsort(model.ranks_)[:_N_LEADERS]]
+        latest = history.drop_duplicates("item", keep="last")
+        start, end = history["time"].agg(["min", "max"])
+        active = latest[end - latest["time"] <= _RECENT_SHARE * (end - start)]
+        items = active.nlargest(_N_LEADERS, "score")["item"]
     items = list(items) if pd.api.types.is_list_like(items) else [items]
     if unknown := [item for item in items if item not in set(model.item_names_)]:
         raise ValueError(f"The model has no item {unknown[0]!r}. Its items are in item_names_.")

@@ -48,9 +48,8 @@ def test_it_gives_the_numbers_of_the_model(run, games, flags, settings, shown):
     model = BradleyTerry("home", "away", covariates=["neutral", "one"], **settings).fit(
         games, games["y"]
     )
-    pd.testing.assert_frame_equal(
-        pd.DataFrame(report["table"]), model.summary(**shown).reset_index(), check_dtype=False
-    )
+    table = pd.DataFrame(report["table"]).drop(columns="last_played", errors="ignore")
+    pd.testing.assert_frame_equal(table, model.summary(**shown).reset_index(), check_dtype=False)
     effects, unit = pd.DataFrame(report["coefficients"]), 400 / np.log(10) if shown else 1
     assert list(effects["covariate"]) == ["neutral", ADVANTAGE]
     assert_allclose(effects["high"], unit * model.coefficients()["high"])
@@ -115,9 +114,12 @@ def test_each_group_has_its_own_ratings(run, games):
         ("--time day", "no column 'day'. Its columns are ['home', 'away'"),
         ("--covariates cup", "in line 2, but needs a finite number"),
         ("--anchor NEC", "--anchor must be one of"),
-        ("--min-games 999", "Fewer than two items have 999 matches"),
+        ("--min-games 999", "Fewer than two teams have 999 matches"),
         ("--by cup --cluster cup", "different columns"),
         ("--html games.csv", "input file"),
+        ("--since 2021", "--since needs --time"),
+        ("--time date --since soon", "--since must be a date"),
+        ("--neutral referee", "holds 2 in line 42, but needs yes or no"),
         ("--layout ranks", "rate reads matches"),
         ("--covariates neutral --predict next.csv", "next.csv: The file has no column 'neutral'"),
         ("--predict next.csv", "In the fixtures: 'AZ' is in both 'home' and 'away' in line 3"),
@@ -128,12 +130,3 @@ def test_errors_name_the_cause(run, games, flags, message):
     out, err = run(f"rate games.csv {flags}", 1)
     assert out == ""
     assert message in err
-
-
-def test_a_side_that_stopped_long_ago_is_no_rival(run):
-    early = [f"{year},{pair}" for year in range(3) for pair in ["Old,Best", "Best,Old"]]
-    always = [f"{year},{pair}" for year in range(40) for pair in ["Best,Weak"] * 4 + ["Weak,Best"]]
-    Path("f.csv").write_text("\n".join(["year,winner,loser", *early, *always]))
-    out = run("rate f.csv --time year").out
-    assert out.startswith("Best leads clearly")
-    assert "last tenth of the history: Old." in out

@@ -187,9 +187,9 @@ def test_scores_are_kept_for_ratings_and_hidden_from_rankers():
     assert list(read_rankings(table(header, cells)).features) == ["noise"]
     matches = read_match_table(table(header, cells), Options())
     assert list(matches.X) == ["first", "second", "score_b", "score_a", "noise"]
-    assert matches.scores.tolist() == [[0, 2], [3, 1], [1, 1], [4, 0]]
+    assert matches.margins.tolist() == [-2, 2, 0, 4]
     in_one_cell = read_match_table(table("a,b,result", "0-2 3-1 1-1 4-0"), Options())
-    assert in_one_cell.scores.tolist() == matches.scores.tolist()
+    assert in_one_cell.margins.tolist() == matches.margins.tolist()
 
 
 @pytest.mark.parametrize("header", ["away_team,home_team", "Visitor,Host", "away,home"])

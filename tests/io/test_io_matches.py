@@ -102,3 +102,14 @@ def test_a_ballot_beside_an_age_group_is_no_match():
         read_rankings(table("1st choice,2nd choice,age,arm", "18-25,A 26-40,B 18-25,A")).layout
         == "positions"
     )
+
+
+def test_the_margin_comes_from_the_scores_unless_they_contradict_the_result():
+    rows = ["a,b,3,1,a"] * 20 + ["b,a,0,2,a", "a,b,1,1,b", "a,b,2,0,b", "a,b,,,"]
+    text = "\n".join(["home,away,home_score,away_score,winner", *rows])
+    margins = read_matches(io.StringIO(text))[0]["margin"]
+    np.testing.assert_array_equal(margins[19:], [2, -2, 0, np.nan, np.nan])
+    own = "home,away,home_score,away_score,margin\na,b,1,3,2\nb,a,2,1,1\n"
+    assert read_matches(io.StringIO(own))[0]["margin"].tolist() == [2, 1]
+    strokes = io.StringIO("player1,player2,score1,score2\na,b,70,72\nb,a,75,71\n")
+    assert read_matches(strokes, higher_is_better=False)[0]["margin"].tolist() == [2, -4]

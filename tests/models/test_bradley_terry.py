@@ -217,7 +217,7 @@ def test_football(data_dir):
     )
     with pytest.warns(UserWarning, match="never compared"):
         model.fit(X[known], y[known])
-    assert -model.score(X[~known], y[~known]) <= 0.869
+    assert -model.score(X[~known], y[~known]) <= 0.865
 
 
 def test_a_known_name_in_another_spelling_is_no_newcomer():

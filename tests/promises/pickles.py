@@ -338,6 +338,26 @@ def later_regressors():
         )
 
 
+def histories():
+    """Scores that revert, margins, a softened fit without time, and items of two kinds."""
+    rng = np.random.default_rng(0)
+    skills = np.zeros((40, 8))
+    for year in range(40):
+        skills[year] = 0.5 * skills[year - 1] + rng.normal(size=8)
+    a, b, c = rng.random((1200, 8)).argsort(axis=1)[:, :3].T
+    years = np.arange(1200) // 30
+    margins = np.round(3 * (skills[years, a] - skills[years, b] + rng.logistic(size=1200)))
+    X = pd.DataFrame({"a": a, "b": b, "year": years, "margin": margins, "home": 1})
+    y = (np.sign(margins) + 1) / 2
+    new = X[-6:].assign(year=[3.5, 39, 39, 40, 45, 45], b=[*b[-6:-1], 99])
+    for time in ("year", None):
+        model = models.BradleyTerry("a", "b", covariates="home", time=time, margin="margin")
+        yield model.fit(X, y), new
+    races = pd.DataFrame({"race": np.arange(180) // 3, "team": np.array(list("xyz"))[c[:180] % 3]})
+    races["driver"] = np.column_stack([a, b, c])[:60].ravel()
+    yield models.RankOrderedLogit("race", ["driver", "team"]).fit(races, [1, 2, 3] * 60), races[:6]
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -354,7 +374,7 @@ def outcomes():
 
 KINDS = [automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes]
 KINDS += [unusual_features, ratings, table_models, forests_and_costs]
-KINDS += [written_columns, unused_columns, written_matches, regressors, later_regressors]
+KINDS += [written_columns, unused_columns, written_matches, regressors, histories, later_regressors]
 
 
 def is_saved(model):

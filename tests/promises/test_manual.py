@@ -12,8 +12,9 @@ from permlearn._cli.arguments import build_parser
 
 # The statements whose output changed on purpose. CHANGELOG.md has the upgrade step for each.
 CHANGED = {
-    "README": ['model.summary()[["score"'],
+    "README": ['model.summary()[["score"', "ratings.predict_proba("],
     "choosing": ["consensus(lists, sample_weight=counts).order"],
+    "ratings": ['model.summary(scale="elo")', "model.coefficients()", "model.predict_proba("],
     "files": ["data.rankings"],
 }
 

@@ -107,3 +107,44 @@ def test_it_fits_a_phone_and_follows_its_colours(visit, rng, n_items):
         assert page.locator(".standings circle").count() == n_items
     page.emulate_media(media="print")
     assert page.locator(".scroll").first.evaluate("box => box.scrollHeight - box.clientHeight") <= 1
+
+
+def test_the_style_is_in_the_head(visit):
+    page = visit(summarize([[1, 2], [2, 1]], sample_weight=[90, 10]).to_html())
+    assert (page.locator("head style").count(), page.locator("body style").count()) == (1, 0)
+
+
+def assert_fits(visit, html):
+    """Nothing is cut off on a desk, and a phone's page does not scroll sideways."""
+    page = visit(html, viewport={"width": 1000, "height": 800})
+    cut_off = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
+    assert page.locator(".scroll").evaluate_all(cut_off) == 0
+    phone = visit(html, viewport=PHONE)
+    assert phone.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    return page
+
+
+def test_the_page_of_the_whole_nfl_ranks_those_who_play_now(visit, tmp_path, data_dir):
+    table = pd.read_csv(data_dir / "models" / "nfl.csv.gz")
+    page = assert_fits(visit, page_of(tmp_path, table, "rate", "--time", "date", "--elo"))
+    assert "123 teams, 32 of them ranked, as of 2021-02-07" in page.locator(".kicker").inner_text()
+    assert "could also be first" in page.locator("h1").inner_text()
+    assert min(texts(page, ".standings td:last-child")) > "2021"
+    assert texts(page, ".legend li") >= {"GB", "CHI", "NE"}
+    assert page.locator(".history").count() == 5
+
+
+def test_the_page_of_a_league_of_30_matches(visit, tmp_path, rng):
+    sides = rng.permutation([(a, b) for a in "ABCDEF" for b in "ABCDEF" if a != b])
+    table = pd.DataFrame(sides, columns=["home_team", "away_team"]).assign(
+        home_goals=rng.poisson(1.5, 30),
+        away_goals=rng.poisson(1.1, 30),
+        date=pd.date_range("2024-08-10", periods=30, freq="7D"),
+    )
+    page = assert_fits(visit, page_of(tmp_path, table, "rate", "--time", "date", "--elo"))
+    assert "clearly" not in page.locator("h1").inner_text()
+    assert page.locator(".standings th.name").inner_text() == "team"
+    assert all(700 < int(cell) < 1300 for cell in texts(page, ".standings td:nth-child(5)"))
+    counts = page.locator(".pairs td[title]").all_text_contents()
+    n_decided = (table["home_goals"] != table["away_goals"]).sum()
+    assert sum(int(cell.split("–")[0]) for cell in counts) == n_decided

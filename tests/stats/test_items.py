@@ -87,3 +87,16 @@ def test_the_diagram_s_names_do_not_overlap_or_leave_the_figure(rng):
     assert all(
         ax.figure.bbox.contains(*box.p0) and ax.figure.bbox.contains(*box.p1) for box in boxes
     )
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_wilcoxon_s_test_is_the_same_in_percent(kind):
+    old = np.array([71, 83, 77, 90, 64, 58, 86, 79, 93, 68, 74, 81])
+    percent = np.column_stack([old, old + np.array([1, -1, 2, 1, -1, 2, 1, 3, -2, 1, 2, 1])])
+    found = compare_items((percent / 100).astype(kind), test="wilcoxon").pvalues
+    assert_allclose(found, compare_items(percent, test="wilcoxon").pvalues)
+
+
+@pytest.mark.parametrize("tied", [[], [[0, 0]] * 10, [[0.3, 0.1 + 0.2]] * 10])
+def test_wilcoxon_s_test_leaves_ties_out(tied):
+    assert compare_items([[0, 1]] * 4 + tied, test="wilcoxon").pvalues.iloc[0, 1] == 0.125

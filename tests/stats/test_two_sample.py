@@ -6,7 +6,7 @@ import pytest
 
 from permlearn.datasets import make_mallows
 from permlearn.kernels import AverageKendallKernel
-from permlearn.stats import two_sample_test
+from permlearn.stats import compare_groups, two_sample_test
 
 
 def test_the_exact_test_equals_enumeration(rng):
@@ -46,3 +46,20 @@ def test_blank_rows_are_no_answers(blank):
     assert two_sample_test(answers, answers + [blank] * 10, random_state=0).pvalue == 1
     with pytest.raises(ValueError, match="No row of Y ranks two items"):
         two_sample_test(answers, [blank] * 10)
+
+
+@pytest.mark.parametrize("n_rows", [4, 40])
+def test_it_is_the_test_of_compare_groups(rng, n_rows):
+    X, Y = rng.random((2, n_rows, 4))
+    X[:, 0] = np.nan
+    Y[: n_rows // 2, 3] = np.nan
+    together = compare_groups(np.vstack([X, Y]), np.repeat([0, 1], n_rows), random_state=0)
+    assert two_sample_test(X, Y, random_state=0).pvalue == together.pvalue > 0.05
+
+
+def test_matches_are_split_exactly_within_each_pair():
+    nan = np.nan
+    X = [[1, 2, nan]] * 3 + [[nan, 1, 2]]
+    Y = [[2, 1, nan]] * 2 + [[nan, 2, 1]] * 2
+    # Of the 10 × 3 splits within the pairs, only the observed one parts the wins from the losses.
+    assert two_sample_test(X, Y).pvalue == pytest.approx(1 / 30)

@@ -274,10 +274,15 @@ def _add_rate(commands: Any) -> None:
         "rate",
         parents=[_shared_options(), _report_options(), _cluster_options()],
         help="rate players, teams or models from a file of matches",
-        description="Fit a Bradley–Terry model, with draws and the first side's advantage.",
+        description="Fit a Bradley–Terry model, with draws, margins and a home advantage.",
         epilog="example: permlearn rate results.csv --time date --elo --html ratings.html",
     )
-    command.add_argument("file", metavar="FILE", help="a row for each match")
+    command.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a row for each match; several files are one history",
+    )
     command.add_argument(
         "--covariates",
         nargs="+",
@@ -288,6 +293,31 @@ def _add_rate(commands: Any) -> None:
     )
     command.add_argument(
         "--time", metavar="COLUMN", help="dates or numbers, over which strengths change"
+    )
+    command.add_argument(
+        "--since",
+        metavar="TIME",
+        help="rank only those who have played since then (default: in the last year, or the last "
+        "tenth of a time that is a number)",
+    )
+    command.add_argument(
+        "--no-margin",
+        dest="margin",
+        action="store_false",
+        help="use only who won, and not by how much",
+    )
+    command.add_argument(
+        "--neutral",
+        metavar="COLUMN",
+        help="marks the matches in which the first side has no advantage (default: a column such "
+        "as neutral, or one of home, away and neutral)",
+    )
+    command.add_argument(
+        "--no-neutral",
+        dest="neutral",
+        action="store_const",
+        const=False,
+        help="the first side has its advantage in every match",
     )
     command.add_argument("--elo", action="store_true", help="use the Elo scale, centred on 1,000")
     command.add_argument(

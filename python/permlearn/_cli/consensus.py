@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
     hints = []
     if (lists.n_ranked() == 1).any():
         hints.append("If a single item means a first choice, pass --unranked last.")
-    publish(report, sample, options, hints)
+    publish(report, sample, [options.file], options, hints)
     if options.plot is not None:
         _save_picture(report, options.plot)
 

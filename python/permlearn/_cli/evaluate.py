@@ -9,9 +9,9 @@ from permlearn._cli.files import read_training_data
 from permlearn._cli.labels import with_clusters
 from permlearn._cli.terminal import print_json, progress_bar, text_width
 from permlearn._core.checks import check_lists
-from permlearn._report import text
 from permlearn._report.evaluation import cross_validate, make_folds, rankers
 from permlearn._report.inputs import Sample
+from permlearn._report.render import text
 from permlearn._report.verdict import results_grid, verdict
 from permlearn._utils.text import counted
 from permlearn.datasets import load_example

@@ -26,7 +26,10 @@ def naming(path: str) -> Iterator[None]:
 def reading_options(arguments: Namespace) -> Options:
     names = {field.name for field in fields(Options)}
     options = Options(**{name: value for name, value in vars(arguments).items() if name in names})
-    features = [*getattr(arguments, "covariates", ()), getattr(arguments, "time", None)]
+    features = [
+        *getattr(arguments, "covariates", ()),
+        *(getattr(arguments, flag, None) for flag in ("time", "neutral")),
+    ]
     options = replace(
         options,
         labels=tuple(filter(None, [getattr(arguments, "by", None)])),

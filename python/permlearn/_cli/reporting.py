@@ -7,10 +7,11 @@ from pathlib import Path
 
 from permlearn._cli.files import write_output
 from permlearn._cli.terminal import print_json, text_width
-from permlearn._report import text
 from permlearn._report.inputs import Sample, Settings
+from permlearn._report.render import text
 from permlearn._report.report import Report
 from permlearn._utils.params import as_generator
+from permlearn._utils.text import counted
 
 _CONFIDENCE = 0.95
 
@@ -20,14 +21,18 @@ def settings_for(announce: Callable[[str], None]) -> Settings:
     return Settings(_CONFIDENCE, as_generator(0), -1, announce=announce)
 
 
-def publish(report: Report, sample: Sample, options: Namespace, hints: list[str]) -> None:
+def publish(
+    report: Report, sample: Sample, paths: list[str], options: Namespace, hints: list[str]
+) -> None:
     """Print the report, and save its page if asked.
 
     `hints` name command-line flags, so the page leaves them out.
     """
-    report = replace(
-        report, title=options.title or f"{report.title} from {Path(options.file).name}"
+    names = [Path(path).name for path in paths]
+    source = (
+        names[0] if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, 'more file')}"
     )
+    report = replace(report, title=options.title or f"{report.title} from {source}")
     if options.html is not None:
         write_output(options.html, report.to_html().encode())
     if sample.clusterings and options.cluster is None:

@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from permlearn._consensus.ranked import RankedPart, ranked_part, warn_of_unconnected
 from permlearn._consensus.result import ConsensusResult
@@ -12,8 +13,11 @@ from permlearn._consensus.search import SEARCHES, search
 from permlearn._consensus.sorting import sort_items
 from permlearn._core import solver
 from permlearn._core.batch import Batch, Rankings
+from permlearn._scores.fitting import FitOptions, distinct_answers, fit_rankings
+from permlearn._scores.score_fit import ScoreFit
+from permlearn._utils.params import n_threads
 from permlearn._utils.typing import Floats
-from permlearn.models import PlackettLuce
+from permlearn._utils.warn import warn
 from permlearn.rankings._convert import orderings_of
 
 METHODS = ("auto", *SEARCHES, "hamming", "lehmer", "borda", "copeland", "plackett_luce")
@@ -36,20 +40,21 @@ class Limits(NamedTuple):
 class Consensus(NamedTuple):
     result: ConsensusResult
     part: RankedPart
-    model: PlackettLuce | None
-    """The model fitted to the ranked items, if the method is "plackett_luce"."""
+    fit: ScoreFit | None
+    """The fit to the ranked items, if the method is "plackett_luce"."""
 
 
 def find_consensus(
     batch: Batch, all_weights: Floats, method: str, limits: Limits, n_jobs: int | None = None
 ) -> Consensus:
     part = ranked_part(batch, all_weights)
-    rankings, weights = part.rankings, part.weights
+    rankings = part.rankings
+    weights = part.weights
     method = choose_method(rankings, weights) if method == "auto" else method
     ties = method == "weak_order"
     warn_of_unconnected(batch, part)
 
-    bound = optimal = model = None
+    bound = optimal = fit = None
     if method in SEARCHES:
         solver.check_solvable(rankings.n_items)
         preferences = rankings.preferences(weights)
@@ -57,11 +62,12 @@ def find_consensus(
         found = search(preferences, rankings, weights, ties, limits.work, deadline)
         solver.warn_unproved(found.gaps(), 1)
         ranks, cost, bound, optimal = found.only()
-        followed, total = preferences.sum(where=ranks[:, np.newaxis] < ranks), preferences.sum()
+        followed = preferences.sum(where=ranks[:, np.newaxis] < ranks)
+        total = preferences.sum()
     else:
         if method == "plackett_luce":
-            model = PlackettLuce(n_jobs=n_jobs)._fit_checked(rankings.lists(), weights)
-        ranks = sort_items(method, rankings, weights, n_jobs) if model is None else model.ranks_
+            fit = _fit_scores(rankings, weights, n_jobs)
+        ranks = sort_items(method, rankings, weights, n_jobs) if fit is None else fit.ranks
         cost = float(weights @ rankings.count_against(ranks))
         followed = weights @ rankings.count_against(len(ranks) + 1 - ranks)
         total = followed + cost
@@ -73,7 +79,17 @@ def find_consensus(
     if method == "kemeny" and optimal:
         # An item that no row ranks could stand anywhere, so the order is then not unique.
         result._keep(bool(part.is_kept.all()) and (preferences, ranks, limits.work, limits.seconds))
-    return Consensus(result, part, model)
+    return Consensus(result, part, fit)
+
+
+def _fit_scores(rankings: Batch, weights: Floats, n_jobs: int | None) -> ScoreFit:
+    options = FitOptions(threads=n_threads(n_jobs))
+    fit = fit_rankings(*distinct_answers(rankings.lists(), weights), "auto", options).fit
+    if not fit.converged:
+        warn(
+            "The Plackett–Luce scores did not converge, so the order is rough.", ConvergenceWarning
+        )
+    return fit
 
 
 def choose_method(rankings: Batch, weights: Floats) -> str:
@@ -81,7 +97,8 @@ def choose_method(rankings: Batch, weights: Floats) -> str:
 
     Kemeny's order ignores the strength of opponents, so on sparse data it rewards an easy schedule.
     """
-    n_ranked, k = rankings.n_ranked(), rankings.n_items
+    n_ranked = rankings.n_ranked()
+    k = rankings.n_items
     weights = weights * (n_ranked > 1)
     # The weight of the rows that rank a pair, on average over the pairs.
     mean_meetings = weights @ (n_ranked * (n_ranked - 1.0)) / (k * (k - 1))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from permlearn._stored.format import public
-from permlearn._utils.typing import Floats
+from permlearn._utils.typing import Array, Floats
 
 
 @public("permlearn.io")
@@ -59,6 +59,8 @@ class RankingData:
     """Whether rows leave items out, and neither the file nor the caller says what that means."""
     _possible_counts: dict[str, Floats] = field(default_factory=dict, repr=False)
     """Columns that look like counts, under headings that the reader does not know."""
+    _n_named: Array | None = field(default=None, repr=False)
+    """How many items each row named, where the others were then tied last."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles of 0.3.0 lack the later fields.

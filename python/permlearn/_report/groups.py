@@ -20,7 +20,9 @@ from permlearn.stats._groups import number_groups
 MOST_GROUPS = 100
 # The test's budget in multiplications, about five seconds. A random draw costs as much as 500 of
 # them, and shuffling a row within its cluster 1,000.
-_MOST_WORK, _WORK_PER_DRAW, _WORK_PER_CLUSTERED_ROW = 5e10, 500, 1000
+_MOST_WORK = 5e10
+_WORK_PER_DRAW = 500
+_WORK_PER_CLUSTERED_ROW = 1000
 # The test makes the rankings dense, and pools them.
 _BYTES_PER_CELL = 48
 
@@ -30,10 +32,11 @@ def with_groups(
     sample: Sample,
     settings: Settings,
     report_on: Callable[[Sample, Ints, Settings], Report],
+    untested: str | None = None,
 ) -> Report:
     """Add a report for each group, and the test between them.
 
-    `report_on` makes one group's report.
+    `report_on` makes one group's report. `untested` is a reason to leave the test out.
     """
     if sample.groups is None:
         return report
@@ -41,7 +44,8 @@ def with_groups(
     labels, members = number_groups(sample.groups, sample.lists, is_grouped)
     if len(labels) > MOST_GROUPS:
         raise ValueError(f"A report takes {MOST_GROUPS} groups at most; got {len(labels):,}.")
-    rows, reports = np.flatnonzero(is_grouped), {}
+    rows = np.flatnonzero(is_grouped)
+    reports = {}
     shared = replace(settings, share=1 / len(labels), announce=lambda step: None)
     for at, label in enumerate(labels):
         settings.announce(f"Group {at + 1} of {len(labels)}: {label}")
@@ -50,7 +54,12 @@ def with_groups(
             own = report_on(sample.group(rows[members == at]), rows[members == at], shared)
         reports[label] = replace(own, title=str(label))
     settings.announce("Comparing the groups")
-    comparison, note = _test(sample.group(rows), sample.groups.iloc[rows], len(labels), settings)
+    if untested is None:
+        grouped = sample.group(rows)
+        comparison, note = _test(grouped, sample.groups.iloc[rows], len(labels), settings)
+    else:
+        comparison = None
+        note = f"The groups are not tested, {untested}."
     notes = [note]
     if n_without := int(sample.is_answer.sum()) - len(rows):
         notes.append(f"In no group, and so only in the overall order: {counted(n_without, 'row')}.")
@@ -61,14 +70,17 @@ def _test(
     sample: Sample, labels: pd.Series, n_groups: int, settings: Settings
 ) -> tuple[GroupComparison | None, str]:
     """The most thorough test that fits the budget, and a note on it."""
-    lists, [clusters] = replace(sample.lists, index=None), sample.usable_clusterings()
+    lists = replace(sample.lists, index=None)
+    [clusters] = sample.usable_clusterings()
     if not are_counts(sample.weights):
         return None, "The groups are not tested, as the weights are not whole counts."
-    n_distinct, n_pairs = len(np.unique(lists.hashes())), lists.n_items**2 / 2
+    n_distinct = len(np.unique(lists.hashes()))
+    n_pairs = lists.n_items**2 / 2
     fits = has_room(_BYTES_PER_CELL * len(lists) * lists.n_items)
     for kernel, width in [(None, n_distinct), (KendallKernel(), min(n_pairs, n_distinct))]:
         work = n_groups * n_distinct * (width + 2 * lists.n_items + _WORK_PER_DRAW)
-        work += _WORK_PER_CLUSTERED_ROW * len(lists) * (clusters is not None)
+        if clusters is not None:
+            work += _WORK_PER_CLUSTERED_ROW * len(lists)
         for n_resamples in (9999, 999, 199):
             if fits and n_resamples * work <= _MOST_WORK:
                 found = compare_groups(
@@ -82,7 +94,7 @@ def _test(
                 )
                 sees = "differences in pairwise preferences" if kernel else "any difference"
                 return found, (
-                    f"The test dealt the {'rows' if clusters is None else 'clusters'} to the "
+                    f"The test assigned the {'rows' if clusters is None else 'clusters'} to the "
                     f"groups {n_resamples:,} times at random, and looks for {sees}. The items' "
                     "p-values allow for looking at every item, and can find a narrow difference "
                     "that the overall test misses."

@@ -35,33 +35,47 @@ def write_headline(
     rivals: Sequence[Any] = (),
     names_last: bool = True,
     is_unique: bool | None = None,
+    chances: pd.Series | None = None,
+    noun: str = "item",
 ) -> str:
-    """`rivals` are items that must be named as possible leaders, whatever their intervals are."""
+    """`rivals` are items that must be named as possible leaders, whatever their intervals are.
+
+    `chances` has the chance of being first of each item that is connected to the leader.
+    """
     table = table[table["n_ranked"] > 0]
-    names = table.index
-    is_first = (table["rank"] == table["rank"].min()).to_numpy()
-    ahead = f"{listed(names[is_first])} {'is' if is_first.sum() == 1 else 'are'} ahead"
+    is_first = table["rank"] == table["rank"].min()
+    ahead = f"{listed(table.index[is_first])} {'is' if is_first.sum() == 1 else 'are'} ahead"
     if "best" not in table:
         if is_unique is False:
             ahead += " in one of several equally good orders"
         return f"{ahead}; how surely was not measured."
-    could_lead = is_first | (table["best"] == 1).to_numpy() | names.isin(rivals)
-    n_leading = could_lead.sum()
-    others = names[could_lead & ~is_first]
-    if n_leading == 1:
-        start = f"{names[0]} leads clearly"
-    elif could_lead.all() and n_leading <= _MOST_NAMED:
-        start = f"{listed(names)} are too close to call"
+
+    chances = pd.Series(0.0, table.index) if chances is None else chances.reindex(table.index)
+    is_connected = chances.notna() | is_first
+    could_lead = is_first | (is_connected & ((table["best"] == 1) | table.index.isin(rivals)))
+    others = chances[could_lead & ~is_first].sort_values(ascending=False, kind="stable").index
+    leading = [*table.index[is_first], *others]
+    worst = table["worst"].iloc[0]
+    if worst == 1 and len(leading) == 1:
+        start = f"{leading[0]} leads clearly"
+    elif worst == 1 and len(others):
+        start = f"{ahead}, though a stricter test does not set it apart from {listed(others, 3)}"
+    elif len(leading) == 1 and is_connected.all():
+        start = f"{ahead}, but its interval reaches place {worst:,}"
+    elif len(leading) == 1:
+        start = f"{ahead}, but no chain of results joins it to some of the {noun}s"
+    elif could_lead.all() and len(leading) <= _MOST_NAMED:
+        start = f"{listed(leading)} are too close to call"
     elif could_lead.all():
-        start = f"{ahead}, but it is too close to call: any item could be first"
-    elif n_leading <= _MOST_NAMED and could_lead[:n_leading].all():
-        start = f"{listed(names[could_lead])} lead, too close to call"
+        start = f"{ahead}, but it is too close to call: any {noun} could be first"
+    elif len(leading) <= _MOST_NAMED and could_lead.iloc[: len(leading)].all():
+        start = f"{listed(leading)} lead, too close to call"
     elif len(others) == 0:
         start = f"{ahead}, in a tie"
     else:
         start = f"{ahead}, but {listed(others, 3)} could also be first"
-    if names_last and _has_clear_last(table) and not could_lead[-1]:
-        return f"{start}; {names[-1]} is last."
+    if names_last and _has_clear_last(table) and not could_lead.iloc[-1]:
+        return f"{start}; {table.index[-1]} is last."
     return f"{start}."
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from permlearn._core.batch import as_names
 from permlearn._core.lists import Lists
-from permlearn._utils.typing import Floats, Ints, Mask
+from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 
 class Clusters(NamedTuple):
@@ -26,6 +27,8 @@ class Sample:
     clusterings: Sequence[Clusters] = ()
     """Of several, the one that gives the widest intervals is used."""
     groups: pd.Series | None = None
+    n_named: Ints | None = None
+    """How many items each row named, if the others were then tied last."""
 
     @cached_property
     def is_answer(self) -> Mask:
@@ -50,7 +53,19 @@ class Sample:
 
     def group(self, rows: Ints) -> "Sample":
         clusterings = [one._replace(codes=one.codes[rows]) for one in self.clusterings]
-        return Sample(self.lists.take(rows), self.weights[rows], clusterings)
+        n_named = None if self.n_named is None else self.n_named[rows]
+        return Sample(self.lists.take(rows), self.weights[rows], clusterings, n_named=n_named)
+
+    def times_named(self) -> pd.Series:
+        """By item, the weight of the rows that name it, and do not just leave it to be last."""
+        lists = self.lists
+        times: Array = lists.times_ranked(self.weights)
+        if self.n_named is not None:
+            is_named = (
+                np.arange(len(lists.columns)) < (lists.starts[:-1] + self.n_named)[lists.rows]
+            )
+            times = np.bincount(lists.columns, is_named * self.weights[lists.rows], lists.n_items)
+        return pd.Series(times, as_names(lists.item_list()))
 
 
 @dataclass(frozen=True)

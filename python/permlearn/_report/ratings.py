@@ -1,28 +1,39 @@
-"""The report of a table of matches, by `BradleyTerry`."""
+"""The report of a table of matches, by the model of `BradleyTerry`."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from permlearn._core.batch import as_names
 from permlearn._core.lists import Lists, lists_from_entries
-from permlearn._report import notes
-from permlearn._report.evidence import head_to_head, interval_note, width
+from permlearn._report import history, notes
+from permlearn._report.evidence import chances_of_rivals, head_to_head, interval_note, width
+from permlearn._report.field import Field, choose_field, recent_span
+from permlearn._report.ground import advantages
 from permlearn._report.groups import with_groups
 from permlearn._report.headline import write_headline
 from permlearn._report.inputs import Clusters, Sample, Settings
 from permlearn._report.report import Report
-from permlearn._scores.summary import SCALES
-from permlearn._scores.whitening import UndeterminedError
+from permlearn._scores.covariance import Uncertainty
+from permlearn._scores.fitting import FitOptions, fit_contests
+from permlearn._scores.score_fit import ScoreFit
+from permlearn._scores.summary import SCALES, Standings, coefficient_table
+from permlearn._tables.headings import heading_words
+from permlearn._utils.params import n_threads
 from permlearn._utils.text import counted, listed
-from permlearn.models import BradleyTerry
+from permlearn._utils.typing import Ints
+from permlearn.models._coding import ItemCoding
+from permlearn.models._matches import MatchCoding, Played
 from permlearn.models._table import Table
-from permlearn.models._time import TimeCoding
 
 ADVANTAGE = "first side's advantage"
-_N_LEADERS = 5
+MARGIN = "margin of the scores"
+# What the sides are, by a word of their headings.
+_NOUNS = {"team": "team", "club": "club", "player": "player", "model": "model"}
+_NOUNS |= {"white": "player", "fighter": "fighter", "home": "team"}
 
 
 @dataclass(frozen=True)
@@ -30,185 +41,277 @@ class Rating:
     """What to rate, and how to show it."""
 
     X: pd.DataFrame
-    """Its first two columns are the sides."""
+    """Its first two columns are the sides. It may have the column `MARGIN`."""
     y: pd.Series
-    covariates: list[str]
-    time: str | None
-    scale: str
-    anchor: Any
-    min_games: float
+    covariates: list[Hashable]
+    time: Hashable = None
+    ground: Hashable = None
+    """The column that marks neutral grounds."""
+    scale: str = "logit"
+    anchor: Any = None
+    min_games: float = 0
+    since: Any = None
     fixtures: pd.DataFrame | None = None
     is_group: bool = False
-    """If set, covariates and an anchor that cannot be estimated are dropped, with no error."""
+    """If set, whatever these matches cannot give is left out, with a note and no error."""
 
     def lists(self) -> Lists:
         """The matches as rankings of the sides that have played."""
         rows = np.flatnonzero(self.y.notna())
-        sides, names = pd.factorize(self.X.iloc[rows, :2].to_numpy().ravel())
+        items, sides = ItemCoding.learn(Table(self.X, rows), list(self.X.columns[:2]), rows)
         shares = self.y.to_numpy()[rows]
         places = np.column_stack([1 - shares, shares]).ravel()
-        lists = lists_from_entries(rows.repeat(2), sides, places, (len(self.X), len(names)))
-        return replace(lists, names=as_names(names))
+        lists = lists_from_entries(
+            rows.repeat(2), sides.ravel(), places, (len(self.X), len(items.names))
+        )
+        return replace(lists, names=as_names(items.names))
+
+    @property
+    def noun(self) -> str:
+        words = [word for name in self.X.columns[:2] for word in heading_words(str(name))]
+        return next((noun for word, noun in _NOUNS.items() if word in words), "item")
+
+    def with_advantage(self, matches: pd.DataFrame) -> pd.DataFrame:
+        if self.ground is None or self.ground not in matches:
+            return matches.assign(**{ADVANTAGE: 1.0})
+        return matches.assign(**{ADVANTAGE: advantages(Table.of(matches), self.ground)})
+
+
+class _Model(NamedTuple):
+    coding: MatchCoding
+    fit: ScoreFit
+    notes: list[str]
+
+
+class _Errors(NamedTuple):
+    """What depends on the choice of the clusters."""
+
+    clusters: Clusters | None
+    codes: Ints | None
+    uncertainty: Uncertainty
+    standings: Standings
+    table: pd.DataFrame
 
 
 def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report:
     settings.announce("Fitting the ratings")
-    model, remarks = _fit(rating, sample, settings)
-    if rating.is_group and rating.anchor not in [None, *model.item_names_]:
-        remarks.append(f"{rating.anchor} has no match here, so the scale is centred on the mean.")
-        rating = replace(rating, anchor=None)
+    model = _fit(rating, sample, settings)
+    remarks = model.notes
+    if rating.anchor is not None:
+        [at] = model.coding.items.known.find([rating.anchor])
+        if at < 0:
+            remarks.append(
+                f"{rating.anchor} has no match here, so the scale is centred on the mean."
+            )
+        rating = replace(rating, anchor=None if at < 0 else model.coding.items.names[at])
+    field = _field(model, rating)
+
     settings.announce("Finding intervals")
-    tried = [_tables(model, rating, sample, one, settings) for one in sample.usable_clusterings()]
-    table, coefficients, clusters = max(tried, key=lambda found: width(found[0]))
-    if n_hidden := len(model.item_names_) - len(table):
-        remarks.append(
-            f"Not shown or ranked: {counted(n_hidden, 'item')} with fewer than "
-            f"{counted(rating.min_games, 'match')}. Their results still count."
-        )
+    tried = (
+        _errors(model, rating, field, sample, clusters, settings)
+        for clusters in sample.usable_clusterings()
+    )
+    errors = max(tried, key=lambda one: width(one.table))
+    table = errors.table
     order = as_names(sample.lists.item_list()).get_indexer(table.index)
-    history = None if rating.time is None else model.history()
-    is_idle = table.index.isin([] if history is None else _idle_items(history))
-    if len(idle := table.index[is_idle & ((table["best"] == 1) | (table["rank"] == 1))]):
-        remarks.append(
-            f"Near the top, but with no match in the last tenth of the history: {listed(idle)}. "
-            "The headline does not count such a side as a rival."
-        )
+    chances = chances_of_rivals(errors.standings.among(field.is_ranked))
     report = Report(
         table,
-        write_headline(table[~table.index.isin(idle) | (table["rank"] == 1)]),
+        write_headline(table, chances=chances, noun=rating.noun),
         [
-            interval_note(settings.confidence, "the errors of the scores"),
-            *notes.on_sample(sample, clusters, "without a result"),
-            *_on_model(model, rating),
+            interval_note(settings.confidence, "the errors of the scores", rating.noun),
+            *notes.on_sample(sample, errors.clusters, "without a result"),
+            *_on_model(model, rating, is_whole=bool(field.is_ranked.all())),
             *remarks,
+            *field.notes,
         ],
         "bradley_terry",
         float(sample.weights @ sample.is_answer),
         settings.confidence,
         head_to_head(sample.lists, sample.weights, order),
-        "Ratings",
-        "match",
-        coefficients=coefficients,
-        history=None if history is None else _leaders(history, model, rating, table),
+        title="Ratings",
+        unit="match",
+        coefficients=_coefficients(model, rating, errors, settings),
+        noun=rating.noun,
+        scale=rating.scale,
+        n_unranked=int((~field.is_ranked).sum()),
     )
+    if rating.time is not None:
+        report = _with_history(report, model, rating, field, errors)
     if rating.fixtures is not None:
         report = _with_predictions(report, model, rating, rating.fixtures)
 
-    def report_on(part: Sample, rows: Any, shared: Settings) -> Report:
-        X, y = rating.X.iloc[rows], rating.y.iloc[rows]
-        own = replace(rating, X=X, y=y, fixtures=None, is_group=True)
+    def report_on(part: Sample, rows: Ints, shared: Settings) -> Report:
+        own = replace(
+            rating, X=rating.X.iloc[rows], y=rating.y.iloc[rows], fixtures=None, is_group=True
+        )
         return report_ratings(own, replace(part, lists=own.lists()), shared)
 
-    report = with_groups(report, sample.clustered_by(clusters), settings, report_on)
-    if report.comparison and (rating.covariates or rating.time):
-        report.group_notes.append(
-            "The test takes the results as they are, without covariates or time."
-        )
-    return report
+    untested = None
+    if rating.covariates or rating.time is not None:
+        untested = "as the test would take the results without their covariates and dates"
+    return with_groups(report, sample.clustered_by(errors.clusters), settings, report_on, untested)
 
 
-def _fit(rating: Rating, sample: Sample, settings: Settings) -> tuple[BradleyTerry, list[str]]:
-    """Fit the model, with the first side's advantage if it can be estimated. Also returns notes."""
-    results, X = set(rating.y[sample.is_answer]), rating.X.assign(**{ADVANTAGE: 1.0})
-    # If one side never wins, the file lists the winner first, so there is no advantage to estimate.
-    covariates = rating.covariates + [ADVANTAGE] * ({0, 1} <= results)
-    remarks: list[str] = []
-    while True:
-        model = BradleyTerry(
-            *X.columns[:2], covariates=covariates, time=rating.time, n_jobs=settings.n_jobs
-        )
-        try:
-            return model.fit(X, rating.y, sample.weights), remarks
-        except UndeterminedError as error:
-            if error.covariate != ADVANTAGE and not rating.is_group:
-                raise
-            covariates = [name for name in covariates if name != error.covariate]
-            remarks.append(f"Not estimated: {error.covariate}, as {error.reason}.")
+def _fit(rating: Rating, sample: Sample, settings: Settings) -> _Model:
+    """Fit the model, with the first side's advantage if it can be estimated."""
+    played = Played.of(rating.with_advantage(rating.X), rating.y, sample.weights)
+    sides = [rating.X.columns[0]], [rating.X.columns[1]]
+    margin = MARGIN if MARGIN in rating.X else None
+    coding, contests = MatchCoding.learn(
+        played, sides, [*rating.covariates, ADVANTAGE], rating.time, margin
+    )
+    remarks = []
+    # Where the winner is listed first, only a column that says who was at home shows an advantage.
+    if played.is_sorted_by_result and played.table.numbers(ADVANTAGE).min() >= 0:
+        coding, contests = coding.without(ADVANTAGE, contests)
+        if {0, 1} <= set(played.shares):
+            remarks.append(
+                f"Not estimated: {ADVANTAGE}, as one side wins nearly every match, so the file "
+                "seems to be sorted by the result."
+            )
+    while problem := coding.undetermined(played, contests):
+        if problem.covariate != ADVANTAGE and not rating.is_group:
+            raise problem.error()
+        coding, contests = coding.without(problem.covariate, contests)
+        remarks.append(f"Not estimated: {problem.covariate}, as {problem.reason}.")
+    options = FitOptions(threads=n_threads(settings.n_jobs))
+    fit = fit_contests(contests, played.tie_sizes, options).fit
+    if not fit.converged:
+        remarks.append("The fit did not converge, so the scores are rough.")
+    return _Model(coding, fit, remarks)
 
 
-def _tables(
-    model: BradleyTerry,
+def _field(model: _Model, rating: Rating) -> Field:
+    coding, fit, _ = model
+    since = rating.since
+    if rating.is_group and since is not None and coding.time is not None:
+        is_later = coding.time.moment(since, "--since") > fit.contests.last_played.max()
+        since = None if is_later else since
+    field = choose_field(fit, coding.time, since, rating.min_games, rating.noun)
+    if field.is_ranked.sum() >= 2:
+        return field
+    if rating.is_group:
+        return choose_field(fit, coding.time, since, 0, rating.noun)
+    raise ValueError(
+        f"Fewer than two {rating.noun}s have {counted(rating.min_games, 'match')}; the second "
+        f"busiest has {np.sort(fit.contests.schedule.games[field.is_active])[-2]:,g}."
+    )
+
+
+def _errors(
+    model: _Model,
     rating: Rating,
+    field: Field,
     sample: Sample,
     clusters: Clusters | None,
     settings: Settings,
-) -> tuple[pd.DataFrame, pd.DataFrame, Clusters | None]:
-    """The ratings and the coefficients, with the errors that these clusters give."""
-    if clusters is not None:
-        model._set_clusters(pd.factorize(clusters.codes[sample.is_answer])[0])
-    standings = model._standings()
-    is_shown = (standings.n_ranked >= rating.min_games) | (standings.names == rating.anchor)
-    if is_shown.sum() >= 2:
-        standings = standings.among(is_shown)
-    elif not rating.is_group:
-        raise ValueError(
-            f"Fewer than two items have {counted(rating.min_games, 'match')}; the second busiest "
-            f"has {np.sort(standings.n_ranked)[-2]:,g}."
-        )
-    table = standings.summary(settings.confidence, False, rating.scale, rating.anchor)
-    coefficients = model.coefficients(settings.confidence)
-    coefficients[["coefficient", "standard_error", "low", "high"]] *= SCALES[rating.scale][1]
-    return table, coefficients, clusters
+) -> _Errors:
+    coding, fit, _ = model
+    codes = None if clusters is None else pd.factorize(clusters.codes[sample.is_answer])[0]
+    uncertainty = fit.uncertainty(codes, n_threads(settings.n_jobs))
+    standings = fit.standings(coding.item_index, uncertainty)
+    table = standings.summary(
+        settings.confidence, False, rating.scale, rating.anchor, field.is_ranked
+    )
+    return _Errors(clusters, codes, uncertainty, standings, table)
 
 
-def _idle_items(history: pd.DataFrame) -> pd.Index:
-    """The sides with no match in the last tenth of the history, which seem to have stopped playing.
-
-    Their errors have grown ever since, so their intervals may reach first place on no evidence.
-    """
-    latest, start = history.groupby("item", sort=False)["time"].max(), history["time"].min()
-    return latest.index[latest - start < 0.9 * (latest.max() - start)]
-
-
-def _leaders(
-    history: pd.DataFrame, model: BradleyTerry, rating: Rating, table: pd.DataFrame
+def _coefficients(
+    model: _Model, rating: Rating, errors: _Errors, settings: Settings
 ) -> pd.DataFrame:
-    """The leaders' scores over time, on the table's scale."""
-    unit = SCALES[rating.scale][1]
-    offset = table["score"].iloc[0] - unit * model.scores_[model.item_names_ == table.index[0]][0]
-    history = pd.concat([history[history["item"] == item] for item in table.index[:_N_LEADERS]])
-    return history.assign(
-        score=offset + unit * history["score"], standard_error=unit * history["standard_error"]
+    coding, fit, _ = model
+    uncertainty = fit.coefficient_uncertainty(errors.codes, n_threads(settings.n_jobs))
+    names = coding.coefficient_names
+    table = coefficient_table(names, fit.coefficients, uncertainty, settings.confidence)
+    table[["coefficient", "standard_error", "low", "high"]] *= SCALES[rating.scale][1]
+    return table
+
+
+def _with_history(
+    report: Report, model: _Model, rating: Rating, field: Field, errors: _Errors
+) -> Report:
+    coding, fit, _ = model
+    assert coding.time is not None
+    assert fit.contests.times is not None
+    last_played = pd.Series(coding.time.shown(fit.contests.last_played), coding.item_index)
+    table = report.table.assign(last_played=last_played)
+
+    centre, unit = SCALES[rating.scale]
+    anchor = errors.standings.find(rating.anchor)
+    origin = 0 if anchor is None else fit.scores[anchor]
+    past = coding.history(fit, errors.uncertainty)
+    past["score"] = centre + unit * (past["score"] - origin)
+    past["standard_error"] *= unit
+    times = np.zeros(len(past)) if fit.timeline is None else fit.timeline.times
+    # A side has stopped playing if it missed two years, and two of the model's periods.
+    longest_break = 2 * max(recent_span(coding.time, fit.contests.times), fit.period or 0)
+    past = history.with_spells(past, times, longest_break)
+    past = past[past["item"].isin(coding.item_index[field.is_comparable])].reset_index(drop=True)
+    return replace(
+        report,
+        table=table,
+        history=history.leaders(past, table),
+        peaks=history.peaks(past),
+        as_of=last_played.max(),
     )
 
 
-def _on_model(model: BradleyTerry, rating: Rating) -> list[str]:
-    lead = (
-        "400 points means odds of 10" if rating.scale == "elo" else "1 in score means odds of 2.7"
-    )
-    centre = "The mean" if rating.anchor is None else str(rating.anchor)
+def _on_model(model: _Model, rating: Rating, is_whole: bool) -> list[str]:
+    """`is_whole` tells whether the table has all the sides."""
+    coding, fit, _ = model
+    noun = rating.noun
+    is_elo = rating.scale == "elo"
+    lead = "400 points means odds of 10" if is_elo else "1 in score means odds of 2.7"
+    centre = "The mean" if is_whole else f"The mean of all the {noun}s, ranked or not,"
+    if rating.anchor is not None:
+        centre = str(rating.anchor)
     remarks = [
-        f"The ratings are Bradley–Terry scores, which allow for whom each side met. A lead of "
+        f"The ratings are Bradley–Terry scores, which allow for whom each {noun} met. A lead of "
         f"{lead} to 1. {centre} is at {SCALES[rating.scale][0]:,g}."
     ]
-    if len(model.coef_):
+    if coding.covariates.names:
         remarks.append(
             "A coefficient is what one unit adds to the score of the first side, "
             f"{rating.X.columns[0]}."
         )
+    if rating.ground is not None and ADVANTAGE in coding.covariates.names:
+        remarks.append(f"There is no advantage on neutral ground, as marked in {rating.ground}.")
+    if fit.margin_model is not None and fit.margin_model.slope:
+        remarks.append("The margins of the scores count: a large win says more than a narrow one.")
+    elif MARGIN in rating.X:
+        remarks.append("The margins of the scores were tried, and tell no more than the results.")
     if rating.time is not None:
         remarks.append(
-            f"Scores change with {rating.time}, and the table has the latest. An error grows with "
-            "the time since a side last played."
+            f"Scores change with {rating.time}. The table has each {noun}'s as of its last match, "
+            "with an error that has grown since."
         )
+    if fit.reversion and coding.time is not None:
+        half_life = np.format_float_positional(
+            np.log(2) / fit.reversion, 2, fractional=False, trim="-"
+        )
+        units = "years" if coding.time.dates else f"units of {rating.time}"
+        remarks.append(f"Scores revert toward the mean, by half in {half_life} {units}.")
     return remarks
 
 
 def _with_predictions(
-    report: Report, model: BradleyTerry, rating: Rating, fixtures: pd.DataFrame
+    report: Report, model: _Model, rating: Rating, fixtures: pd.DataFrame
 ) -> Report:
-    X, sides = fixtures.assign(**{ADVANTAGE: 1.0}), fixtures.iloc[:, :2]
-    if rating.time is not None and rating.time not in X:
-        played = Table.of(rating.X[rating.y.notna()])
-        latest = TimeCoding.learn(played, rating.time).values(played).argmax()
-        X[rating.time] = played.column(rating.time).iloc[latest]
+    coding, fit, _ = model
+    remarks = list(report.notes)
     try:
-        chances = model.predict_proba(X)
+        X = rating.with_advantage(fixtures)
+        if rating.time is not None and rating.time not in X:
+            X[rating.time] = report.as_of
+        chances = coding.chances(fit, Table.of(X))
     except ValueError as error:
         raise ValueError(f"In the fixtures: {error}") from None
-    remarks = list(report.notes)
+    if rating.ground is not None and rating.ground not in fixtures:
+        remarks.append(f"The fixtures have no {rating.ground}, so each first side is at home.")
+    sides = fixtures.iloc[:, :2]
     names = pd.unique(sides.to_numpy().ravel())
-    if new := names[model._items.known.find(names) < 0].tolist():
+    if new := names[coding.items.known.find(names) < 0].tolist():
         remarks.append(f"Predicted as a typical newcomer, having no result yet: {listed(new)}.")
     predictions = pd.concat([sides.set_axis(["first", "second"], axis=1), chances], axis=1)
     return replace(report, predictions=predictions.reset_index(drop=True), notes=remarks)

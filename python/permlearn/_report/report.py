@@ -1,21 +1,16 @@
 """What `summarize` returns."""
 
-from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
-import pandas as pd
-
-from permlearn._consensus.result import ConsensusResult
-from permlearn._report import page, records, text
+from permlearn._report.contents import Contents
+from permlearn._report.render import page, records, text
 from permlearn._stored.format import public
 from permlearn._utils.files import write_whole
-from permlearn.stats import GroupComparison, ItemComparison
 
 
 @public("permlearn")
-@dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Contents):
     """A ranking with its evidence. Print it, show it in a notebook, or save it as a page.
 
     Attributes
@@ -23,6 +18,7 @@ class Report:
     table : DataFrame
         By item, best first: ``rank``, its own interval from ``best`` to ``worst``, and the other
         columns of `permlearn.stats.describe` or `permlearn.models.PlackettLuce.summary`.
+        Ratings over time also have ``last_played``.
     headline : str
         What the data support, in a sentence or two.
     notes : list of str
@@ -51,8 +47,18 @@ class Report:
         How that test was made, or why there is none.
     item_comparison : ItemComparison or None
         The test of each pair of items, in the command's report of a leaderboard.
-    coefficients, history, predictions : DataFrame or None
+    has_gaps : bool
+        Whether some row of that leaderboard leaves an item out, which decides the overall test.
+    coefficients, history, peaks, predictions : DataFrame or None
         In the report of ``permlearn rate``.
+    as_of : Timestamp, float or None
+        The time of the last match, if ratings change with time.
+    noun : str
+        What an item is called, such as "team".
+    scale : {"logit", "elo"}
+        The scale of the scores.
+    n_unranked : int
+        How many items the table leaves out, such as teams that no longer play.
 
     See Also
     --------
@@ -64,25 +70,6 @@ class Report:
     >>> summarize([[1, 2], [2, 1]], sample_weight=[90, 10]).to_dict()["order"]
     [0, 1]
     """
-
-    table: pd.DataFrame
-    headline: str
-    notes: list[str]
-    method: str
-    size: float
-    confidence: float
-    head_to_head: pd.DataFrame
-    title: str = "Consensus ranking"
-    unit: str = "ranking"
-    consensus: ConsensusResult | None = None
-    n_resamples: int = 0
-    groups: dict[Any, "Report"] = field(default_factory=dict)
-    comparison: GroupComparison | None = None
-    group_notes: list[str] = field(default_factory=list)
-    item_comparison: ItemComparison | None = None
-    coefficients: pd.DataFrame | None = None
-    history: pd.DataFrame | None = None
-    predictions: pd.DataFrame | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain lists and numbers, as the command's ``--json`` prints it."""
@@ -106,7 +93,7 @@ class Report:
         return html
 
     def _repr_html_(self) -> str:
-        return page.render(self, "report.html")
+        return page.render(self, "cell.html")
 
     def __repr__(self) -> str:
         return text.render(self)

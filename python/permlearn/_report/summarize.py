@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,8 @@ def report_file(data: RankingData, sample: Sample, method: str, settings: Settin
     """The report of a sample, with what its file adds."""
     # The tests of pairs take the rows to be independent and counted.
     compares_items = _is_leaderboard(data) and not sample.clusterings and are_counts(sample.weights)
+    if data._n_named is not None and len(data._n_named) == len(sample.lists):
+        sample = replace(sample, n_named=data._n_named)
     report = report_consensus(sample, method, settings, data._gaps_are_open, compares_items)
     return replace(report, notes=[*notes.on_reading(data, sample.lists), *report.notes])
 
@@ -129,7 +132,8 @@ def report_consensus(
     found = _consensus(sample, method, settings)
     settings.announce("Finding intervals")
     evidence = gather(found, sample, settings)
-    table = evidence.table
+    table = evidence.table.assign(n_ranked=sample.times_named())
+    headline = partial(write_headline, is_unique=found.result.unique, chances=evidence.chances)
     remarks = [
         evidence.source,
         *notes.on_sample(sample, evidence.clusters),
@@ -149,12 +153,12 @@ def report_consensus(
     if gaps_are_open and "best" in table:
         settings.announce("Trying the other meaning of a gap")
         both = caution.and_also(by_other_table(table, _table_if_last(sample, method, settings)))
-        if write_headline(table, *both) != write_headline(table, *caution):
+        if headline(table, *both) != headline(table, *caution):
             remarks.append("The headline says only what holds whatever a gap means.")
         caution = both
     report = Report(
         table,
-        write_headline(table, *caution, is_unique=found.result.unique),
+        headline(table, *caution),
         remarks,
         str(found.result.method),
         float(sample.weights @ sample.is_answer),
@@ -164,6 +168,7 @@ def report_consensus(
         consensus=found.result,
         n_resamples=evidence.n_resamples,
         item_comparison=comparison,
+        has_gaps=bool(lists.n_ranked()[sample.is_answer].min() < lists.n_items),
     )
     return with_groups(
         report,

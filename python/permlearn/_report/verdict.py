@@ -3,7 +3,7 @@
 from typing import Any
 
 from permlearn._report.evaluation import Trial, gain_over
-from permlearn._report.grids import Grid
+from permlearn._report.render.grids import Grid
 from permlearn._utils.text import listed
 
 _MOST_FEATURES = 5

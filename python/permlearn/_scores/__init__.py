@@ -2,9 +2,9 @@
 
 In row r, item i has the score θᵢ(t) + xᵣ·βᵢ + z(r, i)·γ, and the row's ranking follows
 Plackett–Luce. Each summand is a term (`terms`). An `Objective` adds them up, evaluates the
-likelihood in Rust, and subtracts their penalties. `tuning` chooses the prior on θ, and `covariance`
-gives the standard errors.
+likelihood in Rust, and subtracts their penalties. `fitting` turns `Contests` into a `ScoreFit`,
+with the prior that `tuning` and `drift` choose, and `covariance` gives its standard errors.
 
 The likelihood depends only on differences of scores. The *level* of a group of scores is their
-common offset, and it is *free* if shifting it leaves the likelihood unchanged.
+common offset, and it is *free* if shifting it changes neither the likelihood nor the penalty.
 """

@@ -21,13 +21,20 @@ from permlearn._scores.terms import ItemScores
 from permlearn._utils.memory import has_room, require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats
 
-# Up to this many parameters the information is inverted exactly, which takes some seconds. With
-# time the limit is lower, since a typical fit has far more anyway.
-_MOST_EXACT, _MOST_EXACT_WITH_TIME = 6000, 3000
+# Up to this many scores the information is inverted exactly. The time is cubic, and here it draws
+# level with that of the estimate. With time the estimate is slower, so the limit is higher.
+_MOST_EXACT = 2000
+_MOST_EXACT_WITH_TIME = 3000
+# With the coefficients, the matrix may have this many rows.
+_MOST_EXACT_PARAMETERS = 6000
+# Up to this many items, the root for sampling is the symmetric one, whose draws do not depend on
+# the items' order. Beyond it, Cholesky's is over ten times faster.
+_MOST_SYMMETRIC = 1000
 _BYTES_PER_CELL = 48
 # Posterior draws estimate only the smaller part of a variance, so this many give standard errors to
 # a few percent. Each draw is solved to about two digits.
-_N_DRAWS, _DRAW_TOLERANCE = 64, 3e-3
+_N_DRAWS = 64
+_DRAW_TOLERANCE = 3e-3
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,10 @@ class Covariance:
         """For sampling: the scales of the independent noise, and the shared noise's matrix."""
         if self.table is None:
             return np.sqrt(self.own), self.factor
+        if len(self.own) > _MOST_SYMMETRIC:
+            # Pivoting lets it factorise a singular matrix, as that of centred scores is.
+            lower, order, rank, _ = linalg.lapack.dpstrf(self.matrix(), lower=True)
+            return np.zeros(len(order)), np.tril(lower)[np.argsort(order), :rank]
         spectrum, vectors = np.linalg.eigh(self.matrix())
         return np.zeros(len(spectrum)), (vectors * np.sqrt(spectrum.clip(0))) @ vectors.T
 
@@ -119,7 +130,9 @@ def is_small(objective: Objective) -> bool:
     if not isinstance(objective.terms[0], ItemScores):
         return True
     most = _MOST_EXACT if objective.prior.walk is None else _MOST_EXACT_WITH_TIME
-    return objective.size <= most and has_room(_BYTES_PER_CELL * objective.size**2)
+    if objective.prior.size > most or objective.size > _MOST_EXACT_PARAMETERS:
+        return False
+    return has_room(_BYTES_PER_CELL * objective.size**2)
 
 
 def exact_uncertainty(
@@ -148,13 +161,15 @@ def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -
     item's variance given all the other items is known exactly, so the draws need only estimate the
     variance of its conditional mean. The other terms are treated as fixed.
     """
-    prior, rng, n = objective.prior, np.random.default_rng(0), objective.prior.size
+    prior = objective.prior
+    rng = np.random.default_rng(0)
+    n = prior.size
     if objective.likelihood.lists.rest_last:
         return _top_list_uncertainty(objective, x, clusters)
     information = objective.approximate_information(x)
     diagonal = information.diagonal + prior.diagonal
     if not diagonal.all():
-        raise _undetermined()
+        raise undetermined_error()
     within = prior.within_items(diagonal)
 
     def solved(noise: Floats) -> Floats:
@@ -178,13 +193,11 @@ def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -
 
 
 def uncertainty_of(
-    objective: Objective, x: Floats, at: slice, clusters: Array | None
+    objective: Objective, x: Floats, at: Array, clusters: Array | None
 ) -> Uncertainty:
     """The exact covariance of the parameters `at`, by solving A·d = unit vector for each."""
     solve = objective.preconditioner(objective(x).curvature, uses_levels=True)
-    units = (
-        objective.centred(np.eye(1, objective.size, one)[0]) for one in range(at.start, at.stop)
-    )
+    units = (objective.centred(np.eye(1, objective.size, one)[0]) for one in at)
     columns = np.column_stack(
         [solve_linear(lambda d: objective.information_times(x, d), u, solve, 1e-5) for u in units]
     )
@@ -203,7 +216,8 @@ def _top_list_uncertainty(objective: Objective, x: Floats, clusters: Array | Non
 
     Every item takes part in every row, so the information is nearly diagonal.
     """
-    variances, none = 1 / objective(x).curvature, np.empty((len(x), 0))
+    variances = 1 / objective(x).curvature
+    none = np.empty((len(x), 0))
     if clusters is None:
         return Uncertainty(Covariance(variances, none))
     gradients, factor = _cluster_gradients(objective, x, clusters)
@@ -221,15 +235,17 @@ def _penalty_times(objective: Objective, table: Floats) -> Floats:
 
 def _cluster_gradients(objective: Objective, x: Floats, clusters: Array) -> tuple[Any, float]:
     """A sparse row for each cluster with the gradient of its rows, and the factor C/(C − 1)."""
-    likelihood, n_clusters = objective.likelihood, int(clusters.max()) + 1
+    likelihood = objective.likelihood
+    n_clusters = int(clusters.max()) + 1
     if likelihood.lists.rest_last:
         lists = likelihood.lists.written_out()
         likelihood = replace(likelihood, lists=lists)
         objective = replace(objective, likelihood=likelihood)
         objective = objective.with_prior(schedule=Schedule(lists, likelihood.weights))
-    lists, parameters = likelihood.lists, objective.entry_parameters(x)
+    lists = likelihood.lists
+    parameters = objective.entry_parameters(x)
     n_entries = len(lists.columns)
-    by_entry = likelihood.evaluate(parameters, by_entry=True).gradient[:n_entries]
+    by_entry = objective.by_entry(x).gradient[:n_entries]
     cells = clusters[lists.rows], np.arange(n_entries)
     blocks = [csr_array((by_entry, cells), (n_clusters, n_entries)) @ objective.design]
     for at in range(n_entries, len(parameters)):
@@ -247,15 +263,18 @@ def _inverse(information: Floats, levels: Array) -> Floats:
     The matrix is singular along those shifts. Fixing one parameter of each level makes it
     invertible.
     """
-    sizes, held = information.diagonal().copy(), np.empty(levels.max() + 1, int)
+    sizes = information.diagonal().copy()
+    held = np.empty(levels.max() + 1, int)
     order = np.argsort(sizes, kind="stable")
     order = order[levels[order] >= 0]
     # The last assignment wins, so each level fixes its best-determined parameter.
     held[levels[order]] = order
-    information[held], information[:, held], sizes[held] = 0, 0, 1
+    information[held] = 0
+    information[:, held] = 0
     information[held, held] = 1
+    sizes[held] = 1
     if sizes.min() <= 0:
-        raise _undetermined()
+        raise undetermined_error()
     roots = np.sqrt(sizes)
     information /= roots
     information /= roots[:, np.newaxis]
@@ -263,7 +282,7 @@ def _inverse(information: Floats, levels: Array) -> Floats:
     # A squared pivot is the share of a parameter's information that the earlier ones do not
     # explain.
     if failure or factor.diagonal().min() < 1e-4:
-        raise _undetermined()
+        raise undetermined_error()
     lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     inverse = lower + np.tril(lower, -1).T
     inverse /= roots
@@ -272,7 +291,7 @@ def _inverse(information: Floats, levels: Array) -> Floats:
     return np.asarray(inverse)
 
 
-def _undetermined() -> ValueError:
+def undetermined_error() -> ValueError:
     return ValueError(
         "The data do not determine every parameter, so there are no standard errors: some "
         "items never meet, or some features repeat each other. Pass a larger alpha."

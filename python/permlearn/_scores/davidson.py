@@ -9,18 +9,22 @@ from permlearn._utils.typing import Floats, Ints
 
 # A row needs a table of its length times the sum of the sizes, here 400 MB and a second.
 _MOST_CELLS = 50_000_000
+# Ties are draws if at least this share of the rows are matches.
+_MATCH_SHARE = 0.9
 
 
-def choose_ties(ties: str, lists: Lists) -> str:
-    """Under "auto", a tie is a draw if every row is a match, and otherwise an unknown order."""
+def choose_ties(ties: str, lists: Lists, weights: Floats | None = None) -> str:
+    """Under "auto", a tie is a draw if nearly all rows are matches, or else an unknown order."""
     if ties != "auto":
         return ties
-    are_pairs = lists.n_items == 2 or not lists.rest_last
-    if are_pairs and lists.lengths.max() == 2:
-        firsts = lists.starts[:-1][lists.lengths == 2]
-        if (lists.places[firsts + 1] == 1).any():
-            return "davidson"
-    return "any_order"
+    if lists.rest_last and lists.n_items > 2:
+        return "any_order"
+    weights = np.ones(len(lists)) if weights is None else weights
+    is_match = lists.lengths == 2
+    if weights @ is_match < _MATCH_SHARE * (weights @ (lists.lengths >= 2)):
+        return "any_order"
+    is_drawn = lists.places[lists.starts[:-1][is_match] + 1] == 1
+    return "davidson" if is_drawn.any() else "any_order"
 
 
 def match_chances(leads: Floats, tie_weight: float) -> tuple[Floats, Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import bsr_array, csr_array, hstack
 
 from permlearn._scores.likelihood import STEP, Likelihood
+from permlearn._scores.margins import Margins
 from permlearn._scores.optimize import Evaluation, Optimum, Preconditioner, by_diagonal, maximize
 from permlearn._scores.prior import Prior
 from permlearn._scores.spread import Spread
@@ -48,6 +49,7 @@ class Objective:
     tie_alpha: float = 0.0
     softening: Floats | None = None
     """A factor on each row's scores. See `softened`."""
+    margins: Margins | None = None
 
     @cached_property
     def parts(self) -> list[slice]:
@@ -62,6 +64,23 @@ class Objective:
     @property
     def size(self) -> int:
         return int(self.parts[-1].stop + self.likelihood.n_ties)
+
+    def named(self, x: Floats) -> dict[str, Floats]:
+        """Each term's parameters by its name, and the log tie weights as "ties"."""
+        by_term = {term.name: x[part] for term, part in zip(self.terms, self.parts, strict=True)}
+        return by_term | {"ties": x[self.ties]}
+
+    def joined(self, parameters: dict[str, Floats]) -> Floats:
+        """The inverse of `named`. A term that `parameters` leaves out is 0."""
+        x = np.zeros(self.size)
+        for name, part in self.named(x).items():
+            part[:] = parameters.get(name, 0)
+        return x
+
+    def indices(self, *names: str) -> Array:
+        """Where the parameters of these terms are, of those that it has."""
+        by_name = self.named(np.arange(self.size, dtype=float))
+        return np.concatenate([by_name.get(name, []) for name in names]).astype(np.int64)
 
     @property
     def items(self) -> ItemScores:
@@ -84,7 +103,7 @@ class Objective:
         """An objective whose maximum is about the posterior mean, built at a point x near it.
 
         With few results for each score, the mode is nearer 0 than the mean is. Tuning would then
-        choose too little drift, and forecasts would be underconfident. At the mean, the gradient
+        choose too little drift, and coefficients would be too small. At the mean, the gradient
         averaged over the posterior is 0. Averaging a win probability over the posterior is about
         the same as multiplying the score difference by κ < 1, so the averaged gradient is that of
         ln P(κ · scores) / κ.
@@ -92,10 +111,16 @@ class Objective:
         return replace(self, softening=self.forecast_factors(self(x).curvature))
 
     def forecast_factors(self, curvature: Floats) -> Floats:
-        """Each row's κ, from the variances of its entries' scores."""
-        lists, prior = self.likelihood.lists, self.prior
-        variances = self.items.design @ prior.variances_within_items(curvature[: prior.size])
-        return forecast_factors(2 * np.add.reduceat(variances, lists.starts[:-1]) / lists.lengths)
+        """Each row's κ."""
+        return forecast_factors(self._lead_variances(curvature))
+
+    def with_margins_refitted(self, found: Optimum) -> "Objective":
+        if self.margins is None:
+            return self
+        leads = self._leads(self.entry_parameters(found.point))
+        variances = self._lead_variances(found.evaluation.curvature)
+        margins = self.margins.refitted(leads, variances, self.likelihood.weights)
+        return replace(self, margins=margins)
 
     def tie_weights(self, x: Floats) -> dict[int, float]:
         sizes = self.likelihood.tie_sizes
@@ -117,17 +142,27 @@ class Objective:
     def unpenalised(self, x: Floats) -> Evaluation:
         if self._is_by_item:
             return self.likelihood.evaluate(x)
-        (likelihood, factors), parameters = self._softened, self.entry_parameters(x)
-        n_entries = len(likelihood.lists.columns)
-        parameters[:n_entries] *= factors
-        value, *by_entry = likelihood.evaluate(parameters, by_entry=True)
-        gradient, curvature = (
-            by_entry[0][:n_entries] * factors,
-            by_entry[1][:n_entries] * factors**2,
-        )
-        totals = [term.totals(gradient, curvature) for term in self.terms]
-        totals.append((by_entry[0][n_entries:], by_entry[1][n_entries:]))
+        value, gradient, curvature = self.by_entry(x)
+        n_entries = len(self.likelihood.lists.columns)
+        totals = [term.totals(gradient[:n_entries], curvature[:n_entries]) for term in self.terms]
+        totals.append((gradient[n_entries:], curvature[n_entries:]))
         return Evaluation(value, *map(np.concatenate, zip(*totals, strict=True)))
+
+    def by_entry(self, x: Floats) -> Evaluation:
+        """The log-likelihood, with its derivatives in the `entry_parameters`."""
+        likelihood, factors = self._softened
+        parameters = self.entry_parameters(x)
+        entries = slice(len(likelihood.lists.columns))
+        of_margins = self._of_margins(parameters)
+        parameters[entries] *= factors
+        value, gradient, curvature = likelihood.evaluate(parameters, by_entry=True)
+        gradient[entries] *= factors
+        curvature[entries] *= factors**2
+        if of_margins is not None:
+            value += of_margins.value
+            gradient[entries] += np.outer(of_margins.gradient, [1, -1]).ravel()
+            curvature[entries] += of_margins.curvature.repeat(2)
+        return Evaluation(value, gradient, curvature)
 
     def penalty(self, x: Floats) -> Floats:
         """The gradient P·x of all the penalties, for a vector or each column of a table."""
@@ -135,7 +170,8 @@ class Objective:
         return np.concatenate([*own, self.tie_alpha * x[self.ties]])
 
     def __call__(self, x: Floats) -> Evaluation:
-        (value, gradient, curvature), pulls = self.unpenalised(x), self.penalty(x)
+        value, gradient, curvature = self.unpenalised(x)
+        pulls = self.penalty(x)
         return Evaluation(
             value - float(x @ pulls) / 2, gradient - pulls, curvature + self._penalty_diagonal
         )
@@ -186,11 +222,17 @@ class Objective:
 
     def information(self, x: Floats) -> Floats:
         """The negated Hessian, penalties included."""
-        table, n = np.zeros((self.size, self.size)), self.ties.start
+        table = np.zeros((self.size, self.size))
+        n = self.ties.start
         if self._is_by_item:
             table[:n, :n] = self.likelihood.item_information(x)
         else:
-            for entries, blocks in self.likelihood.row_information(self.entry_parameters(x)):
+            parameters = self.entry_parameters(x)
+            of_margins = self._of_margins(parameters)
+            for entries, blocks in self.likelihood.row_information(parameters):
+                if of_margins is not None:
+                    of_leads = of_margins.curvature[entries[:, 0] // 2]
+                    blocks += np.multiply.outer(of_leads, [[1, -1], [-1, 1]])
                 by_row = bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1)))
                 design = self.design[entries.ravel()]
                 table[:n, :n] += (design.T @ (by_row.tocsr() @ design)).toarray()
@@ -212,13 +254,31 @@ class Objective:
         mean.
         """
         lists = self.likelihood.lists
-        curvature = self.likelihood.evaluate(self.entry_parameters(x), by_entry=True).curvature
+        curvature = self.by_entry(x).curvature
         return Spread(self.items.design, lists.starts, curvature[: len(lists.columns)])
+
+    def _lead_variances(self, curvature: Floats) -> Floats:
+        """For each row, the variance of the difference between two of its entries' scores."""
+        lists = self.likelihood.lists
+        of_scores = self.prior.variances_within_items(curvature[: self.prior.size])
+        of_entries = self.items.design @ of_scores
+        return np.asarray(2 * np.add.reduceat(of_entries, lists.starts[:-1]) / lists.lengths)
+
+    def _leads(self, entry_parameters: Floats) -> Floats:
+        """For matches, each of which lists its winner and then its loser."""
+        scores = entry_parameters[: 2 * len(self.likelihood.lists)]
+        return scores[::2] - scores[1::2]
+
+    def _of_margins(self, entry_parameters: Floats) -> Evaluation | None:
+        if self.margins is None or not self.margins.model.slope:
+            return None
+        return self.margins.evaluate(self._leads(entry_parameters), self.likelihood.weights)
 
     @cached_property
     def _softened(self) -> tuple[Likelihood, Floats | float]:
         """The likelihood with each row's weight over its κ, and each entry's κ."""
-        likelihood, factors = self.likelihood, self.softening
+        likelihood = self.likelihood
+        factors = self.softening
         if factors is None:
             return likelihood, 1.0
         by_entry = np.repeat(factors, likelihood.lists.lengths)
@@ -229,6 +289,8 @@ class Objective:
         """Whether Rust can gather the entries' scores itself, which is several times faster."""
         first = self.terms[0]
         if len(self.terms) > 1 or not isinstance(first, ItemScores):
+            return False
+        if self.margins is not None or self.softening is not None:
             return False
         return first.by_period is None and first.prior.schedule.teams is None
 
@@ -244,7 +306,8 @@ class Objective:
         """The unpenalised parameters other than scores, and the sizes that show divergence."""
         is_free = self._penalty_diagonal == 0
         is_free[self.parts[0]] &= not isinstance(self.terms[0], ItemScores)
-        limits, weights = np.full(self.size, float(_SLOPE_RUNAWAY)), self.likelihood.weights
+        limits = np.full(self.size, float(_SLOPE_RUNAWAY))
+        weights = self.likelihood.weights
         if is_free[self.ties].any():
             limits[self.ties] = _TIE_RUNAWAY + np.log(weights.sum() / weights[weights > 0].min())
         return np.flatnonzero(is_free), limits[is_free]

@@ -3,24 +3,26 @@
 With θ the scores, or with time each item's first score, twice the penalty is
 
     alpha · Σ θᵢ²  +  Σ anchorᵢ · (θᵢ − mean θ)²  +  opponent_alpha · (spread within the rows)
-                   +  Σ (change of a score)² / (drift² · time that passed)
+                   +  Σ (a score − what the one before leads to expect)² / that step's variance
 
 The first part pulls every score to the mean, and the third toward its opponents' scores. Where
 opponents are of similar strength, alpha must be near 0, so anchors shrink the rarely seen items.
+The last part is the process of `walk`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dpttrf, dpttrs
+from scipy.linalg.lapack import dpttrf, dpttrs, dtbtrs
 from scipy.sparse import csc_array, diags_array
 from scipy.sparse.linalg import splu
 
 from permlearn._scores.centring import Centring
 from permlearn._scores.optimize import Preconditioner, by_diagonal
 from permlearn._scores.schedule import Schedule
+from permlearn._scores.walk import Motion, Walk
 from permlearn._utils.typing import Array, Floats
 
 # Added to the diagonal, so that a matrix that is singular along a common shift can be factorised.
@@ -28,35 +30,15 @@ _JITTER = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Walk:
-    """The random walk over time.
-
-    Scores are ordered by item, and then by the periods in which it played.
-    """
-
-    items: Array
-    gaps: Floats
-    """The time from each score to the next; infinite after an item's last score."""
-
-    @cached_property
-    def debuts(self) -> Array:
-        return np.append(0, np.flatnonzero(np.isinf(self.gaps)) + 1)
-
-    @cached_property
-    def latest(self) -> Array:
-        return np.asarray(np.append(self.debuts[1:], len(self.items)) - 1)
-
-
-@dataclass(frozen=True, eq=False)
 class Prior:
     schedule: Schedule
     groups: Array | None
-    """The groups of items whose level is free; `None` if there are none."""
+    """The groups of items whose level the likelihood ignores; `None` if there are none."""
     alpha: float
     opponent_alpha: float = 0.0
     is_anchored: bool = False
     walk: Walk | None = None
-    drift: float = 0.0
+    motion: Motion = field(default_factory=Motion)
 
     @property
     def size(self) -> int:
@@ -66,20 +48,21 @@ class Prior:
     def debuts(self) -> Array | slice:
         return slice(None) if self.walk is None else self.walk.debuts
 
+    @property
+    def has_free_levels(self) -> bool:
+        """Scores that revert do so toward 0, which fixes their level."""
+        return self.groups is not None and not self.motion.reversion
+
     @cached_property
     def item_precisions(self) -> Floats:
         return self.alpha + self._anchors
 
     @cached_property
-    def link_precisions(self) -> Floats:
-        """The prior precision of the change from each score to the next."""
-        return (
-            np.zeros(self.size - 1) if self.walk is None else 1 / (self.drift**2 * self.walk.gaps)
-        )
-
-    @cached_property
     def diagonal(self) -> Floats:
-        diagonal = np.append(self.link_precisions, 0) + np.append(0, self.link_precisions)
+        diagonal = np.zeros(self.size)
+        if self.walk is not None:
+            diagonal[1:] += self._link_precisions
+            diagonal[:-1] += self._link_precisions * self._decays**2
         diagonal[self.debuts] += self.item_precisions
         if self.opponent_alpha:
             diagonal[self.debuts] += self.opponent_alpha * self.schedule.opponents.diagonal
@@ -91,16 +74,30 @@ class Prior:
         centred = self._centre_items(first)
         # The optimum is centred anyway. Penalising centred scores saves the steps that would find
         # each group's level.
-        pulls = self.alpha * (first if self.groups is None else centred)
+        pulls = self.alpha * (centred if self.has_free_levels else first)
         if self.is_anchored:
             pulls += self._centre_items((centred.T * self._anchors).T)
         if self.opponent_alpha:
             pulls += self.opponent_alpha * (self.schedule.opponents @ first)
         if self.walk is None:
             return np.asarray(pulls)
-        gradient = _from_links((np.diff(x, axis=0).T * self.link_precisions).T)
+        gradient = self.along_links(x)
         gradient[self.debuts] += pulls
         return gradient
+
+    def along_links(self, x: Floats) -> Floats:
+        """The gradient of the part of the penalty that joins each score to the next."""
+        steps = x[1:].T - self._decays * x[:-1].T
+        return self._from_links(steps * self._link_precisions)
+
+    def histories(self, debuts: Floats, noise: Floats) -> Floats:
+        """Columns of scores that run on from these first scores, by standard normal `noise`."""
+        assert self.walk is not None
+        steps = noise * np.sqrt(np.append(0, self.motion.variance(self.walk.gaps)))[:, np.newaxis]
+        steps[self.debuts] = debuts
+        # Each score is its step plus the decayed score before it: a bidiagonal system.
+        bands = np.array([np.ones(self.size), np.append(-self._decays, 0)])
+        return np.asarray(dtbtrs(bands, steps, uplo="L")[0])
 
     def matrix(self) -> Floats:
         table = replace(self, opponent_alpha=0) @ np.eye(self.size)
@@ -114,17 +111,17 @@ class Prior:
         """Draw columns of noise whose covariance is the penalty's matrix."""
         own = rng.standard_normal((self.schedule.n_items, n_draws))
         own *= np.sqrt(self.item_precisions)[:, np.newaxis]
-        own = own if self.groups is None else self._centre_items(own)
+        own = self._centre_items(own) if self.has_free_levels else own
         if self.opponent_alpha:
             own += np.sqrt(self.opponent_alpha) * self.schedule.opponents.noise(n_draws, rng)
         links = rng.standard_normal((self.size - 1, n_draws))
-        noise = _from_links(links * np.sqrt(self.link_precisions)[:, np.newaxis])
+        noise = self._from_links(links.T * np.sqrt(self._link_precisions))
         noise[self.debuts] += own
         return noise
 
     def centred(self, x: Floats) -> Floats:
         """With the mean of each group's first scores at 0, where the level is free."""
-        return x if self.groups is None else self._centre_all(x)
+        return self._centre_all(x) if self.has_free_levels else x
 
     def within_items(self, curvature: Floats) -> Preconditioner:
         """A block-diagonal preconditioner: it solves for each item's scores, with the others fixed.
@@ -133,7 +130,7 @@ class Prior:
         """
         if self.walk is None:
             return by_diagonal(curvature)
-        factor = dpttrf(curvature * (1 + _JITTER) + 1e-300, -self.link_precisions)[:2]
+        factor = dpttrf(curvature * (1 + _JITTER) + 1e-300, self._off_diagonal)[:2]
         return lambda vector: dpttrs(*factor, vector)[0].reshape(vector.shape)
 
     def variances_within_items(self, curvature: Floats) -> Floats:
@@ -143,16 +140,45 @@ class Prior:
         pivots. Both include its own diagonal entry, so their sum less that entry is its marginal
         precision.
         """
-        diagonal, links = curvature * (1 + _JITTER) + 1e-300, -self.link_precisions
-        forward, backward = dpttrf(diagonal, links)[0], dpttrf(diagonal[::-1], links[::-1])[0]
+        diagonal = curvature * (1 + _JITTER) + 1e-300
+        forward = dpttrf(diagonal, self._off_diagonal)[0]
+        backward = dpttrf(diagonal[::-1], self._off_diagonal[::-1])[0]
         return np.asarray(1 / (forward + backward[::-1] - diagonal))
 
     def with_levels(self, solve: Preconditioner, has_data: bool = True) -> Preconditioner:
         """Add a coarse correction: an exact solve for a shift of each of `Schedule.levels`."""
         if self.schedule.levels is None:
             return solve
-        levels, coarse = self._levels, self._coarse if has_data else self._factorise_levels(0)
+        levels = self._levels
+        coarse = self._coarse if has_data else self._factorise_levels(0)
         return lambda vector: self.centred(solve(vector) + levels @ coarse.solve(levels.T @ vector))
+
+    @cached_property
+    def _link_precisions(self) -> Floats:
+        """The prior precision of the step from each score to the next; 0 between two items."""
+        if self.walk is None:
+            return np.zeros(self.size - 1)
+        return np.asarray(self.walk.is_link / self.motion.variance(self.walk.gaps))
+
+    @cached_property
+    def _decays(self) -> Floats:
+        if self.walk is None:
+            return np.zeros(self.size - 1)
+        return np.asarray(self.walk.is_link * self.motion.decay(self.walk.gaps))
+
+    @cached_property
+    def _off_diagonal(self) -> Floats:
+        return -self._link_precisions * self._decays
+
+    def _from_links(self, forces: Floats) -> Floats:
+        """Each link's force acts on its later score and, decayed and reversed, on its earlier one.
+
+        `forces` has the links along its last axis, and the result has the scores along its first.
+        """
+        total = np.zeros((self.size, *forces.shape[:-1]))
+        total[1:] = forces.T
+        total[:-1] -= (self._decays * forces).T
+        return total
 
     @cached_property
     def _levels(self) -> Any:
@@ -166,6 +192,8 @@ class Prior:
         data, opponents = self.schedule.between_levels
         matrix = data_share * data + self.opponent_alpha * opponents
         own = self.schedule.levels.T @ self.item_precisions + _JITTER * matrix.diagonal()
+        if self.motion.reversion:
+            own += self._levels.T @ self.along_links(np.ones(self.size))
         return splu(csc_array(matrix + diags_array(np.where(own > 0, own, 1))))
 
     @cached_property
@@ -187,11 +215,3 @@ class Prior:
         if self.walk is None:
             return self._centre_items
         return Centring(self._centre_items.groups[self.walk.items], self.debuts)
-
-
-def _from_links(forces: Floats) -> Floats:
-    """The random walk's gradient: each link acts on its two scores with opposite signs."""
-    total = np.zeros((len(forces) + 1, *forces.shape[1:]))
-    total[1:] = forces
-    total[:-1] -= forces
-    return total

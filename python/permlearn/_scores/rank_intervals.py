@@ -3,6 +3,8 @@
 Items in different groups never met, so any of them may stand before any other.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
@@ -11,13 +13,16 @@ from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 # 20,000 draws place a critical value to about half a percent, and 2,000 to about 1.5%.
-_MOST_DRAWS, _LEAST_DRAWS = 20_000, 2000
+_MOST_DRAWS = 20_000
+_LEAST_DRAWS = 2000
 # Draws times pairs for one step: about a third of a second.
 _MOST_WORK = 2e8
-# Beyond this many items, no table of all the pairs is made.
-_MOST_PAIRED = 6000
+# Beyond this many items, no table of all the pairs is made. It would narrow the intervals by under
+# a tenth.
+_MOST_PAIRED = 2000
 # The budget of draws × items for the marginal intervals, and the bounds on the number of draws.
-_RANKED_DRAWS, _DRAWS_OF_RANKS = 4e6, (400, 10_000)
+_RANKED_DRAWS = 4e6
+_DRAWS_OF_RANKS = 400, 10_000
 
 
 def simultaneous_intervals(
@@ -51,12 +56,29 @@ def single_intervals(
     scores: Floats, uncertainty: Uncertainty, groups: Array, confidence: float
 ) -> tuple[Ints, Ints]:
     """Each item's own interval: the percentiles of its rank over draws of the posterior."""
-    k, rng, sizes = len(scores), np.random.default_rng(0), np.bincount(groups)
+    ends = []
+    for ranks in _drawn_ranks(scores, uncertainty, groups):
+        n_outside = int(len(ranks) * (1 - confidence) / 2)
+        ends.append(np.sort(ranks, axis=0)[[n_outside, -1 - n_outside]])
+    n_strangers = len(scores) - np.bincount(groups)[groups]
+    return np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1)) + n_strangers
+
+
+def chances_of_first(scores: Floats, uncertainty: Uncertainty, groups: Array) -> Floats:
+    """Each item's posterior chance of being the best of its group."""
+    shares = [(ranks == 1).mean(axis=0) for ranks in _drawn_ranks(scores, uncertainty, groups)]
+    return np.asarray(shares[-1])
+
+
+def _drawn_ranks(scores: Floats, uncertainty: Uncertainty, groups: Array) -> Iterator[Ints]:
+    """For each covariance, a table of draws × items, with their ranks within their groups."""
+    k = len(scores)
+    rng = np.random.default_rng(0)
+    sizes = np.bincount(groups)
     n_draws = int(np.clip(_RANKED_DRAWS / k, *_DRAWS_OF_RANKS))
-    n_outside = int(n_draws * (1 - confidence) / 2)
-    n_before, ends = (sizes.cumsum() - sizes)[groups], []
     for covariance in uncertainty.both:
-        root, ranks = covariance.root(), np.empty((n_draws, k), np.int32)
+        root = covariance.root()
+        ranks = np.empty((n_draws, k), np.int64)
         for part in row_chunks(n_draws, 4 * k):
             noise = _noise(*root, part.stop - part.start, rng).T
             if covariance is uncertainty.clustered:  # Student's t, for errors from few clusters.
@@ -64,8 +86,8 @@ def single_intervals(
                 noise /= np.sqrt(rng.chisquare(freedom, (len(noise), 1)) / freedom)
             order = np.argsort(_by_group(-(scores + noise), groups), axis=1)
             np.put_along_axis(ranks[part], order, np.arange(1, k + 1), axis=1)
-        ends.append(np.sort(ranks, axis=0)[[n_outside, -1 - n_outside]] - n_before)
-    return np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1)) + k - sizes[groups]
+        ranks -= (sizes.cumsum() - sizes)[groups]
+        yield ranks
 
 
 def ranks_between(lows: Floats, highs: Floats, groups: Array) -> tuple[Ints, Ints]:
@@ -119,7 +141,8 @@ def _by_simulation(leads: Floats, errors: Floats, noise: Floats, confidence: flo
 
 def _by_holm(leads: Floats, confidence: float, freedom: float) -> Mask:
     """Holm's stepdown, with Bonferroni's bound as the quantile: wider, but with no draws."""
-    n_pairs, is_above = len(leads) * (len(leads) - 1), np.zeros(leads.shape, dtype=bool)
+    n_pairs = len(leads) * (len(leads) - 1)
+    is_above = np.zeros(leads.shape, dtype=bool)
     n_rejected = -1
     while n_rejected < (n_rejected := int(is_above.sum())):
         is_above = leads > -t_quantile(freedom, (1 - confidence) / (n_pairs - n_rejected))

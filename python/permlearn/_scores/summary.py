@@ -1,4 +1,4 @@
-"""The table of scores, errors and ranks that every score model gives."""
+"""The tables of scores and of coefficients that every score model gives."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,13 @@ import pandas as pd
 
 from permlearn._core.batch import as_names, ranks_by_score, show
 from permlearn._scores.covariance import Uncertainty
-from permlearn._scores.rank_intervals import simultaneous_intervals, single_intervals
+from permlearn._scores.rank_intervals import (
+    chances_of_first,
+    simultaneous_intervals,
+    single_intervals,
+    t_quantile,
+    t_tail,
+)
 from permlearn._utils.params import check_flag, check_option, check_share
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
@@ -39,7 +45,7 @@ class Standings:
         """Some of the items, with the same scores, ranked among themselves."""
         at = np.flatnonzero(is_kept)
         return Standings(
-            self.names[at],
+            self._index[at],
             self.scores[at],
             ranks_by_score(-self.ranks[at]),
             self.n_ranked[at],
@@ -47,30 +53,64 @@ class Standings:
             self.uncertainty.map(lambda covariance: covariance.take(at)),
         )
 
+    def find(self, anchor: Any) -> int | None:
+        if anchor is None:
+            return None
+        [at] = self._index.get_indexer(as_names([anchor]))
+        if at < 0:
+            examples = ", ".join(map(show, self._index[:5]))
+            raise ValueError(f"anchor must name an item, such as {examples}; got {anchor!r}.")
+        return int(at)
+
+    def chances_of_first(self) -> pd.Series:
+        """By item. Each group's add up to 1."""
+        chances = chances_of_first(self.scores, self.uncertainty, self.groups)
+        return pd.Series(chances, self._index)
+
     def summary(
-        self, confidence: float, simultaneous: bool, scale: str, anchor: Any
+        self,
+        confidence: float,
+        simultaneous: bool,
+        scale: str = "logit",
+        anchor: Any = None,
+        is_ranked: Mask | None = None,
     ) -> pd.DataFrame:
+        """The table of the items that `is_ranked` marks, or of all. Any item may be the anchor."""
         level = check_share(confidence, "confidence", strictly=True)
         centre, unit = SCALES[check_option(scale, "scale", SCALES)]
         is_simultaneous = check_flag(simultaneous, "simultaneous")
-        names = as_names(range(len(self.scores)) if self.names is None else self.names)
-        at = None if anchor is None else _find_anchor(names, anchor)
+        at = self.find(anchor)
+        kept = slice(None) if is_ranked is None else is_ranked
+        ranked = self if is_ranked is None else self.among(is_ranked)
         intervals = simultaneous_intervals if is_simultaneous else single_intervals
-        best, worst = intervals(self.scores, self.uncertainty, self.groups, level)
+        best, worst = intervals(ranked.scores, ranked.uncertainty, ranked.groups, level)
         columns = {
-            "score": centre + unit * (self.scores - (0 if at is None else self.scores[at])),
-            "standard_error": unit * self.uncertainty.errors(at),
-            "rank": self.ranks,
-            "best": np.minimum(best, self.ranks),
-            "worst": np.maximum(worst, self.ranks),
-            "n_ranked": self.n_ranked,
+            "score": centre + unit * (ranked.scores - (0 if at is None else self.scores[at])),
+            "standard_error": unit * self.uncertainty.errors(at)[kept],
+            "rank": ranked.ranks,
+            "best": np.minimum(best, ranked.ranks),
+            "worst": np.maximum(worst, ranked.ranks),
+            "n_ranked": ranked.n_ranked,
         }
-        return pd.DataFrame(columns, names.rename("item")).sort_values("rank")
+        return pd.DataFrame(columns, ranked._index).sort_values("rank")
+
+    @property
+    def _index(self) -> pd.Index:
+        names = range(len(self.scores)) if self.names is None else self.names
+        return as_names(names).rename("item")
 
 
-def _find_anchor(names: pd.Index, anchor: Any) -> int:
-    [at] = names.get_indexer(as_names([anchor]))
-    if at < 0:
-        examples = ", ".join(map(show, names[:5]))
-        raise ValueError(f"anchor must name an item, such as {examples}; got {anchor!r}.")
-    return int(at)
+def coefficient_table(
+    names: list[Any], values: Floats, uncertainty: Uncertainty, confidence: float
+) -> pd.DataFrame:
+    tail = (1 - check_share(confidence, "confidence", strictly=True)) / 2
+    errors = uncertainty.errors()
+    half_widths = -t_quantile(uncertainty.freedom, tail) * errors
+    columns = {
+        "coefficient": values,
+        "standard_error": errors,
+        "low": values - half_widths,
+        "high": values + half_widths,
+        "pvalue": 2 * t_tail(uncertainty.freedom, abs(values) / errors),
+    }
+    return pd.DataFrame(columns, as_names(names).rename("covariate"))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -20,6 +20,9 @@ _DENSE_SHARE = 1 / 16
 
 
 class Term(ABC):
+    name: ClassVar[str]
+    """What its parameters are called in a fit."""
+
     @property
     @abstractmethod
     def size(self) -> int: ...
@@ -68,6 +71,8 @@ class Term(ABC):
 class ItemScores(Term):
     """θᵢ or θᵢ(t). A team's score is the sum of its members'."""
 
+    name = "scores"
+
     prior: Prior
     by_period: Any = None
     """With time: the matrix that gives each entry's score from the scores by period."""
@@ -97,8 +102,9 @@ class ItemScores(Term):
         return self.prior.centred(x)
 
     def free_levels(self) -> Array:
-        groups, walk = self.prior.groups, self.prior.walk
-        if groups is None:
+        groups = self.prior.groups
+        walk = self.prior.walk
+        if groups is None or not self.prior.has_free_levels:
             return super().free_levels()
         return groups if walk is None else groups[walk.items]
 
@@ -110,6 +116,8 @@ class ItemScores(Term):
 @dataclass(frozen=True, eq=False)
 class Covariates(Term):
     """z(r, i)·γ: numbers for each entry, with coefficients that all items share."""
+
+    name = "covariates"
 
     values: Floats
     alpha: float
@@ -157,12 +165,16 @@ class RowFeatures:
 
     @cached_property
     def design(self) -> Any:
-        lists, by_row = self.lists, csr_array(self.X)
+        lists = self.lists
+        by_row = csr_array(self.X)
         what = f"A rank-ordered logit on {len(lists.columns):,} ranked entries"
         require_memory(64 * (np.diff(by_row.indptr) @ lists.lengths), what, "Use fewer features.")
-        rows, items, ends = lists.rows, lists.columns, np.arange(len(lists.columns) + 1)
+        rows = lists.rows
+        items = lists.columns
+        ends = np.arange(len(items) + 1)
         if self.members is not None:
-            items, ends = self.members.indices, self.members.indptr
+            items = self.members.indices
+            ends = self.members.indptr
             rows = np.repeat(rows, np.diff(ends))
         values = by_row[rows]
         columns = values.indices.astype(np.int64) * self.n_items
@@ -180,6 +192,8 @@ class RowFeatures:
 @dataclass(frozen=True, eq=False)
 class ItemSlopes(Term):
     """xᵣ·βᵢ. The parameters are a flattened table of features × items, centred over the items."""
+
+    name = "slopes"
 
     features: RowFeatures
     alpha: float
@@ -211,7 +225,8 @@ class ItemSlopes(Term):
         if features.cells is None:
             return features.transposed[0] @ gradient, features.transposed[1] @ curvature
         tables = np.zeros((2, len(features.lists), self._n_items))
-        tables[0].ravel()[features.cells], tables[1].ravel()[features.cells] = gradient, curvature
+        tables[0].ravel()[features.cells] = gradient
+        tables[1].ravel()[features.cells] = curvature
         return (features.X.T @ tables[0]).ravel(), (features.squares.T @ tables[1]).ravel()
 
     def centred(self, x: Floats) -> Floats:

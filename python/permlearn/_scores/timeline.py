@@ -1,7 +1,6 @@
 """Scores that change with time: one unknown for each item and period in which it played.
 
-Each item's scores are a random walk, and all of history is fitted at once (Coulom, "Whole-History
-Rating", 2008).
+All of history is fitted at once (Coulom, "Whole-History Rating", 2008).
 """
 
 from dataclasses import dataclass
@@ -10,19 +9,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from permlearn._scores.prior import Walk
-from permlearn._stored.format import Part
+from permlearn._scores.walk import Motion, Walk
 from permlearn._utils.typing import Array, Floats
 
-# More periods than this hardly improve a forecast, and each adds unknowns.
+# The drift is first tuned on about this many periods. Each adds unknowns.
 _N_PERIODS = 100
+# They are then halved, at most this often, until a score's change within one has less than this
+# variance. Shorter ones hardly improve a forecast.
+_MOST_HALVINGS = 3
+_MOST_VARIANCE_WITHIN = 0.06
 # Two scores closer in time than this share of a period count as this far apart, which keeps the
 # prior well conditioned.
 _LEAST_GAP = 1 / 64
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline(Part, stored_as="timeline"):
+class Timeline:
     """The parameters, ordered by item and then by time.
 
     Each is placed at the mean time of its rows.
@@ -31,33 +33,48 @@ class Timeline(Part, stored_as="timeline"):
     items: Array
     times: Floats
     period: float
+    members: Array
+    """The contests' teams, with each item replaced by the index of its score at that time."""
 
     @cached_property
     def walk(self) -> Walk:
-        gaps = np.diff(self.times).clip(_LEAST_GAP * self.period)
-        return Walk(self.items, np.where(np.diff(self.items) == 0, gaps, np.inf))
+        return Walk(self.items, np.diff(self.times).clip(_LEAST_GAP * self.period))
 
     def interpolate(
-        self, scores: Floats, variances: Floats, drift: float, items: Array, times: Floats
+        self, scores: Floats, variances: Floats, motion: Motion, items: Array, times: Floats
     ) -> tuple[Floats, Floats]:
         """The mean and variance of these items' scores at any times.
 
-        Between two unknowns a random walk is a Brownian bridge. Beyond the ends its mean stays,
-        and its variance grows by drift² for each unit of time.
+        Beyond an item's first or last score, the process runs on from that score. Between two, it
+        is also conditioned on reaching the later one, which is one step of a Kalman filter.
         """
-        start, span = self.times.min(), np.ptp(self.times) or 1
-        own = self.items + (self.times - start) / span / 2
-        after = np.searchsorted(own, items + ((times - start) / span).clip(0, 1) / 2)
-        first, last = self.walk.debuts[items], self.walk.latest[items]
-        before, after = (after - 1).clip(first, last), after.clip(first, last)
-        gap, passed = self.times[after] - self.times[before], times - self.times[before]
-        share = (passed / np.where(gap > 0, gap, np.inf)).clip(0, 1)
-        unseen = abs(passed - share * gap) + share * (1 - share) * gap
+        before, after = self._neighbours(items, times)
+        passed = abs(times - self.times[before])
+        decay = motion.decay(passed)
+        unseen = motion.variance(passed)
 
-        def between(values: Floats) -> Floats:
-            return np.asarray((1 - share) * values[before] + share * values[after])
+        gap = self.times[after] - self.times[before]
+        is_between = (gap > 0) & (times > self.times[before])
+        onward = motion.decay((gap - passed).clip(0))
+        gain = unseen * onward / np.where(is_between, motion.variance(gap), np.inf)
+        earlier_share = decay * (1 - gain * onward)
+        means = earlier_share * scores[before] + gain * scores[after]
+        # Neighbouring scores have nearly the same error, so their errors are taken to add up.
+        inherited = (earlier_share + gain) * (
+            earlier_share * variances[before] + gain * variances[after]
+        )
+        return means, inherited + unseen * (1 - gain * onward)
 
-        return between(scores), between(variances) + drift**2 * unseen
+    def _neighbours(self, items: Array, times: Floats) -> tuple[Array, Array]:
+        """The item's scores on either side of each time. Beyond the ends, both are the nearest."""
+        start = self.times.min()
+        span = np.ptp(self.times) or 1
+        keys = self.items + (self.times - start) / span / 2
+        after = np.searchsorted(keys, items + ((times - start) / span).clip(0, 1) / 2)
+        first = self.walk.debuts[items]
+        last = self.walk.latest[items]
+        after += times > self.times[last]
+        return (after - 1).clip(first, last), after.clip(first, last)
 
 
 def typical_span(times: Floats) -> float:
@@ -65,8 +82,8 @@ def typical_span(times: Floats) -> float:
     return float(np.ptp(np.quantile(times, [0.01, 0.99])) or np.ptp(times))
 
 
-def lay_out(teams: Array, times: Floats, period: float) -> tuple[Timeline, Array]:
-    """Build the timeline, and `teams` with each item replaced by its parameter's index."""
+def lay_out(teams: Array, times: Floats, period: float) -> Timeline:
+    """`teams` and `times` have a row for each entry."""
     numbers, distinct = pd.factorize(np.floor(times / period), sort=True)
     is_member = teams >= 0
     keys = (teams.astype(np.int64) * len(distinct) + numbers[:, np.newaxis])[is_member]
@@ -76,12 +93,18 @@ def lay_out(teams: Array, times: Floats, period: float) -> tuple[Timeline, Array
     start = times.min()
     offsets = np.broadcast_to(times[:, np.newaxis] - start, teams.shape)[is_member]
     means = start + np.bincount(found, offsets) / np.bincount(found)
-    return Timeline(keys // len(distinct), means, period), unknowns
+    return Timeline(keys // len(distinct), means, period, unknowns)
 
 
 def choose_period(span: float) -> float:
     """A power of two, so that the periods stay the same as a history grows by a few rows."""
     return float(2.0 ** np.round(np.log2(span / _N_PERIODS)))
+
+
+def shortened(period: float, drift: float) -> float:
+    """The period, halved until scores with this drift hardly change within it."""
+    n_halvings = np.ceil(np.log2(drift**2 * period / _MOST_VARIANCE_WITHIN))
+    return float(period / 2 ** n_halvings.clip(0, _MOST_HALVINGS))
 
 
 def forecast_factors(variances: Floats) -> Floats:

@@ -15,32 +15,36 @@ import numpy as np
 from scipy import linalg
 
 from permlearn._scores.objective import Objective
-from permlearn._scores.optimize import solve_linear
+from permlearn._scores.optimize import Optimum, solve_linear
 from permlearn._scores.prior import Prior
-from permlearn._utils.typing import Floats, Mask
+from permlearn._scores.spread import Spread
+from permlearn._utils.typing import Floats
 
 # The traces need only rough fits and solutions.
-_ROUGH, _ROUGH_STEPS, _ROUGH_SOLUTION = 1e-3, 300, 1e-2
-# The search stops when each prior parameter changes by less than this share, which hardly moves a
+_ROUGH = 1e-3
+_ROUGH_STEPS = 300
+_ROUGH_SOLUTION = 1e-2
+# A search stops when each prior parameter changes by less than this share, which hardly moves a
 # score.
-_SETTLED, _MOST_ROUNDS = 0.05, 30
-# The plain update can take a hundred rounds, so the secant method lengthens its steps: by at most
-# this factor, and to at most this change in a log parameter.
-_MOST_GAIN, _LONGEST_STEP = 30.0, 1.5
+SETTLED = 0.05
+MOST_ROUNDS = 30
+# The most that one round may change a log parameter.
+LONGEST_STEP = 1.5
+# The plain update can take a hundred rounds, so the secant method lengthens its steps, by at most
+# this factor.
+_MOST_GAIN = 30.0
 # Up to this many items, exact traces cost no more than estimated ones.
 _MOST_EXACT = 400
 # The budget of probes × scores, and the most probes. One probe is about as noisy as the data
 # themselves, so a few are enough.
-_DRAWN_SCORES, _MOST_DRAWS = 40_000, 16
+_DRAWN_SCORES = 40_000
+_MOST_DRAWS = 16
 # An opponent_alpha below this share of alpha changes nothing, and is dropped.
 _NEGLIGIBLE = 0.02
-# With time it must be larger, since keeping it costs two more fits and a second drift search.
-_NEGLIGIBLE_WITH_TIME = 0.1
 _FIRST_ALPHA_SHARE = 0.01
-# Bounds on the standard deviation of a score's change over all of history, and the first guess.
-_TOTAL_DRIFTS, _FIRST_TOTAL_DRIFT = (0.02, 30.0), 0.6
-# Two priors are compared on this share of the rows, and differ if by this many standard errors.
-_HELD_OUT, _CLEARLY = 0.1, 2
+# Softening overrates the evidence for scores so far apart that they explain every result, and a few
+# matches allow such scores. So their variance then has an exponential prior of this mean.
+MEAN_VARIANCE = 1.0
 
 
 class Tuned(NamedTuple):
@@ -49,17 +53,50 @@ class Tuned(NamedTuple):
     """A rough optimum, from which the final fit can start."""
 
 
+def fit_roughly(objective: Objective, point: Floats) -> tuple[Objective, Optimum]:
+    """One round of a search. Softening, if it is on, is renewed first."""
+    if objective.softening is not None:
+        objective = objective.softened(point)
+    is_slow = "scores" in objective.named(point) and objective.prior.opponent_alpha > 0
+    return objective, objective.maximize(point, _ROUGH, _ROUGH_STEPS, slow=is_slow)
+
+
+def margins_moved(before: Objective, after: Objective) -> bool:
+    """Whether refitting the margins changed their information by enough for another round."""
+    if before.margins is None or after.margins is None:
+        return False
+    old = before.margins.model.strength
+    new = after.margins.model.strength
+    return abs(new - old) > SETTLED * max(new, old)
+
+
+def tune_margins(objective: Objective, point: Floats) -> Tuned:
+    """Fit the model of the margins under a fixed prior."""
+    for _ in range(MOST_ROUNDS if objective.margins else 0):
+        before, found = fit_roughly(objective, point)
+        point = found.point
+        objective = before.with_margins_refitted(found)
+        if not margins_moved(before, objective):
+            break
+    return Tuned(objective, point)
+
+
 def tune_alpha(objective: Objective, point: Floats) -> Tuned:
     """Tune alpha alone, with H taken as diagonal, which it nearly is in well-mixed data."""
-    groups, k = objective.prior.groups, objective.prior.size
+    groups = objective.prior.groups
+    k = objective.prior.size
     free_share = 1 if groups is None else 1 - (groups.max() + 1) / k
     objective = objective.with_prior(alpha=1.0, opponent_alpha=0.0)
-    for _ in range(_MOST_ROUNDS):
-        found, prior = objective.maximize(point, _ROUGH, _ROUGH_STEPS), objective.prior
-        point, posterior = found.point, found.evaluation.curvature[:k]
-        n_determined = free_share * prior.alpha * (1 / prior.item_precisions - 1 / posterior).sum()
-        objective = objective.with_prior(alpha=_updated_alpha(n_determined, point[:k]))
-        if abs(objective.prior.alpha / prior.alpha - 1) < _SETTLED / 2:
+    for _ in range(MOST_ROUNDS):
+        before, found = fit_roughly(objective, point)
+        prior = before.prior
+        point = found.point
+        variances_removed = 1 / prior.item_precisions - 1 / found.evaluation.curvature[:k]
+        alpha = _updated_alpha(
+            before, free_share * prior.alpha * variances_removed.sum(), point[:k]
+        )
+        objective = before.with_margins_refitted(found).with_prior(alpha=alpha)
+        if abs(alpha / prior.alpha - 1) < SETTLED / 2 and not margins_moved(before, objective):
             break
     return Tuned(objective, point)
 
@@ -67,7 +104,8 @@ def tune_alpha(objective: Objective, point: Floats) -> Tuned:
 def add_opponents(plain: Tuned) -> Tuned:
     """Tune alpha and opponent_alpha together, starting from the result of `tune_alpha`."""
     objective, point = plain
-    schedule, k = objective.prior.schedule, objective.prior.size
+    schedule = objective.prior.schedule
+    k = objective.prior.size
     if schedule.is_well_mixed:
         return plain
 
@@ -75,13 +113,16 @@ def add_opponents(plain: Tuned) -> Tuned:
         nonlocal objective, point
         alpha, opponent_alpha = np.exp(logs).tolist()
         objective = objective.with_prior(alpha=alpha, opponent_alpha=opponent_alpha)
-        point = objective.maximize(point, _ROUGH, _ROUGH_STEPS, slow=True).point
+        objective, found = fit_roughly(objective, point)
+        point = found.point
         drawn, recovered = _static_probes(objective, point)
+        objective = objective.with_margins_refitted(found)
         by_mean = alpha * np.vdot(drawn, recovered)
         by_opponents = opponent_alpha * np.vdot(drawn, schedule.opponents @ recovered)
+        by_opponents = max(by_opponents, 1e-300) + opponent_alpha * _hyperprior_count(objective)
         # Adding 1 keeps opponent_alpha finite when all opponents have equal scores.
         spread = point[:k] @ (schedule.opponents @ point[:k]) + 1
-        targets = [_updated_alpha(by_mean, point[:k]), float(max(by_opponents, 1e-300) / spread)]
+        targets = [_updated_alpha(objective, by_mean, point[:k]), by_opponents / spread]
         return np.asarray(np.log(targets) - logs)
 
     def is_lost(logs: Floats) -> bool:
@@ -92,101 +133,52 @@ def add_opponents(plain: Tuned) -> Tuned:
     start = np.log([_FIRST_ALPHA_SHARE, 1]) + np.log(min(objective.prior.alpha, 1))
     logs = _settle(ratios, start, is_lost)
     alpha, opponent_alpha = np.exp(logs).tolist()
-    opponent_alpha *= not is_lost(logs)
+    if is_lost(logs):
+        opponent_alpha = 0.0
     return Tuned(objective.with_prior(alpha=alpha, opponent_alpha=opponent_alpha), point)
 
 
-def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
-    """Tune the drift for a history of length `span`, and also alpha if `tunes_alpha`."""
-    objective, point = start
-    walk, n = objective.prior.walk, objective.prior.size
-    assert walk is not None
-    draws = np.random.default_rng(0).standard_normal((n, _n_draws(n)))
-    draws /= np.sqrt(draws.shape[1])
-    # The search is over λ = 1/drift², like the other parts.
-    highest, lowest = np.log(span / np.square(_TOTAL_DRIFTS))
-
-    def with_logs(logs: Floats) -> Objective:
-        changes = {"alpha": float(np.exp(logs[1]))} if tunes_alpha else {}
-        drift = float(np.exp(-np.clip(logs[0], lowest, highest) / 2))
-        return objective.with_prior(drift=drift, **changes)
-
-    def ratios(logs: Floats) -> Floats:
-        nonlocal objective, point
-        objective = with_logs(logs).softened(point)
-        prior = objective.prior
-        point = objective.maximize(point, _ROUGH, _ROUGH_STEPS).point
-        drawn = _random_walks(prior, draws, tunes_alpha)
-        recovered = _recovered(objective, point, drawn)
-        links = prior.link_precisions
-        by_drift = links @ (np.diff(drawn, axis=0) * np.diff(recovered, axis=0)).sum(axis=1)
-        found = [max(float(by_drift), 1e-300) / max(float(links @ np.diff(point[:n]) ** 2), 1e-300)]
-        if tunes_alpha:
-            by_mean = prior.alpha * np.vdot(drawn[walk.debuts], recovered[walk.debuts])
-            found.append(_updated_alpha(by_mean, point[walk.debuts]) / prior.alpha)
-        return np.asarray(np.log(found))
-
-    first = objective.prior.drift or _FIRST_TOTAL_DRIFT / np.sqrt(span)
-    logs = np.log([first**-2, objective.prior.alpha] if tunes_alpha else [first**-2])
-    logs = _settle(ratios, logs, lambda logs: not lowest < logs[0] < highest)
-    return Tuned(with_logs(logs), point)
+def n_probes(n_scores: int) -> int:
+    return int(np.clip(_DRAWN_SCORES // n_scores, 1, _MOST_DRAWS))
 
 
-def tune_history(static: Objective, dynamic: Objective, times: Floats, span: float | None) -> Tuned:
-    """Tune the whole prior of a model with time. `static` is the same model without time.
-
-    `times` has a value for each row. If `span` is `None`, the drift is fixed.
-    """
-    walk, k = dynamic.prior.walk, static.prior.size
-    assert walk is not None
-
-    def with_time(fit: Tuned, **changes: float) -> Tuned:
-        prior, point = fit.objective.prior, np.append(fit.point[walk.items], fit.point[k:])
-        settings = {"alpha": prior.alpha, "opponent_alpha": prior.opponent_alpha} | changes
-        return Tuned(dynamic.with_prior(**settings), point)
-
-    plain = tune_alpha(static, np.zeros(static.size))
-    both, plain = add_opponents(plain), with_time(plain)
-    if span is not None:
-        plain = tune_drift(plain, span, tunes_alpha=True)
-    if both.objective.prior.opponent_alpha < _NEGLIGIBLE_WITH_TIME * both.objective.prior.alpha:
-        return plain
-    # Without time, the evidence favours opponent_alpha for effects that drift explains better. So
-    # keep it only if it does not clearly worsen the forecasts of the latest rows.
-    both = with_time(both, drift=plain.objective.prior.drift)
-    is_latest = times >= np.quantile(times, 1 - _HELD_OUT)
-    if not is_latest.all():
-        weights = dynamic.likelihood.weights[is_latest]
-        losses = _forecasts(plain, is_latest) - _forecasts(both, is_latest)
-        if weights @ losses > _CLEARLY * np.sqrt(weights @ losses**2):
-            return plain
-    return both if span is None else tune_drift(both, span, tunes_alpha=False)
+def draw_scores(prior: Prior, n_draws: int) -> Floats:
+    """Columns of scores, drawn from a prior without time."""
+    noise = prior.noise(n_draws, np.random.default_rng(0))
+    solve = prior.with_levels(prior.within_items(prior.diagonal), has_data=False)
+    return prior.centred(solve_linear(prior.__matmul__, noise, solve, _ROUGH_SOLUTION))
 
 
-def _forecasts(fit: Tuned, is_held_out: Mask) -> Floats:
-    """The log-likelihoods of some rows, under the fit to the others."""
-    likelihood, prior = fit.objective.likelihood, fit.objective.prior
-    objective = fit.objective.with_weights(likelihood.weights * ~is_held_out).softened(fit.point)
-    found = objective.maximize(fit.point, _ROUGH, _ROUGH_STEPS, slow=prior.opponent_alpha > 0)
-    lists, parameters = likelihood.lists, objective.entry_parameters(found.point)
-    parameters[: len(lists.columns)] *= objective.forecast_factors(found.evaluation.curvature)[
-        lists.rows
-    ]
-    return likelihood.rows(parameters, by_entry=True)[is_held_out]
+def recover(prior: Prior, information: Spread, drawn: Floats) -> Floats:
+    """The y of each column u."""
+    solve = prior.with_levels(prior.within_items(information.diagonal + prior.diagonal))
+    right = information @ drawn
+    return prior.centred(
+        solve_linear(lambda x: information @ x + prior @ x, right, solve, _ROUGH_SOLUTION)
+    )
 
 
-def _updated_alpha(n_determined: float, scores: Floats) -> float:
+def _updated_alpha(objective: Objective, n_determined: float, scores: Floats) -> float:
     """Add one pseudo-score of size 1, so that alpha stays finite and positive."""
-    return float((max(n_determined, 0) + 1) / (scores @ scores + 1))
+    count = max(n_determined, 0) + 1 + objective.prior.alpha * _hyperprior_count(objective)
+    return float(count / (scores @ scores + 1))
+
+
+def _hyperprior_count(objective: Objective) -> float:
+    """What the prior on the variance, about 1 / (alpha + opponent_alpha), adds to each γₖ / λₖ."""
+    if objective.softening is None:
+        return 0.0
+    return 2 / (MEAN_VARIANCE * (objective.prior.alpha + objective.prior.opponent_alpha) ** 2)
 
 
 def _settle(
     ratios: Callable[[Floats], Floats], logs: Floats, is_done: Callable[[Floats], bool]
 ) -> Floats:
     """Find the log parameters at which the update is a fixed point: where `ratios` gives 0."""
-    here, gains = ratios(logs), np.full(len(logs), 2.0)
-    for _ in range(_MOST_ROUNDS):
-        step = (gains * here).clip(-_LONGEST_STEP, _LONGEST_STEP)
+    here = ratios(logs)
+    gains = np.full(len(logs), 2.0)
+    for _ in range(MOST_ROUNDS):
+        step = (gains * here).clip(-LONGEST_STEP, LONGEST_STEP)
         logs = logs + step
         if is_done(logs):
             break
@@ -194,52 +186,27 @@ def _settle(
         # Where an update did not shrink, the root is still far off.
         with np.errstate(divide="ignore", invalid="ignore"):
             secants = step / (here - there)
-        gains, here = np.where(secants > 0, secants, 3 * gains).clip(0.5, _MOST_GAIN), there
-        if abs(gains * here).max() < _SETTLED:
+        gains = np.where(secants > 0, secants, 3 * gains).clip(0.5, _MOST_GAIN)
+        here = there
+        if abs(gains * here).max() < SETTLED:
             return np.asarray(logs + gains * here)
     return logs
-
-
-def _n_draws(n_scores: int) -> int:
-    return int(np.clip(_DRAWN_SCORES // n_scores, 1, _MOST_DRAWS))
 
 
 def _static_probes(objective: Objective, point: Floats) -> tuple[Floats, Floats]:
     """Probe vectors u whose outer products sum to P⁻¹, exactly or on average, and their y."""
     prior = objective.prior
-    if prior.size <= _MOST_EXACT:
-        # P is singular along each group's level. Any value serves there, as H ignores it too.
-        penalty = prior.matrix() + prior.alpha * (
-            np.eye(prior.size) - prior.centred(np.eye(prior.size))
-        )
-        information = objective.approximate_information(point).matrix().toarray()
-        drawn = linalg.lapack.dtrtri(linalg.cholesky(penalty))[0]
-        # With U·Uᵀ = P⁻¹ and M = Uᵀ·H·U, y is U·M·(M + I)⁻¹, which is stable for any size of H.
-        spectrum, axes = np.linalg.eigh(drawn.T @ information @ drawn)
-        drawn, spectrum = prior.centred(drawn @ axes), spectrum.clip(0)
-        return drawn, drawn * (spectrum / (spectrum + 1))
-    n_draws = _n_draws(prior.size)
-    noise = prior.noise(n_draws, np.random.default_rng(0)) / np.sqrt(n_draws)
-    solve = prior.with_levels(prior.within_items(prior.diagonal), has_data=False)
-    drawn = prior.centred(solve_linear(prior.__matmul__, noise, solve, _ROUGH_SOLUTION))
-    return drawn, _recovered(objective, point, drawn)
-
-
-def _random_walks(prior: Prior, draws: Floats, with_debuts: bool) -> Floats:
-    """Histories drawn from the prior. Without `with_debuts`, each starts at 0."""
-    assert prior.walk is not None
-    debuts = prior.walk.debuts
-    sizes = np.append(0, prior.drift * np.sqrt(prior.walk.gaps))
-    sizes[debuts] = 1 / np.sqrt(prior.item_precisions) if with_debuts else 0
-    steps = draws * sizes[:, np.newaxis]
-    sums = steps.cumsum(axis=0)
-    return prior.centred(sums - (sums - steps)[debuts][prior.walk.items])
-
-
-def _recovered(objective: Objective, point: Floats, drawn: Floats) -> Floats:
-    prior, information = objective.prior, objective.approximate_information(point)
-    solve = prior.with_levels(prior.within_items(information.diagonal + prior.diagonal))
-    right = information @ drawn
-    return prior.centred(
-        solve_linear(lambda x: information @ x + prior @ x, right, solve, _ROUGH_SOLUTION)
-    )
+    information = objective.approximate_information(point)
+    if prior.size > _MOST_EXACT:
+        n_draws = n_probes(prior.size)
+        drawn = draw_scores(prior, n_draws) / np.sqrt(n_draws)
+        return drawn, recover(prior, information, drawn)
+    # P is singular along each group's level. Any value serves there, as H ignores it too.
+    identity = np.eye(prior.size)
+    penalty = prior.matrix() + prior.alpha * (identity - prior.centred(identity))
+    drawn = linalg.lapack.dtrtri(linalg.cholesky(penalty))[0]
+    # With U·Uᵀ = P⁻¹ and M = Uᵀ·H·U, y is U·M·(M + I)⁻¹, which is stable for any size of H.
+    spectrum, axes = np.linalg.eigh(drawn.T @ information.matrix().toarray() @ drawn)
+    drawn = prior.centred(drawn @ axes)
+    spectrum = spectrum.clip(0)
+    return drawn, drawn * (spectrum / (spectrum + 1))

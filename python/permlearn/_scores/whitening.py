@@ -1,41 +1,16 @@
-"""Whitens the covariates, and refuses those that the data cannot determine.
+"""Whitens the covariates, so that the optimiser and the faint penalty work alike for any units.
 
-The optimiser and the faint penalty then work alike for any units. A *basis* B maps the columns to
-their whitened form, Z·B, and the fitted parameters back to the coefficients, B·x.
+A *basis* B maps the columns to their whitened form, Z·B, and the fitted parameters back to the
+coefficients, B·x.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
-from scipy import linalg
 
 from permlearn._scores.contests import Contests
-from permlearn._scores.optimize import by_diagonal, solve_linear
-from permlearn._scores.spread import Spread
-from permlearn._utils.typing import Array, Floats
+from permlearn._utils.typing import Floats, Mask
 
-# A column is a combination of others if they leave less than this share of its variance.
-_LEAST_OWN_SHARE = 1e-10
-# Regressing on the items is iterative, and so less exact.
-_LEAST_SHARE_BESIDE_ITEMS = 1e-7
-# A first check on this many contests between the most frequent items usually settles that a
-# covariate is not collinear with the items.
-_SAMPLE = 3000
-
-
-class UndeterminedError(ValueError):
-    """The data cannot determine the coefficient of a covariate."""
-
-    def __init__(self, covariate: str, reason: str, culprit: str = "it") -> None:
-        super().__init__(covariate, reason, culprit)
-        self.covariate, self.reason, self.culprit = covariate, reason, culprit
-
-    def __str__(self) -> str:
-        return (
-            f"The data cannot determine the coefficient of {self.covariate!r}: {self.reason}. "
-            f"Leave {self.culprit} out."
-        )
+# A value is stray if it is this many times the median size of its column's values other than 0.
+_STRAY = 100
 
 
 def within_contests(contests: Contests) -> Floats:
@@ -43,81 +18,66 @@ def within_contests(contests: Contests) -> Floats:
 
     A column that is constant there becomes exactly 0.
     """
-    values = contests.covariates - contests.by_entry(contests.covariates[contests.starts[:-1]])
+    if not contests.covariates.size:
+        return contests.covariates
+    values = _from_winner(contests)
     return np.asarray(values - contests.by_entry(contests.contest_means(values)))
 
 
-def whitening_basis(
-    centred: Floats, weights: Floats, names: Sequence[str], constant: str
-) -> Floats:
-    """The basis that whitens `centred`. `constant` is the reason given for a column of zeros."""
-    sizes = abs(centred).max(axis=0, initial=0)
-    if not sizes.all():
-        raise UndeterminedError(names[int(sizes.argmin())], constant)
-    scaled = centred / sizes
+def across_contests(contests: Contests) -> tuple[Floats, Floats]:
+    """The means of the `by_item` columns, and the columns less those. A constant becomes 0."""
+    offsets = contests.by_item - contests.by_item[0]
+    mean = contests.weights @ offsets / contests.weights.sum()
+    return contests.by_item[0] + mean, offsets - mean
+
+
+def stray_factors(centred: Floats) -> Floats:
+    """For each row, how many times too large its stray values are; 1 if it has none."""
+    factors = np.ones(len(centred))
+    for sizes in abs(centred.T):
+        if sizes.any():
+            ratios = sizes / np.median(sizes[sizes > 0])
+            factors = np.maximum(factors, np.where(ratios > _STRAY, ratios, 1))
+    return factors
+
+
+def stray_contests(contests: Contests, centred: Floats) -> Mask:
+    """Which contests have a covariate with a stray value."""
+    return np.asarray(np.maximum.reduceat(stray_factors(centred), contests.starts[:-1]) > 1)
+
+
+def whitened_covariates(contests: Contests, basis: Floats) -> Floats:
+    centred = within_contests(contests)
+    # A stray value drags its contest's mean along, and the other entries would lose their digits to
+    # it. The winner's value serves as well for an origin.
+    is_stray = stray_contests(contests, centred)
+    if is_stray.any():
+        from_winner = _from_winner(contests)
+        centred = np.where(contests.by_entry(is_stray)[:, np.newaxis], from_winner, centred)
+    return np.asarray(centred @ basis)
+
+
+def correlations(centred: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The columns' correlations, and their standard deviations. No column may be all 0.
+
+    A row with a stray value is scaled down to an ordinary size, or that one value would set the
+    unit of its column, and with it the strength of the penalty. Scaling whole rows keeps every
+    linear relation between the columns.
+    """
+    ordinary = centred / stray_factors(centred)[:, np.newaxis]
+    sizes = abs(ordinary).max(axis=0, initial=0)
+    scaled = ordinary / sizes
     gram = (scaled.T * (weights / weights.sum())) @ scaled
     spreads = np.sqrt(gram.diagonal())
-    gram = gram / np.outer(spreads, spreads)
-    if (at := _first_dependent(gram, _LEAST_OWN_SHARE)) is not None:
-        parts = abs(np.linalg.solve(gram[:at, :at], gram[:at, at])) > 1e-4
-        others = ", ".join(repr(names[other]) for other in np.flatnonzero(parts).tolist())
-        raise UndeterminedError(names[at], f"it follows from {others}")
-    return np.asarray((np.linalg.inv(np.linalg.cholesky(gram)) / (sizes * spreads)).T)
+    return gram / np.outer(spreads, spreads), sizes * spreads
 
 
-def require_apart_from_items(
-    contests: Contests, whitened: Floats, names: Sequence[str], is_penalised: bool
-) -> None:
-    """Refuse a covariate that is constant for each item, and so collinear with the scores."""
-    lists, games = contests.lists, np.append(contests.schedule.games, np.inf)
-    if len(contests) > _SAMPLE:
-        least_games = np.minimum.reduceat(games[contests.teams].min(axis=1), contests.starts[:-1])
-        busiest = np.argpartition(-least_games, _SAMPLE)[:_SAMPLE]
-        if _absorbed(contests, whitened, np.sort(busiest)) is None:
-            return
-    every = np.arange(len(lists))
-    if (at := _absorbed(contests, whitened, every)) is None:
-        return
-    # With very few contests, the scores could fit any column, even noise. The prior then separates
-    # them.
-    noise = np.random.default_rng(0).standard_normal((len(whitened), 1))
-    noise = within_contests(replace(contests, covariates=noise))
-    if not is_penalised or _absorbed(contests, noise, every) is None:
-        raise UndeterminedError(names[at], "it follows from which items take part")
+def whitening_basis(centred: Floats, weights: Floats) -> Floats:
+    if not centred.shape[1]:
+        return np.empty((0, 0))
+    gram, spreads = correlations(centred, weights)
+    return np.asarray((np.linalg.inv(np.linalg.cholesky(gram)) / spreads).T)
 
 
-def require_varied_for_items(
-    contests: Contests, whitened: Floats, names: Sequence[str], items: Sequence[object]
-) -> None:
-    """Refuse a column of `by_item` that does not vary over the contests of some item."""
-    values = contests.by_entry(np.column_stack([np.ones(len(whitened)), whitened]))
-    members = contests.schedule.design.T
-    grams = np.stack([members @ (values * column[:, np.newaxis]) for column in values.T], axis=1)
-    for item, gram in zip(items, grams, strict=True):
-        if (at := _first_dependent(gram / gram[0, 0], _LEAST_OWN_SHARE)) is not None:
-            reason = f"{names[at - 1]!r} does not vary on its own over the contests of {item!r}"
-            raise UndeterminedError(f"{names[at - 1]}:{item}", reason, "the column or the item")
-
-
-def _absorbed(contests: Contests, whitened: Floats, rows: Array) -> int | None:
-    """The first column that the items and the earlier columns explain, in these contests."""
-    lengths = contests.lists.lengths[rows]
-    starts = np.append(0, lengths.cumsum())
-    entries = np.repeat(contests.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
-    design, values = contests.schedule.design[entries], whitened[entries]
-    # These weights undo the factor that `Spread` adds, which leaves plain least squares.
-    spread = Spread(design, starts, np.repeat(1 - 1 / lengths, lengths))
-    right = design.T @ values
-    fitted = solve_linear(spread.__matmul__, right, by_diagonal(spread.diagonal), 1e-7)
-    residuals = values - design @ fitted
-    residuals -= np.repeat((np.add.reduceat(residuals, starts[:-1]).T / lengths).T, lengths, axis=0)
-    return _first_dependent(residuals.T @ residuals / len(values), _LEAST_SHARE_BESIDE_ITEMS)
-
-
-def _first_dependent(gram: Floats, least: float) -> int | None:
-    """The first linearly dependent column. A squared Cholesky pivot is its unexplained variance."""
-    factor, failed_at = linalg.lapack.dpotrf(gram)
-    pivots = factor.diagonal()[: failed_at - 1 if failed_at else None]
-    if (pivots**2 < least).any():
-        return int((pivots**2 < least).argmax())
-    return int(failed_at - 1) if failed_at else None
+def _from_winner(contests: Contests) -> Floats:
+    return contests.covariates - contests.by_entry(contests.covariates[contests.starts[:-1]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 _Fit = TypeVar("_Fit", bound=Callable[..., Any])
 
@@ -20,6 +20,19 @@ def all_or_nothing(fit: _Fit) -> _Fit:
             raise
 
     return cast(_Fit, guarded)
+
+
+class ComputedOnUse:
+    """Keeps `dir` and a notebook's display from computing the attributes that take long.
+
+    scikit-learn's `dir` evaluates every attribute, and its display every one that `dir` lists.
+    """
+
+    _COMPUTED_ON_USE: ClassVar[tuple[str, ...]] = ("standard_errors_",)
+
+    def __dir__(self) -> list[str]:
+        names = object.__dir__(self)
+        return [name for name in names if name not in self._COMPUTED_ON_USE and hasattr(self, name)]
 
 
 class SettableDefaults:

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from permlearn._utils.text import printable
+
 
 def short_labels(names: Iterable[Any], longest: int) -> list[str]:
-    """Labels of about `longest` characters at most, all different."""
-    texts = [" ".join(str(name).split()) for name in names]
+    """Labels of about `longest` characters at most, all different, with no control code."""
+    texts = [printable(" ".join(str(name).split())) for name in names]
     labels = [_without_middle(text, longest) for text in texts]
     for group in _equal_labels(labels):
         # Show the part in which they differ, after a little of their common start.

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 # Control codes, line separators, the marks that change the direction of what follows, and the lone
-# surrogates that no encoding can write.
+# surrogates that no encoding can write. XML also refuses the last two.
 _UNSAFE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
@@ -31,6 +32,11 @@ def listed(names: Sequence[Any], most: int = 5) -> str:
 def show_place(entry: Any) -> str:
     """One entry of an ordering: an item, or a tuple of tied items."""
     return " = ".join(map(printable, entry if isinstance(entry, tuple) else [entry]))
+
+
+def show_time(time: Any) -> str:
+    """A date without its hour, or a number."""
+    return time.date().isoformat() if isinstance(time, datetime) else f"{time:.12g}"
 
 
 def show_span(best: int, worst: int) -> str:

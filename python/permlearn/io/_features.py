@@ -1,6 +1,6 @@
 """Reads the features of new rows, to match those that a model was trained on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -38,14 +38,16 @@ def read_features(
 
 
 def read_fixtures(
-    path: Source, like: pd.DataFrame, time: str | None, options: Options
+    path: Source, like: pd.DataFrame, optional: Collection[Hashable], options: Options
 ) -> pd.DataFrame:
-    """Matches to come, by line. `like` starts with the two sides, and its `time` is optional."""
+    """Matches to come, by line. `like` starts with the two sides, and has the other columns."""
 
     def select(table: Table) -> dict[str, Column]:
         keys = {name_key(column.name) for column in table}
         table = with_unique_names(table)
-        names = [name for name in like.columns[2:] if name != time or name_key(name) in keys]
+        names = [
+            name for name in like.columns[2:] if name not in optional or name_key(name) in keys
+        ]
         others = find_columns(table, names)
         rest = [column for column in table if column not in others]
         sides = sides_of_fixtures(rest, list(map(str, like.columns[:2])))

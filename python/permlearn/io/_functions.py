@@ -154,6 +154,8 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
     X : DataFrame
         The columns ``first`` and ``second``, in the file's own order, and then its other columns,
         among them the two sides' scores. A column of true and false becomes booleans.
+        With both scores comes ``margin``, the first's less the second's, unless the file has a
+        column of that name. It has a gap where the scores contradict the result.
     y : Series
         The first side's share: 1, 0.5 or 0, or NaN for a match that was not played.
 
@@ -166,13 +168,16 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
     >>> from io import StringIO
     >>> X, y = read_matches(StringIO("home,away,result\\nAjax,PSV,0-2\\nPSV,AZ,1-1\\n"))
     >>> X.assign(y=y)
-      first second    y
-    0  Ajax    PSV  0.0
-    1   PSV     AZ  0.5
+      first second  margin    y
+    0  Ajax    PSV    -2.0  0.0
+    1   PSV     AZ     0.0  0.5
     """
     if unknown := options.keys() - signature(read_rankings).parameters.keys():
         raise TypeError(f"read_matches() got an unexpected keyword argument {min(unknown)!r}")
-    X, y, weights, *_ = read_match_table(path, _checked(**options))
+    matches = read_match_table(path, _checked(**options))
+    X, y, weights, *_ = matches
+    if matches.margins is not None and "margin" not in X:
+        X = X.assign(margin=matches.margins)
     if (weights == 1).all():
         return X, y
     if not are_counts(weights):

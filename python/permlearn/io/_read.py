@@ -50,8 +50,8 @@ class MatchTable(NamedTuple):
     """What the file calls the two sides."""
     lines: Array
     """Where each row is in the file."""
-    scores: Floats | None
-    """A column for each side, if the file has them."""
+    margins: Floats | None
+    """How far the first side's score is the better, if the file has both scores."""
     clusters: pd.Series | None
     possible_counts: dict[str, Floats]
     description: str
@@ -83,6 +83,7 @@ def read(source: Source, options: Options) -> RankingData:
         _clusters(reading),
         _gaps_are_open=has_gaps and unranked is None,
         _possible_counts=_possible_counts(reading),
+        _n_named=n_ranked if unranked == "last" and has_gaps else None,
     )
 
 
@@ -111,12 +112,22 @@ def read_match_table(source: Source, options: Options) -> MatchTable:
         reading.weights,
         (first.name, second.name),
         first.lines[rows],
-        scores,
+        None if scores is None else _margins(scores, found.matches.shares, options),
         _clusters(reading),
         _possible_counts(reading),
         reading.describe_matches(),
         reading.as_options("unknown"),
     )
+
+
+def _margins(scores: Floats, shares: Floats, options: Options) -> Floats:
+    """A gap where the scores contradict the result, as after a forfeit."""
+    with np.errstate(invalid="ignore"):
+        margins = scores[:, 0] - scores[:, 1]
+    if options.higher_is_better is False:
+        margins = 0 - margins
+    agrees = (margins == 0) | (np.sign(margins) == 2 * shares - 1)
+    return np.where(agrees & np.isfinite(margins + shares), margins, np.nan)
 
 
 def _read(source: Source, options: Options) -> Reading:

@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import weigh_only, with_names
+from permlearn._core.batch import with_names
 from permlearn._core.checks import check_lists
 from permlearn._core.fitted import FittedItems
 from permlearn._core.lists import Lists
+from permlearn._scores.fitting import distinct_answers
 from permlearn._stored.format import Stored
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.memory import require_memory
@@ -115,11 +116,7 @@ class RankingModel(Stored, FittedItems, DensityMixin, BaseEstimator, ABC):
     def _fit_checked(self, lists: Lists, weights: Floats) -> Self:
         self._check_supported(lists, weights)
         self._note_items(lists)
-        # Merging first leaves fewer rows to look through for blank ones.
-        lists, counts = lists.merged(weights)
-        if not lists.compares_items().all():
-            lists, counts = lists.merged(weigh_only(counts, lists.compares_items()))
-        self._fit(lists, counts)
+        self._fit(*distinct_answers(lists, weights))
         return self
 
     def _warn_of_data(self) -> None:
@@ -169,7 +166,7 @@ class Component(RankingModel):
     """A model that can be mixed. Copies share arrays, so fitting never edits one in place."""
 
     def __copy__(self) -> Self:
-        """Retune the settings that these components share. Returns whether they changed."""
+        """A twin that shares the arrays and the cache, without the conversions of pickling."""
         twin = object.__new__(type(self))
         twin.__dict__ = dict(vars(self))
         return twin

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from permlearn._core.batch import as_names
+from permlearn._scores.covariance import Uncertainty
+from permlearn._scores.score_fit import ScoreFit
 from permlearn._stored.format import Part
 from permlearn._tables.kinds import number_kind
 from permlearn._tables.names import Names, plain_spelling, spellings_that_meet
@@ -15,6 +18,7 @@ from permlearn._tables.numbers import NumberFormat
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array, Floats, Ints
 from permlearn.models._table import Table
+from permlearn.models._time import TimeCoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +92,42 @@ class CovariateCoding(Part, stored_as="covariate_coding"):
             for name, own in zip(self.columns, self.formats.values(), strict=True)
         ]
         return np.column_stack([np.empty((len(table), 0)), *blocks])
+
+
+@dataclass(frozen=True, eq=False)
+class TableCoding:
+    """All the columns of a model, which give the numbers of its fit their names."""
+
+    items: ItemCoding
+    covariates: CovariateCoding
+    by_item: CovariateCoding
+    time: TimeCoding | None
+
+    @property
+    def item_index(self) -> pd.Index:
+        return as_names(self.items.names)
+
+    @property
+    def coefficient_names(self) -> list[Any]:
+        slopes = [f"{name}:{item}" for name in self.by_item.names for item in self.items.names]
+        return self.covariates.names + slopes
+
+    def history(self, fit: ScoreFit, uncertainty: Uncertainty) -> pd.DataFrame:
+        assert self.time is not None
+        assert fit.contests.times is not None
+        if fit.timeline is None:
+            items = fit.latest
+            times = np.full(len(items), fit.contests.times.max())
+        else:
+            items = fit.timeline.items
+            times = fit.timeline.times
+        columns = {
+            "item": self.item_index[items],
+            "time": self.time.shown(times),
+            "score": fit.history,
+            "standard_error": uncertainty.errors(),
+        }
+        return pd.DataFrame(columns)
 
 
 def _number_format(table: Table, name: Hashable) -> NumberFormat | None:

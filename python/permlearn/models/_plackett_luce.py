@@ -1,6 +1,5 @@
 """A score for each item."""
 
-from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,31 +9,23 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import between_items, ranks_by_score
+from permlearn._core.batch import as_names, between_items, ranks_by_score
 from permlearn._core.checks import check_lists
 from permlearn._core.clusters import check_clusters
-from permlearn._core.connections import (
-    item_groups,
-    require_maximum,
-    unbounded_items,
-    warn_of_groups,
-)
+from permlearn._core.connections import item_groups, unbounded_items, warn_of_groups
 from permlearn._core.lists import Lists
-from permlearn._core.sparse import as_sparse
-from permlearn._scores import davidson
-from permlearn._scores.covariance import Uncertainty, exact_uncertainty, is_small, score_uncertainty
+from permlearn._scores import davidson, fitting
+from permlearn._scores.covariance import Uncertainty, undetermined_error
+from permlearn._scores.fitting import FitOptions, Fitted
 from permlearn._scores.likelihood import Likelihood
-from permlearn._scores.objective import TIE_ALPHA, Objective, is_unpenalised
-from permlearn._scores.prior import Prior
-from permlearn._scores.schedule import Schedule
-from permlearn._scores.summary import Standings, ranks_of
-from permlearn._scores.terms import ItemScores
+from permlearn._scores.objective import Objective
+from permlearn._scores.score_fit import ScoreFit
 from permlearn._scores.tuning import add_opponents, tune_alpha
 from permlearn._stored.format import public
-from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.fitting import ComputedOnUse, all_or_nothing
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_auto, check_integer, check_number, check_option, n_threads
-from permlearn._utils.typing import Array, Floats, Ints
+from permlearn._utils.typing import Floats, Ints
 from permlearn._utils.warn import warn
 from permlearn.models._base import Component
 
@@ -43,7 +34,7 @@ _SETTLED = 0.1
 
 
 @public("permlearn.models")
-class PlackettLuce(Component):
+class PlackettLuce(ComputedOnUse, Component):
     """Give each item a score, from matches, top-k lists or rankings of any few items.
 
     The best item is drawn with a probability proportional to exp(score), then the next from the
@@ -55,7 +46,7 @@ class PlackettLuce(Component):
     ties : {"auto", "any_order", "davidson"}, default="auto"
         With "any_order", a tie stands for all the orders that agree with it, so a top-k list gets
         its exact likelihood. With "davidson", a tie is an outcome of its own, as a drawn match is.
-        "auto" takes "davidson" where every row is a pair and some are drawn.
+        "auto" takes "davidson" where nine in ten rows are pairs, and some of those are drawn.
     alpha : float or "auto", default="auto"
         A number is a penalty of alpha · Σ score² / 2; 0 is maximum likelihood, and raises if there
         is none. "auto" chooses from the data how far to pull each score to the mean and toward its
@@ -114,8 +105,10 @@ class PlackettLuce(Component):
     b     -0.55            0.12     2     2      2     100.0
     """
 
-    _counts: Floats
-    _clusters: Array | None
+    _score_fit: ScoreFit
+    _clusters: Ints | None
+    _n_ranked: Floats | None
+    """Set only in a model stored by 0.2.0, whose rows no longer tell it."""
 
     def __init__(
         self,
@@ -153,10 +146,15 @@ class PlackettLuce(Component):
         self._check_params()
         lists = check_lists(Y)
         weights = lists.check_weights(sample_weight)
-        if clusters is not None:
-            clusters = check_clusters(clusters, lists, lists.compares_items() & (weights > 0))
+        is_answer = lists.compares_items() & (weights > 0)
+        clusters = check_clusters(clusters, lists, is_answer)
         self._fit_checked(lists, weights)
-        self._set_clusters(lists, weights, clusters)
+        if clusters is not None:
+            rows = np.flatnonzero(is_answer)
+            self._score_fit = fitting.with_rankings(
+                self._score_fit, lists.take(rows), weights[rows]
+            )
+            self._clusters = clusters[rows]
         self._warn_of_data()
         return self
 
@@ -212,31 +210,16 @@ class PlackettLuce(Component):
         Mogstad, Romano, Shaikh and Wilhelm, "Inference for Ranks with Applications to Mobility
         across Neighbourhoods and Academic Achievement across Countries", 2024.
         """
-        uncertainty, n_ranked = self._uncertainty(), self._n_ranked
-        if n_ranked is None:
-            n_ranked = self._rankings._lists.times_ranked(self._counts)
-        table = self.item_names_, self.scores_, self.ranks_, n_ranked, self._groups, uncertainty
-        return Standings(*table).summary(confidence, simultaneous, scale, anchor)
+        uncertainty = self._uncertainty()
+        standings = self._score_fit.standings(self.item_names_, uncertainty)
+        if self._n_ranked is not None:
+            standings = replace(standings, n_ranked=self._n_ranked)
+        return standings.summary(confidence, simultaneous, scale, anchor)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        # The rows are kept for the standard errors. Their counts mostly fit in a byte.
-        if (
-            "_counts" in state
-            and ((small := self._counts.clip(max=255).astype(np.uint8)) == self._counts).all()
-        ):
-            state["_counts"] = small
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_counts" in state:
-            self._counts = self._counts.astype(float)
 
     def _check_params(self) -> None:
         check_option(self.ties, "ties", ("auto", "any_order", "davidson"))
@@ -244,112 +227,89 @@ class PlackettLuce(Component):
         check_integer(self.max_iter, "max_iter", 1)
         check_number(self.tol, "tol", positive=True)
 
+    @property
+    def _options(self) -> FitOptions:
+        threads = n_threads(self.n_jobs)
+        return FitOptions(self.alpha, threads=threads, tol=self.tol, max_iter=self.max_iter)
+
+    @property
+    def _point(self) -> Floats:
+        """The scores, and then the log tie weights."""
+        parameters = self._score_fit.parameters
+        return np.append(parameters["scores"], parameters["ties"])
+
     def _canonical(self, lists: Lists) -> Lists:
-        return lists.written_out() if self.ties_ == "davidson" else lists.shortest()
+        return fitting.canonical(lists, self.ties_ == "davidson")
 
     def _fit(self, lists: Lists, weights: Floats) -> None:
-        self.ties_ = davidson.choose_ties(self.ties, lists)
-        lists, is_davidson = self._canonical(lists), self.ties_ == "davidson"
-        self._groups = item_groups(lists, ties_join=is_davidson)
-        if is_unpenalised(self.alpha, weights):
-            require_maximum(lists, self._groups, is_davidson)
-        self._tie_sizes = davidson.tie_sizes(lists) if is_davidson else None
-        self._is_anchored = isinstance(self.alpha, str)
-        self.alpha_, self.opponent_alpha_ = 1.0 if self._is_anchored else float(self.alpha), 0.0
-        is_all_drawn = is_davidson and self.alpha_ > 0 and not lists.orders_items().any()
-        self._tie_alpha = TIE_ALPHA * (self._is_anchored or is_all_drawn)
-        self._clusters = None
-        objective = self._objective(lists, weights)
-        self._parameters = np.zeros(objective.size)
-        if self._is_anchored:
-            objective = self._tuned(objective)
-        if not self._maximize(objective, weights.min() / weights.max()):
+        self._keep(fitting.fit_rankings(lists, weights, self.ties, self._options))
+        if not self._score_fit.converged:
             warn(
                 f"PlackettLuce did not converge in {self.n_iter_} steps. Raise max_iter or alpha. "
                 'With ties="davidson", there may be too few rows without a tie for any optimum.',
                 ConvergenceWarning,
             )
 
-    def _set_clusters(self, lists: Lists, weights: Floats, clusters: Ints | None) -> None:
-        """Keep the rows as they came, since merging equal ones loses their clusters."""
-        if clusters is not None:
-            rows = np.flatnonzero(weights * lists.compares_items())
-            self._rankings = as_sparse(replace(self._canonical(lists.take(rows)), index=None))
-            self._counts, self._cache = weights[rows], {}
-            self._clusters = np.unique(clusters[rows], return_inverse=True)[1]
+    def _keep(self, fitted: Fitted) -> None:
+        fit = fitted.fit
+        self._score_fit = fit
+        self._clusters = None
+        self._n_ranked = None
+        self._cache = {"penalty": fitted.penalty}
+        self.scores_ = fit.scores
+        self.ranks_ = fit.ranks
+        self.alpha_ = fit.alpha
+        self.opponent_alpha_ = fit.opponent_alpha
+        self.ties_ = "any_order" if fit.tie_sizes is None else "davidson"
+        self.tie_weights_ = fit.tie_weights
+        self.log_likelihood_ = fitted.log_likelihood
+        self.n_iter_ = fit.n_iter
 
     def _warn_of_data(self) -> None:
-        if self._groups.any():
-            lists = self._rankings._lists
+        if self._score_fit.groups.any():
+            names = None if self.item_names_ is None else as_names(self.item_names_)
+            lists = replace(self._score_fit.contests.lists, names=names)
             groups = item_groups(lists, ties_join=True)
             warn_of_groups(lists, groups, "only scores within a group compare")
 
-    def _objective(self, lists: Lists, weights: Floats) -> Objective:
-        settings = self.alpha_, self.opponent_alpha_, self._is_anchored
-        prior = Prior(Schedule(lists, weights), self._groups, *settings)
-        return Objective(self._likelihood(lists, weights), (ItemScores(prior),), self._tie_alpha)
-
-    def _tuned(self, objective: Objective) -> Objective:
-        objective, self._parameters = add_opponents(tune_alpha(objective, self._parameters))
-        return objective
-
-    def _maximize(self, objective: Objective, lightest: float = 1.0) -> bool:
-        prior, likelihood = objective.prior, objective.likelihood
-        is_slow = prior.opponent_alpha > 0
-        found = objective.maximize(self._parameters, self.tol, self.max_iter, lightest, is_slow)
-        self._parameters, self.n_iter_ = found.point, found.n_iter
-        self.alpha_, self.opponent_alpha_ = prior.alpha, prior.opponent_alpha
-        self.scores_ = found.point[: prior.size].copy()
-        self.ranks_ = ranks_of(self.scores_, self.alpha_ / likelihood.weights.sum())
-        self.tie_weights_ = objective.tie_weights(found.point)
-        penalty = float(found.point @ objective.penalty(found.point)) / 2
-        self.log_likelihood_ = found.evaluation.value + penalty
-        self._rankings = as_sparse(replace(likelihood.lists, index=None))
-        self._counts = likelihood.weights
-        # A model stored by 0.2.0 may set this. Otherwise it is computed from the rows.
-        self._n_ranked: Floats | None = None
-        self._cache = {"penalty": penalty}
-        return found.converged
-
-    def _likelihood(self, lists: Lists, weights: Floats) -> Likelihood:
-        return Likelihood(lists, weights, self._tie_sizes, n_threads(self.n_jobs))
-
     def _uncertainty(self) -> Uncertainty:
         check_is_fitted(self)
+        if self.alpha_ == 0 and self._score_fit.groups.any():
+            raise undetermined_error()
         if "uncertainty" not in self._cache:
-            k, objective = len(self.scores_), self._objective(self._rankings._lists, self._counts)
-            if is_small(objective):
-                # As one group, so that the errors include how little is known between the groups.
-                objective = objective.with_prior(groups=np.zeros(k, int))
-                found = exact_uncertainty(objective, self._parameters, self._clusters)
-            else:
-                found = score_uncertainty(objective, self._parameters, self._clusters)
-            self._cache["uncertainty"] = found.map(lambda covariance: covariance.take(slice(k)))
+            threads = n_threads(self.n_jobs)
+            self._cache["uncertainty"] = self._score_fit.uncertainty(self._clusters, threads)
         uncertainty: Uncertainty = self._cache["uncertainty"]
         return uncertainty
 
     def _refit(self, lists: Lists, weights: Floats) -> bool:
-        shared = self._cache["shared"]
-        converged = self._maximize(shared.with_weights(weights))
+        shared: Objective = self._cache["shared"]
+        fit = self._score_fit.changed(contests=self._score_fit.contests.with_weights(weights))
+        self._keep(fitting.maximize(fit, shared.with_weights(weights), self._point, self._options))
         self._cache["shared"] = shared
-        return converged
+        return self._score_fit.converged
 
     def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
-        noise = rng.standard_normal(len(self._parameters))
-        self._parameters = self._parameters + noise * (np.arange(len(noise)) < lists.n_items)
-        shared = self._objective(lists, weights)
-        if self._is_anchored:
+        fit = self._score_fit
+        scores = fit.parameters["scores"] + rng.standard_normal(lists.n_items)
+        self._score_fit = fit.changed(parameters=fit.parameters | {"scores": scores})
+        shared = fit.objective(n_threads(self.n_jobs))
+        if fit.is_anchored:
             # Opposite blocs cancel in the pooled fit, so its prior is too strong for the
             # components. Weaken it.
-            loosened = min(self.alpha_, 1.0), min(self.opponent_alpha_, 1.0)
-            shared = shared.with_prior(alpha=loosened[0], opponent_alpha=loosened[1])
+            shared = shared.with_prior(
+                alpha=min(fit.alpha, 1.0), opponent_alpha=min(fit.opponent_alpha, 1.0)
+            )
         self._cache = {"shared": shared, "penalty": 0.0}
 
     def _retune(self, components: list[Self], shares: Floats) -> bool:
-        if not self._is_anchored:
+        if not self._score_fit.is_anchored:
             return False
         shared: Objective = self._cache["shared"]
-        priors = [copy(one)._tuned(shared.with_weights(one._counts)).prior for one in components]
+        priors = []
+        for one in components:
+            own = shared.with_weights(one._score_fit.contests.weights)
+            priors.append(add_opponents(tune_alpha(own, one._point)).objective.prior)
         # Average the components' prior variances, and invert that for the precision.
         alpha = float(1 / (shares @ [1 / prior.alpha for prior in priors]))
         opponent_alpha = min(prior.opponent_alpha for prior in priors)
@@ -363,13 +323,19 @@ class PlackettLuce(Component):
 
     def _has_optimum(self, lists: Lists) -> bool:
         ties_join = self.ties_ == "davidson"
-        return self.alpha_ > 0 or not len(unbounded_items(lists, self._groups, ties_join))
+        return self.alpha_ > 0 or not len(unbounded_items(lists, self._score_fit.groups, ties_join))
 
     def _log_likelihoods(self, lists: Lists) -> Floats:
-        return self._likelihood(self._canonical(lists), np.ones(len(lists))).rows(self._parameters)
+        likelihood = Likelihood(
+            self._canonical(lists),
+            np.ones(len(lists)),
+            self._score_fit.tie_sizes,
+            n_threads(self.n_jobs),
+        )
+        return likelihood.rows(self._point)
 
     def _n_parameters(self) -> int:
-        return len(self._parameters) - 1
+        return len(self._point) - 1
 
     def _sample(self, count: int, rng: np.random.RandomState) -> Ints:
         if self.tie_weights_:

@@ -48,16 +48,16 @@ class Table:
 
     def row(self, at: int) -> str:
         position = int(self.rows[at])
-        label = show(self.frame.index[position])
         if self.frame.index.name == "line":  # The command numbers its rows as the file does.
-            return f"line {label}"
-        return f"row {label}" + f" (position {position})" * (label != str(position))
+            return f"line {self.frame.index[position]}"
+        label = show(self.frame.index[position])
+        return f"row {label}" if label == str(position) else f"row {label} (position {position})"
 
     def column(self, name: Hashable) -> pd.Series:
         """With all the rows of the frame."""
         if name not in self.frame.columns:
             columns = ", ".join(map(show, self.frame.columns[:_SHOWN_COLUMNS]))
-            more = ", …" * (self.frame.shape[1] > _SHOWN_COLUMNS)
+            more = ", …" if self.frame.shape[1] > _SHOWN_COLUMNS else ""
             raise ValueError(f"X has no column {name!r}. Its columns are {columns}{more}.")
         column = self.frame[name]
         if column.ndim > 1:
@@ -96,7 +96,10 @@ class Table:
         self.labels(name)  # This refuses lists.
         return Cells(self.column(name).iloc[self.rows])
 
-    def numbers(self, name: Hashable, written: NumberFormat) -> Floats:
+    def numbers(
+        self, name: Hashable, written: NumberFormat | None = None, allows_gaps: bool = False
+    ) -> Floats:
+        written = written or NumberFormat()
         column = self.column(name)
         if column.dtype.kind in "fiubmMc":
             values = _as_numbers(column)[self.rows]
@@ -105,7 +108,10 @@ class Table:
         else:
             values = cells.read(written.for_new_rows(cells.stripped).read)
         expected = f"an amount in {written.unit!r}" if written.unit else "a finite number"
-        self.refuse(~np.isfinite(values), name, expected)
+        is_bad = ~np.isfinite(values)
+        if allows_gaps and is_bad.any():
+            is_bad &= self.labels(name)[0] >= 0
+        self.refuse(is_bad, name, expected)
         return values
 
     def dummies(self, name: Hashable, levels: Names) -> Floats:

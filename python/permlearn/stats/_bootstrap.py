@@ -14,13 +14,16 @@ from permlearn._core import solver
 from permlearn._core.batch import dense_ranks, ranks_by_score, weigh_only
 from permlearn._core.connections import item_groups
 from permlearn._core.lists import Lists
+from permlearn._scores.fitting import with_rankings
 from permlearn._utils.memory import require_memory, row_chunks
+from permlearn._utils.params import n_threads
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
 
 # Resamples are fitted to this tolerance. Random noise of ten times that size breaks ties between
 # their scores.
-_SCORE_TOLERANCE, _MOST_STEPS = 1e-4, 500
+_SCORE_TOLERANCE = 1e-4
+_MOST_STEPS = 500
 
 
 class Draws(NamedTuple):
@@ -40,13 +43,16 @@ class Bootstrap:
     def __init__(
         self, found: Consensus, clusters: Ints | None, rng: np.random.Generator, n_jobs: int | None
     ) -> None:
-        self.method, self.rng, self.n_jobs = str(found.result.method), rng, n_jobs
+        self.method = str(found.result.method)
+        self.rng = rng
+        self.n_jobs = n_jobs
         self.gaps: list[float] = []
         """The optimality gaps of the resamples that were not proved."""
-        lists, counts = found.part.rankings.lists(), found.part.weights
-        rows = np.flatnonzero(weigh_only(counts, lists.compares_items()))
+        lists = found.part.rankings.lists()
+        rows = np.flatnonzero(weigh_only(found.part.weights, lists.compares_items()))
         # Use the canonical form, so that a seed draws the same rows from dense and sparse input.
-        lists, counts = replace(lists.take(rows).shortest(), names=None, index=None), counts[rows]
+        lists = replace(lists.take(rows).shortest(), names=None, index=None)
+        counts = found.part.weights[rows]
         self._by_cluster: Any = None
         if clusters is None:
             self.lists, self.counts = lists.merged(counts)
@@ -54,10 +60,12 @@ class Bootstrap:
             _, firsts, kinds = np.unique(lists.hashes(), return_index=True, return_inverse=True)
             own = np.unique(clusters[found.part.rows][rows], return_inverse=True)[1]
             self._by_cluster = csr_array((counts, (own, kinds)))
-            self.lists, self.counts = lists.take(firsts), sum_by(kinds, counts)
-        self._model = model = found.model
-        if model is not None:
-            self._objective = model._objective(model._canonical(self.lists), self.counts)
+            self.lists = lists.take(firsts)
+            self.counts = sum_by(kinds, counts)
+        self._fit = found.fit
+        if self._fit is not None:
+            resampled = with_rankings(self._fit, self.lists, self.counts)
+            self._objective = resampled.objective(n_threads(n_jobs))
 
     def units_ranking(self) -> Floats:
         """For each item, how many units rank it."""
@@ -78,7 +86,8 @@ class Bootstrap:
         return Draws(*map(np.vstack, zip(*parts, strict=True)))
 
     def _draw_chunk(self, n_resamples: int, work: float) -> Draws:
-        k, ties = self.lists.n_items, self.method == "weak_order"
+        k = self.lists.n_items
+        ties = self.method == "weak_order"
         found, shuffles, groups, are_ranked = [], [], [], []
         is_complete = self.lists.n_ranked() == k
         for _ in range(n_resamples):
@@ -112,11 +121,14 @@ class Bootstrap:
 
     def _refit(self, weights: Floats, shuffle: Array) -> Array:
         """The ranks of the shuffled items, or for a search the problem that gives them."""
-        if self._model is not None:
+        if self._fit is not None:
             objective = self._objective.with_weights(weights)
-            fit = objective.maximize(self._model._parameters, _SCORE_TOLERANCE, _MOST_STEPS)
+            start = objective.joined(self._fit.parameters)
+            found = objective.maximize(start, _SCORE_TOLERANCE, _MOST_STEPS)
             noise = 10 * _SCORE_TOLERANCE * self.rng.standard_normal(len(shuffle))
-            return ranks_by_score(fit.point[: len(shuffle)] + noise)[np.argsort(shuffle)]
+            return ranks_by_score(objective.named(found.point)["scores"] + noise)[
+                np.argsort(shuffle)
+            ]
         lists: Lists = replace(self.lists, columns=shuffle[self.lists.columns])
         if self.method in SEARCHES:
             ties = self.method == "weak_order"

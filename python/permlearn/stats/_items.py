@@ -11,15 +11,19 @@ from scipy.stats import rankdata, wilcoxon
 from permlearn._consensus.core import Limits, find_consensus
 from permlearn._core.batch import Batch, as_names
 from permlearn._core.checks import check_batch
+from permlearn._scores.davidson import expected_shares
 from permlearn._stored.format import public
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_option, check_share, require_counts
-from permlearn._utils.typing import Floats, Ints, Mask
+from permlearn._utils.typing import Array, Floats, Ints, Mask
 from permlearn.stats._concordance import concordance
 from permlearn.stats._results import ItemComparison
 
-# Up to this many rows, SciPy's Wilcoxon test is exact even with ties, but slow: it tries all signs.
+# Up to this many differences, SciPy's Wilcoxon test is exact even where some are equal, but slow:
+# it tries all signs.
 _MOST_EXACT_ROWS = 13
+# A value is taken to be off by this many units in its last place, from the arithmetic that made it.
+_ROUNDING_UNITS = 16
 
 
 @public("permlearn.stats")
@@ -68,22 +72,27 @@ def compare_items(
     ([['forest', 'boost']], 0.0015)
     """
     check_option(test, "test", ("sign", "wilcoxon"))
-    level, batch = check_share(confidence, "confidence", strictly=True), check_batch(Y)
+    level = check_share(confidence, "confidence", strictly=True)
+    batch = check_batch(Y)
     return compare_checked(batch, require_counts(batch.check_weights(sample_weight)), test, level)
 
 
 def compare_checked(batch: Batch, counts: Floats, test: str, confidence: float) -> ItemComparison:
-    k, rows = batch.n_items, np.flatnonzero(counts * batch.compares_items())
+    k = batch.n_items
+    rows = np.flatnonzero(counts * batch.compares_items())
     if len(rows) == 0:
         raise ValueError("No row of Y ranks two items, so there is nothing to compare.")
     require_memory(64 * k * k, f"Testing every pair of {k:,} items", "Compare fewer.")
-    batch, counts = batch.take(rows), counts[rows]
+    batch = batch.take(rows)
+    counts = counts[rows]
     overall = concordance(batch, counts).pvalue if batch.orders_items().any() else 1.0
-    pairs, pvalues = np.triu_indices(k, 1), np.ones((k, k))
+    pairs = np.triu_indices(k, 1)
+    pvalues = np.ones((k, k))
     uncorrected = (_sign_tests if test == "sign" else _wilcoxon_tests)(batch, counts)
     pvalues[pairs] = pvalues.T[pairs] = _holm(uncorrected)
 
-    names, means = as_names(batch.item_list()).rename("item"), _mean_ranks(batch, counts)
+    names = as_names(batch.item_list()).rename("item")
+    means = _mean_ranks(batch, counts)
     order = np.argsort(means.round(9), kind="stable")
     ranked = order[~np.isnan(means[order])]
     runs = _runs_alike(pvalues[np.ix_(ranked, ranked)] <= 1 - confidence)
@@ -97,7 +106,9 @@ def compare_checked(batch: Batch, counts: Floats, test: str, confidence: float) 
 
 def clique_bars(result: ItemComparison) -> list[tuple[float, float, int]]:
     """Each clique's first and last mean rank, and the first line on which its bar has room."""
-    means, bars, ends = dict(result.mean_ranks.items()), [], list[float]()
+    means = dict(result.mean_ranks.items())
+    bars = []
+    ends: list[float] = []
     gap = 0.03 * (result.mean_ranks.max() - result.mean_ranks.min())
     for clique in result.cliques:
         start, end = means[clique[0]], means[clique[-1]]
@@ -109,25 +120,47 @@ def clique_bars(result: ItemComparison) -> list[tuple[float, float, int]]:
 
 def _sign_tests(batch: Batch, counts: Floats) -> Floats:
     """The two-sided binomial p-value of each pair, in the order of `triu_indices`."""
-    table, pairs = batch.preferences(counts).astype(np.int64), np.triu_indices(batch.n_items, 1)
+    table = batch.preferences(counts).astype(np.int64)
+    pairs = np.triu_indices(batch.n_items, 1)
     wins, losses = table[pairs], table.T[pairs]
     return np.asarray(np.minimum(2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5), 1))
 
 
 def _wilcoxon_tests(batch: Batch, counts: Floats) -> Floats:
     require_memory(64 * counts.sum(), "Wilcoxon's test on so many rows", "Use the sign test.")
-    columns, repeats, pvalues = batch.dense().values.T.astype(float), counts.astype(int), []
-    for first, second in combinations(columns, 2):
-        differences = np.repeat(first - second, repeats)
-        differences = differences[~np.isnan(differences)]
-        is_few = len(differences) <= _MOST_EXACT_ROWS or not differences.any()
+    values = batch.dense().values
+    precision = _relative_error(values)
+    pvalues = []
+    for first, second in combinations(np.repeat(values.T.astype(float), counts.astype(int), 1), 2):
+        errors = precision * np.maximum(abs(first), abs(second))
+        differences = _without_rounding(first - second, errors)
+        is_few = len(differences) <= _MOST_EXACT_ROWS
         pvalues.append(_exact_wilcoxon(differences) if is_few else wilcoxon(differences).pvalue)
     return np.array(pvalues)
 
 
+def _relative_error(values: Array) -> float:
+    known = values[~np.isnan(values)]
+    if (known == known.round()).all():
+        return 0.0
+    # Scores from a GPU are often in single precision, which shows even after they were widened.
+    with np.errstate(over="ignore"):
+        if (known == known.astype(np.float32)).all():
+            return float(np.finfo(np.float32).eps)
+    return _ROUNDING_UNITS * float(np.finfo(float).eps)
+
+
+def _without_rounding(differences: Floats, errors: Floats) -> Floats:
+    """Drop the gaps and the ties, and give one size to those that differ only by their errors."""
+    order = np.flatnonzero(abs(differences) > errors)
+    order = order[np.argsort(abs(differences[order]))]
+    errors = errors[order]
+    is_larger = np.diff(abs(differences[order]), prepend=0) > errors + np.append(0, errors[:-1])
+    return np.asarray(np.sign(differences[order]) * is_larger.cumsum())
+
+
 def _exact_wilcoxon(differences: Floats) -> float:
     """Under the null hypothesis, each rank joins the positive sum on the toss of a coin."""
-    differences = differences[differences != 0]
     ranks = (2 * rankdata(abs(differences))).astype(int)  # Doubled, so that mid-ranks are whole.
     chances = np.ones(1)
     for rank in ranks:
@@ -138,7 +171,8 @@ def _exact_wilcoxon(differences: Floats) -> float:
 
 def _holm(pvalues: Floats) -> Floats:
     """The i-th smallest of m is multiplied by m − i + 1, and never falls below a smaller one."""
-    order, corrected = np.argsort(pvalues), np.empty_like(pvalues)
+    order = np.argsort(pvalues)
+    corrected = np.empty_like(pvalues)
     corrected[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))
     return corrected.clip(max=1)
 
@@ -149,16 +183,19 @@ def _mean_ranks(batch: Batch, counts: Floats) -> Floats:
     if batch.n_ranked().min() == k:
         return np.asarray((k + 1 - batch.margins(counts) / counts.sum()) / 2)
     found = find_consensus(batch, counts, "plackett_luce", Limits.checked(None))
-    assert found.model is not None
+    assert found.fit is not None
+    scores = found.fit.scores
+    chances = expected_shares(scores[:, np.newaxis] - scores, found.fit.tie_weights)
     means = np.full(k, np.nan)
     # The rank is 1 plus the chances of losing to each other item. The diagonal's ½ is half that 1.
-    means[found.part.is_kept] = 0.5 + np.asarray(found.model.pairwise_probabilities()).sum(axis=0)
+    means[found.part.is_kept] = 0.5 + chances.sum(axis=0)
     return means
 
 
 def _runs_alike(differs: Mask) -> list[Ints]:
     """The longest runs of two or more consecutive items in which no two differ."""
-    runs, end = [], 0
+    runs = []
+    end = 0
     for start in range(len(differs)):
         last_end = end = max(end, start + 1)
         while end < len(differs) and not differs[end, start:end].any():

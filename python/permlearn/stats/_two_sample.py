@@ -1,8 +1,5 @@
 """Whether two groups rank alike."""
 
-import math
-from collections.abc import Iterator
-from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -10,11 +7,11 @@ import numpy as np
 from permlearn._core.batch import Rankings, positions
 from permlearn._core.checks import check_rankings
 from permlearn._stored.format import public
-from permlearn._utils.memory import require_memory, row_chunks
-from permlearn._utils.params import as_generator, check_finite, check_integer, require_counts
-from permlearn._utils.typing import Array, Floats, Ints, Seed
-from permlearn.stats._dealing import Dealer, Rows
-from permlearn.stats._pooling import check_kernel, distinct_rankings
+from permlearn._utils.memory import require_memory
+from permlearn._utils.params import as_generator, check_integer, require_counts
+from permlearn._utils.typing import Floats, Seed
+from permlearn.stats._group_test import run_group_test
+from permlearn.stats._pooling import check_kernel
 from permlearn.stats._results import TestResult
 
 
@@ -32,6 +29,7 @@ def two_sample_test(
 
     This is the permutation test of the kernel maximum mean discrepancy (MMD). Its memory is
     quadratic in the number of distinct rankings. Rows that rank fewer than two items are left out.
+    As in `compare_groups`, a row is compared only with those that were offered the same items.
 
     Parameters
     ----------
@@ -78,44 +76,21 @@ def two_sample_test(
         raise ValueError("sample_weight must be a pair: the counts of X's rows, and those of Y's.")
 
     require_memory(32 * (x.values.size + y.values.size), "Pooling the groups", "Pass fewer rows.")
-    # The statistic is symmetric in the groups, and splits are cheapest to list by the smaller.
-    sides = sorted(map(_answers, (x, y), pair), key=lambda side: side[1].sum())
-    distinct, kinds = distinct_rankings(np.vstack([values for values, _ in sides]))
-    groups = np.repeat([0, 1], [len(counts) for _, counts in sides])
-    dealer = Dealer(Rows(groups, kinds, np.concatenate([counts for _, counts in sides])))
-    (n_small, n_large), totals = dealer.observed.sum(axis=1), dealer.observed.sum(axis=0)
-    gram = check_finite(kernel(distinct, distinct), "The Gram matrix")
-
-    def statistics(in_small: Array) -> Floats:
-        contrast = in_small / n_small - (totals - in_small) / n_large
-        return np.asarray(np.maximum((contrast @ gram * contrast).sum(axis=1), 0))
-
-    observed = float(statistics(dealer.observed[:1])[0])
-    # A split whose statistic equals the observed one must count, despite rounding.
-    threshold = observed * (1 - 1e-10) - 1e-14 * gram.diagonal().max() / n_small
-    splits = _splits(dealer, n_resamples, as_generator(random_state))
-    are_extreme = np.concatenate([statistics(chunk) >= threshold for chunk in splits])
-    return TestResult(observed, float(are_extreme.mean()))
+    values, counts = zip(*map(_answers, (x, y), pair), strict=True)
+    groups = np.repeat([0, 1], list(map(len, counts)))
+    rng = as_generator(random_state)
+    found = run_group_test(
+        np.vstack(values), groups, np.concatenate(counts), kernel, n_resamples, rng
+    )
+    # Each mean is the other group's share of their difference away from the overall mean, so that
+    # statistic is MMD² times the product of the two shares.
+    share = counts[0].sum() / (counts[0].sum() + counts[1].sum())
+    return TestResult(float(found.statistic / (share * (1 - share))), found.pvalue)
 
 
-def _answers(group: Rankings, sample_weight: Any) -> tuple[Floats, Ints]:
+def _answers(group: Rankings, sample_weight: Any) -> tuple[Floats, Floats]:
     counts = require_counts(group.check_weights(sample_weight))
     is_answer = group.compares_items() & (counts > 0)
     if not is_answer.any():
         raise ValueError(f"No row of {group.label} ranks two items, so there is nothing to test.")
-    return positions(group.values[is_answer]), counts[is_answer].astype(np.int64)
-
-
-def _splits(dealer: Dealer, n_resamples: int, rng: np.random.Generator) -> Iterator[Array]:
-    """Chunks of splits, as the smaller group's counts. The observed split is among them."""
-    size, totals = int(dealer.observed[0].sum()), dealer.observed.sum(axis=0)
-    # There are at least 2^size splits, and counting a huge number exactly is slow.
-    if size <= math.log2(n_resamples) and (n_all := math.comb(totals.sum(), size)) <= n_resamples:
-        every = combinations(np.repeat(np.arange(len(totals)), totals), size)
-        for part in row_chunks(n_all, 4 * len(totals)):
-            chosen = islice(every, part.stop - part.start)
-            yield np.array([np.bincount(kinds, minlength=len(totals)) for kinds in chosen])
-        return
-    yield dealer.observed[:1]
-    for part in row_chunks(n_resamples, 6 * len(totals)):
-        yield dealer.deal(part.stop - part.start, rng)[:, 0]
+    return positions(group.values[is_answer]), counts[is_answer]

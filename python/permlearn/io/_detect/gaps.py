@@ -9,6 +9,7 @@ from permlearn._utils.typing import Array, Mask
 from permlearn.io._detect import words
 from permlearn.io._entries import Entries
 from permlearn.io._plan import Found, Plan
+from permlearn.io._table import Column
 
 # On ballots, NA is a name only if it stands ahead of an item this often. Voters do skip a rank.
 _LEAST_ROWS_AHEAD = 3
@@ -52,6 +53,9 @@ def meaning_of_gaps(plan: Plan, file_format: str, n_ranked: Array) -> str | None
     """ "last" if each row picked from all the items, "unknown" if not, and `None` if it is open."""
     if plan.layout in ("pairs", "best_worst"):
         return "unknown"
+    # A best–worst survey marks each item that it showed as the best, the worst or neither.
+    if plan.layout == "long" and _are_best_worst_marks(plan.columns[-1]):
+        return "unknown"
     if plan.layout == "lists":
         return "last"
     if file_format == "preflib":
@@ -61,3 +65,7 @@ def meaning_of_gaps(plan: Plan, file_format: str, n_ranked: Array) -> str | None
         return None  # Comparisons of two items are often headed "preference" too.
     headings = (f"{column.name} {column.heading.choice}".casefold() for column in plan.columns)
     return "last" if all(map(words.BALLOT.search, headings)) else None
+
+
+def _are_best_worst_marks(column: Column) -> bool:
+    return column.is_numeric and set(np.unique(np.nan_to_num(column.as_numbers()))) == {-1, 0, 1}

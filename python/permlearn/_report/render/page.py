@@ -1,26 +1,24 @@
 """A report as HTML. The templates escape every value, so users' text stays text."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from permlearn._report import charts, grids
+from permlearn._report.contents import Contents
+from permlearn._report.render import charts, grids
 from permlearn._utils.text import printable
 
-if TYPE_CHECKING:
-    from permlearn._report.report import Report
 
-
-def render(report: "Report", template: str) -> str:
+def render(report: Contents, template: str) -> str:
     return _environment().get_template(template).render(report=report, grids=grids, charts=charts)
 
 
 @cache
 def _environment() -> Environment:
     return Environment(
-        loader=PackageLoader("permlearn._report"),
+        loader=PackageLoader("permlearn._report.render"),
         autoescape=True,
         finalize=_finalize,
         undefined=StrictUndefined,

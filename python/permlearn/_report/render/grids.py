@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from permlearn._utils.text import counted, listed, show_span
-
-if TYPE_CHECKING:
-    from permlearn._report.report import Report
+from permlearn._report.contents import Contents
+from permlearn._utils.text import counted, listed, show_span, show_time
 
 
 class Grid(NamedTuple):
@@ -24,20 +22,27 @@ def show_pvalue(pvalue: float) -> str:
 
 
 def state_pvalue(pvalue: float) -> str:
-    return f"p {'= ' * (pvalue >= 1e-4)}{show_pvalue(pvalue)}"
+    shown = show_pvalue(pvalue)
+    return f"p {shown}" if shown.startswith("<") else f"p = {shown}"
 
 
-def scope(report: "Report") -> str:
-    return f"{counted(round(report.size, 2), report.unit)} of {counted(len(report.table), 'item')}"
+def scope(report: Contents) -> str:
+    rows = counted(round(report.size, 2), report.unit)
+    items = counted(len(report.table) + report.n_unranked, report.noun)
+    parts = [f"{rows} of {items}"]
+    if report.n_unranked:
+        parts.append(f"{len(report.table):,} of them ranked")
+    if report.as_of is not None:
+        parts.append(f"as of {show_time(report.as_of)}")
+    return ", ".join(parts)
 
 
-def standings(report: "Report") -> Grid:
+def standings(report: Contents) -> Grid:
     table = report.table
-    cells = {"place": _write(table["rank"], str), "item": list(map(str, table.index))}
+    cells = {"place": _write(table["rank"], str), report.noun: list(map(str, table.index))}
     if "best" in table:
         cells["interval"] = list(map(show_span, table["best"], table["worst"]))
-    is_elo = "score" in table and table["score"].abs().max() > 100
-    score = "{:z.0f}".format if is_elo else "{:z.2f}".format
+    score = _score_writer(report)
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "score": ("score", score),
         "standard_error": ("std. error", score),
@@ -45,6 +50,7 @@ def standings(report: "Report") -> Grid:
         "mean_rank": ("mean rank", "{:.2f}".format),
         "chance_first": ("resamples won", "{:.0%}".format),
         "n_ranked": ("matches" if report.unit == "match" else "ranked by", _count),
+        "last_played": ("last played", show_time),
     }
     for name, (heading, write) in columns.items():
         if name in table:
@@ -76,40 +82,50 @@ def predictions(table: pd.DataFrame) -> Grid:
     return _grid(cells, n_left=2)
 
 
-def history(table: pd.DataFrame, n_times: int = 6) -> Grid:
-    """Each leader's score as it stood at a few evenly spaced times."""
-    start, end = table["time"].min(), table["time"].max()
-    times = list(
-        dict.fromkeys([start + (end - start) * at / n_times for at in range(1, n_times)] + [end])
-    )
-    write = "{:z.0f}".format if table["score"].abs().max() > 100 else "{:z.2f}".format
-    rows = [
-        (str(item), *_write(own.set_index("time")["score"].asof(times), write))
-        for item, own in table.groupby("item", sort=False)
-    ]
-    headings = [
-        f"{time:%Y-%m-%d}" if isinstance(time, pd.Timestamp) else f"{time:.6g}" for time in times
-    ]
-    return Grid(["item", *headings], rows)
+def history(report: Contents, table: pd.DataFrame, n_times: int = 6) -> Grid:
+    """Each leader's score at a few evenly spaced times, where it was playing then."""
+    start = table["time"].min()
+    step = (table["time"].max() - start) / n_times
+    times = [*(start + step * at for at in range(1, n_times)), table["time"].max()]
+    times = list(dict.fromkeys(times))
+    rows = []
+    for item, own in table.groupby("item", sort=False):
+        recent = (own["score"][own["time"].between(time - step, time)] for time in times)
+        scores = [found.iloc[-1] if len(found) else math.nan for found in recent]
+        rows.append((str(item), *_write(scores, _score_writer(report))))
+    return Grid([report.noun, *map(_rough_time, times)], rows)
 
 
-def group_places(report: "Report") -> Grid:
+def peaks(report: Contents, table: pd.DataFrame) -> Grid:
+    score = _score_writer(report)
+    cells = {
+        report.noun: _write(table["item"], str),
+        "around": _write(table["time"], _month),
+        "score": _write(table["score"], score),
+        "std. error": _write(table["standard_error"], score),
+    }
+    return _grid(cells)
+
+
+def group_places(report: Contents) -> Grid:
     """Each item's place in each group, and the p-value of its difference between them."""
     items = report.table.index
     columns = [list(map(str, items))]
     for group in report.groups.values():
         places = group.table["rank"][group.table["n_ranked"] > 0].reindex(items)
         columns.append(_write(places, "{:.0f}".format))
+    headings = [report.noun, *map(str, report.groups)]
     if report.comparison:
+        headings.append("p")
         columns.append(_write(report.comparison.items["pvalue"].reindex(items), show_pvalue))
-    headings = ["item", *map(str, report.groups), *["p"] * bool(report.comparison)]
     return Grid(headings, list(zip(*columns, strict=True)))
 
 
-def group_verdict(report: "Report") -> str:
+def group_verdict(report: Contents) -> str:
     if report.comparison is None:
         return ""
-    level, pvalues = 1 - report.confidence, report.comparison.items["pvalue"]
+    level = 1 - report.confidence
+    pvalues = report.comparison.items["pvalue"]
     differ = report.comparison.pvalue < level
     verdict = "The groups differ" if differ else "No clear difference between the groups"
     verdict += f" ({state_pvalue(report.comparison.pvalue)})."
@@ -119,24 +135,24 @@ def group_verdict(report: "Report") -> str:
     return verdict
 
 
-def item_verdict(report: "Report") -> str:
+def item_verdict(report: Contents) -> str:
     assert report.item_comparison is not None
-    pvalue, pvalues = report.item_comparison.pvalue, report.item_comparison.pvalues.to_numpy()
-    level, k = 1 - report.confidence, len(pvalues)
-    verdict = "The items differ" if pvalue < level else "No clear difference between the items"
-    has_gaps = (
-        report.table["n_ranked"].nunique() > 1 or report.table["n_ranked"].max() < report.size
+    pvalue = report.item_comparison.pvalue
+    pvalues = report.item_comparison.pvalues.to_numpy()
+    level = 1 - report.confidence
+    overall = "The items differ" if pvalue < level else "No clear difference between the items"
+    test = "Skillings–Mack" if report.has_gaps else "Friedman"
+    verdict = (
+        f"{overall} ({test} test, {state_pvalue(pvalue)}). Sign tests with Holm's correction tell "
+        f"apart {(pvalues <= level).sum() // 2:,} of the "
+        f"{counted(math.comb(len(pvalues), 2), 'pair')}."
     )
-    return (
-        f"{verdict} ({'Skillings–Mack' if has_gaps else 'Friedman'} test, {state_pvalue(pvalue)}). "
-        f"Sign tests with Holm's correction tell apart {(pvalues <= level).sum() // 2:,} of the "
-        f"{counted(k * (k - 1) // 2, 'pair')}."
-    ) + " As there are gaps, a mean rank is the one expected against all the items." * bool(
-        has_gaps
-    )
+    if report.has_gaps:
+        verdict += " As there are gaps, a mean rank is the one expected against all the items."
+    return verdict
 
 
-def proof(report: "Report") -> str:
+def proof(report: Contents) -> str:
     """How well the order fits, and what the solver has proved."""
     result = report.consensus
     if result is None or math.isnan(result.agreement):
@@ -159,6 +175,18 @@ def _grid(cells: dict[str, list[str]], n_left: int = 1) -> Grid:
 
 def _write(values: Iterable[Any], write: Callable[[Any], str]) -> list[str]:
     return ["" if pd.isna(value) else write(value) for value in values]
+
+
+def _score_writer(report: Contents) -> Callable[[Any], str]:
+    return "{:z.0f}".format if report.scale == "elo" else "{:z.2f}".format
+
+
+def _rough_time(time: Any) -> str:
+    return show_time(time) if isinstance(time, pd.Timestamp) else f"{time:.6g}"
+
+
+def _month(time: Any) -> str:
+    return f"{time:%b %Y}" if isinstance(time, pd.Timestamp) else _rough_time(time)
 
 
 def _count(number: float) -> str:

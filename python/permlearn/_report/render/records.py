@@ -1,23 +1,22 @@
 """A report as the plain lists, dicts and numbers that JSON takes."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from permlearn._report.report import Report
+from permlearn._report.contents import Contents
 
 
-def as_dict(report: "Report") -> dict[str, Any]:
+def as_dict(report: Contents) -> dict[str, Any]:
     found: dict[str, Any] = {"headline": report.headline, "method": report.method}
     if (result := report.consensus) is not None:
         found |= vars(result) | {"unique": result.unique, "n_resamples": report.n_resamples}
     found |= {"table": report.table.reset_index(), "notes": report.notes}
     if report.coefficients is not None:
         found["coefficients"] = report.coefficients.reset_index()
-    for name in ("history", "predictions"):
+    for name in ("as_of", "history", "peaks", "predictions"):
         if getattr(report, name) is not None:
             found[name] = getattr(report, name)
     if (items := report.item_comparison) is not None:
@@ -33,7 +32,7 @@ def as_dict(report: "Report") -> dict[str, Any]:
     return dict(_plain(found))
 
 
-def _comparison(report: "Report") -> dict[str, Any] | None:
+def _comparison(report: Contents) -> dict[str, Any] | None:
     if report.comparison is None:
         return None
     items = [

@@ -1,5 +1,6 @@
 """The coordinates of the page's charts. Unless they are pixels, they are in percent."""
 
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,17 @@ Ticks = list[tuple[float, str]]
 
 # With more items than this the axis is logarithmic, so that the leaders' intervals stay visible.
 _MOST_LINEAR = 100
-_MOST_IN_DIAGRAM, _LONGEST_LABEL = 60, 24
+_MOST_IN_DIAGRAM = 60
+_LONGEST_LABEL = 24
+# Lines that change places more often than this, per pair, are a tangle, and get a panel each.
+_MOST_CROSSINGS = 4
 # The critical-difference diagram, in pixels.
-_WIDTH, _MARGIN, _LETTER_WIDTH = 860, 60, 8
-_AXIS_Y, _BAR_STEP, _LINE_HEIGHT = 26, 8, 18
+_WIDTH = 860
+_MARGIN = 60
+_LETTER_WIDTH = 8
+_AXIS_Y = 26
+_BAR_STEP = 8
+_LINE_HEIGHT = 18
 
 
 class Intervals(NamedTuple):
@@ -29,14 +37,16 @@ class Intervals(NamedTuple):
 
 class Trace(NamedTuple):
     item: str
-    line: str
-    band: str
+    spells: list[tuple[str, str]]
+    """The points of the line and of its band, for each spell of play."""
 
 
 class History(NamedTuple):
     times: Ticks
     scores: Ticks
     traces: list[Trace]
+    is_stacked: bool
+    """Whether each trace has a panel of its own."""
 
 
 class Diagram(NamedTuple):
@@ -77,10 +87,13 @@ def meetings(wins: pd.DataFrame) -> list[list[list[float]]]:
 
 def history(table: pd.DataFrame) -> History:
     """Each score in a band of two standard errors."""
-    times, are_dates = table["time"], table["time"].dtype.kind == "M"
+    times = table["time"]
+    are_dates = times.dtype.kind == "M"
     x = times.to_numpy("datetime64[s]").astype(float) if are_dates else times.to_numpy(float)
-    scores, margins = table["score"].to_numpy(), 2 * table["standard_error"].to_numpy()
-    low, high = (scores - margins).min(), (scores + margins).max()
+    scores = table["score"].to_numpy()
+    margins = 2 * table["standard_error"].to_numpy()
+    low = (scores - margins).min()
+    high = (scores + margins).max()
 
     def across(values: Any) -> Floats:
         return np.asarray(100 * (values - x.min()) / np.ptp(x) if np.ptp(x) else 0 * values + 50)
@@ -95,26 +108,43 @@ def history(table: pd.DataFrame) -> History:
             f"{a:.2f},{b:.2f}" for a, b in zip(across(x[rows]), up(values[rows]), strict=True)
         )
 
-    traces = []
-    for item, rows in table.groupby("item", sort=False).indices.items():
+    def spell(rows: Any) -> tuple[str, str]:
         band = f"{points(rows, scores + margins)} {points(rows[::-1], scores - margins)}"
-        traces.append(Trace(str(item), points(rows, scores), band))
+        return points(rows, scores), band
+
+    by_item = table.groupby("item", sort=False).indices
+    traces = []
+    for item, rows in by_item.items():
+        returns = np.flatnonzero(np.diff(table["spell"].to_numpy()[rows])) + 1
+        traces.append(Trace(str(item), [spell(own) for own in np.split(rows, returns)]))
+    is_stacked = _mean_crossings(x, scores, list(by_item.values())) > _MOST_CROSSINGS
     ticks = (
         _date_ticks(times.min(), times.max()) if are_dates else _round_ticks(x.min(), x.max(), 4)
     )
+    n_ticks = 4 if is_stacked else 6
     return History(
         [(float(across(at)), label) for at, label in ticks],
-        [(float(up(at)), label) for at, label in _round_ticks(low, high, 6)],
+        [(float(up(at)), label) for at, label in _round_ticks(low, high, n_ticks)],
         traces,
+        is_stacked,
     )
+
+
+def _mean_crossings(x: Floats, scores: Floats, rows_of_items: list[Any]) -> float:
+    moments = np.unique(x)
+    lines = [np.interp(moments, x[rows], scores[rows]) for rows in rows_of_items]
+    crossings = [np.count_nonzero(np.diff(a > b)) for a, b in combinations(lines, 2)]
+    return float(np.mean(crossings or 0))
 
 
 def critical_difference(result: ItemComparison) -> Diagram:
     """The axis spans only the mean ranks that occur, which leaves the bars more room."""
     every = result.mean_ranks.dropna()
     means = every.iloc[:_MOST_IN_DIAGRAM]
-    k, n_left = len(means), (len(means) + 1) // 2
-    first, last = int(means.min()), int(np.ceil(means.max()))
+    k = len(means)
+    n_left = (k + 1) // 2
+    first = int(means.min())
+    last = int(np.ceil(means.max()))
     names = short_labels(means.index, _LONGEST_LABEL)
     margin = _MARGIN + _LETTER_WIDTH * max(map(cell_len, names))
 
@@ -138,7 +168,8 @@ def critical_difference(result: ItemComparison) -> Diagram:
         for at, (name, mean) in enumerate(zip(names, means, strict=True))
     ]
     ticks = [(across(tick), str(tick)) for tick in _rank_ticks(first, last, 10)]
-    size, axis = (_WIDTH, top + _LINE_HEIGHT * n_left), (margin, _WIDTH - margin, _AXIS_Y)
+    size = _WIDTH, top + _LINE_HEIGHT * n_left
+    axis = margin, _WIDTH - margin, _AXIS_Y
     return Diagram(size, axis, ticks, bars, labels, len(every) - k)
 
 
@@ -157,9 +188,12 @@ def _round_ticks(low: float, high: float, most: int) -> Ticks:
 
 
 def _date_ticks(start: pd.Timestamp, end: pd.Timestamp) -> Ticks:
-    """Round years if the dates span several, and otherwise three days."""
+    """Round years or months if the dates span several, and otherwise three days."""
     if end.year - start.year >= 3:
         years = [int(at) for at, _ in _round_ticks(start.year + 1, end.year, 6) if at % 1 == 0]
         return [(pd.Timestamp(year, 1, 1).timestamp(), str(year)) for year in years]
+    months = pd.date_range(start.ceil("D"), end, freq="MS")
+    if len(months) >= 3:
+        return [(month.timestamp(), f"{month:%b %Y}") for month in months[:: -(-len(months) // 4)]]
     days = [start + (end - start) * share for share in (0.15, 0.5, 0.85)]
     return [(day.timestamp(), f"{day:%Y-%m-%d}") for day in days]

@@ -3,25 +3,23 @@
 import io
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from permlearn._report import grids
-from permlearn._report.grids import Grid
+from permlearn._report.contents import Contents
+from permlearn._report.render import grids
+from permlearn._report.render.grids import Grid
 from permlearn._utils.text import listed, printable
 
-if TYPE_CHECKING:
-    from permlearn._report.report import Report
-
 _MOST_STYLED_ROWS = 2000  # rich lays out only about a thousand rows a second.
-_MOST_CLIQUES, _MOST_IN_A_CLIQUE = 5, 12
+_MOST_CLIQUES = 5
+_MOST_IN_A_CLIQUE = 12
 
 
-def render(report: "Report", width: int | None = None) -> str:
+def render(report: Contents, width: int | None = None) -> str:
     """Without a width, no line is broken."""
     return join(list(_blocks(report)), width)
 
@@ -38,26 +36,27 @@ def join(blocks: list[str | list[str] | Grid], width: int | None) -> str:
     return "\n\n".join(texts)
 
 
-def _blocks(report: "Report") -> Iterator[str | list[str] | Grid]:
+def _blocks(report: Contents) -> Iterator[str | list[str] | Grid]:
     yield [report.headline, f"{grids.scope(report)}."]
     yield grids.standings(report)
     if report.coefficients is not None and len(report.coefficients):
         yield grids.coefficients(report.coefficients)
     if report.history is not None:
         yield "The leaders' scores over time:"
-        yield grids.history(report.history)
+        yield grids.history(report, report.history)
+    if report.peaks is not None:
+        yield "The highest peaks:"
+        yield grids.peaks(report, report.peaks)
     if report.predictions is not None:
         yield grids.predictions(report.predictions)
     if report.item_comparison is not None:
         cliques = report.item_comparison.cliques
-        yield (
-            [grids.item_verdict(report)]
-            + [
-                f"Not told apart: {listed(clique, _MOST_IN_A_CLIQUE)}."
-                for clique in cliques[:_MOST_CLIQUES]
-            ]
-            + [f"There are {len(cliques):,} such runs in all."] * (len(cliques) > _MOST_CLIQUES)
-        )
+        lines = [grids.item_verdict(report)]
+        for clique in cliques[:_MOST_CLIQUES]:
+            lines.append(f"Not told apart: {listed(clique, _MOST_IN_A_CLIQUE)}.")
+        if len(cliques) > _MOST_CLIQUES:
+            lines.append(f"There are {len(cliques):,} such runs in all.")
+        yield lines
     if report.groups:
         yield [
             f"{name} ({grids.scope(own)}): {own.headline}" for name, own in report.groups.items()
