@@ -180,6 +180,7 @@ ROW_BY_ROW = {
 }
 # These take no rankings, or draw at random.
 NOT_SUMMARIES = {
+    *("load", "save"),
     *(
         "break_ties",
         "correlation",

@@ -43,8 +43,8 @@ def find_copies(
 ) -> tuple[Ints, Ints] | None:
     """If the repeated rows are copies, return each row's group number and each group's first row.
 
-    `distinct` numbers the distinct feature rows in the same form. By default, nearly equal rows share
-    a number.
+    `distinct` numbers the distinct feature rows in the same form. By default, nearly equal rows
+    share a number.
     """
     point, first_rows = distinct or number_rows([_number_near_rows(_project(X))])
     n_observations = counts.sum()

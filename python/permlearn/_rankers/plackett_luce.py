@@ -20,6 +20,7 @@ from permlearn._scores import davidson
 from permlearn._scores.objective import is_unpenalised
 from permlearn._stored.format import public
 from permlearn._tables.encoder import Treatment
+from permlearn._tables.rows import row_hashes
 from permlearn._utils.params import (
     check_auto,
     check_integer,
@@ -196,6 +197,15 @@ class PlackettLuceRanker(KernelRanker):
         columns = self._independent_columns(features)
         is_tuned = isinstance(self.alpha, str)
         return observe(columns, targets.ranking_codes(), targets.weights, near=is_tuned)
+
+    def _training_set(self, X: Any, targets: ListTargets) -> tuple[Any, ListTargets]:
+        features, targets = super()._training_set(X, targets)
+        if self.kernel != "linear" or isinstance(self.alpha, str):
+            return features, targets
+        # Nothing is random here. In an order of their own, the rows give the same rounding errors
+        # however they came, and so the optimiser stops at the same step.
+        order = np.argsort(row_hashes([features, targets.ranking_codes()]))
+        return features[order], targets.take(order)
 
     def _new_regressor(self, features: Any, targets: ListTargets) -> Regressor:
         alpha = check_auto(self.alpha, "alpha")

@@ -18,7 +18,8 @@ _LEAST_ROWS = 10
 def gain_from_scaling(targets: Targets, in_sample: Ints, raw: Floats, scaled: Floats) -> float:
     """By how many standard errors scaling lowers the leave-one-out error of nearest neighbours.
 
-    `raw` and `scaled` are a sample of distinct rows. `in_sample` has each target's row there, or −1.
+    `raw` and `scaled` are a sample of distinct rows. `in_sample` has each target's row in it,
+    or −1.
     """
     if len(raw) < _LEAST_ROWS:
         return 0
