@@ -3,7 +3,7 @@ A leaderboard from comparisons
 ==============================
 
 Twenty simulated players mostly meet others of their own level, as in a league or a model arena.
-Win rates then mislead, and scores do not.
+Win rates then mislead, and scores do not. Which matches would settle who is best?
 """
 
 # %%
@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from permlearn.models import PlackettLuce
+from permlearn.models import BradleyTerry, PlackettLuce
 from permlearn.plot import plot_intervals
 from permlearn.rankings import from_comparisons
 
@@ -52,3 +52,10 @@ left.set(xlabel="true strength", ylabel="win rate")
 right.errorbar(strength[table.index], table["score"], 2 * table["standard_error"], fmt="o")
 right.set(xlabel="true strength", ylabel="score, ± 2 standard errors")
 plt.show()
+
+# %%
+# First place is still open. ``next_pairs`` spends further matches on that question alone.
+games = pd.DataFrame({"first": winners, "second": losers})
+model = BradleyTerry("first", "second").fit(games, np.where(draws, 0.5, 1))
+pairs = model.next_pairs(200, top=1, random_state=0)
+pairs.stack().value_counts()

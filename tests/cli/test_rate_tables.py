@@ -206,3 +206,15 @@ def test_a_group_that_ended_before_since_has_its_own_last_year(rate, league):
     table = league.assign(era=np.where(league["date"] < "2021", "early", "late"))
     report = rate(table, "--time date --since 2022 --by era")
     assert [len(group["table"]) for group in report["groups"]] == [6, 6]
+
+
+def test_it_proposes_the_next_matches(run, rate, rng):
+    table = by_winner({"Ajax": 2, "Breda": 2, "Como": -1, "Derby": -1}, 300, rng)
+    pairs = rate(table, "--next 7")["next_pairs"]
+    assert [set(pair.values()) for pair in pairs] == [{"Ajax", "Breda"}] * 7
+    pairs = rate(table, "--next 7 --top 3 --html page.html")["next_pairs"]
+    assert [set(pair.values()) for pair in pairs] == [{"Como", "Derby"}] * 7
+    assert "To compare next" in Path("page.html").read_text(encoding="utf-8")
+    assert "To compare next" in run("rate f.csv --next 2").out
+    assert "--top must be below the number of items, 4" in run("rate f.csv --next 2 --top 4", 1).err
+    assert "--top needs --next" in run("rate f.csv --top 2", 1).err

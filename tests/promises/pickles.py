@@ -51,6 +51,8 @@ def results(model, X, methods=METHODS):
         found["summary"] = pd.concat([one.summary() for one in model.components_])
     if hasattr(model, "coefficients"):
         found |= {"summary": model.summary(), "coefficients": model.coefficients()}
+    if getattr(model, "person", None) is not None:
+        found["person_coefficients"] = model.person_coefficients()
     if getattr(model, "time", None) is not None:
         found["history"] = model.history()
     if getattr(model, "_knows_costs", False):
@@ -358,6 +360,20 @@ def histories():
     yield models.RankOrderedLogit("race", ["driver", "team"]).fit(races, [1, 2, 3] * 60), races[:6]
 
 
+def tastes():
+    """Each person's own coefficients and item scores, for known people and a new one."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"task": np.arange(360) // 3, "brand": list("abc") * 120})
+    X = X.assign(who=X.task // 6, home=X.task // 12, price=rng.normal(size=360))
+    utilities = rng.normal(-1, 1, 20)[X.who] * X.price + rng.gumbel(size=360)
+    places = utilities.groupby(X.task).rank(ascending=False)
+    for cluster in (None, "home"):
+        model = models.RankOrderedLogit(
+            "task", "brand", covariates="price", person="who", cluster=cluster
+        )
+        yield model.fit(X, places), X[-24:].replace({"who": {19: 99}})
+
+
 def outcomes():
     Y = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
     yield permlearn.consensus(Y), None
@@ -374,7 +390,15 @@ def outcomes():
 
 KINDS = [automatic_rankers, label_rankers, models_of_rankings, score_models, outcomes]
 KINDS += [unusual_features, ratings, table_models, forests_and_costs]
-KINDS += [written_columns, unused_columns, written_matches, regressors, histories, later_regressors]
+KINDS += [
+    written_columns,
+    unused_columns,
+    written_matches,
+    regressors,
+    histories,
+    tastes,
+    later_regressors,
+]
 
 
 def is_saved(model):

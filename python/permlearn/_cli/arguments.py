@@ -333,3 +333,9 @@ def _add_rate(commands: Any) -> None:
     command.add_argument(
         "--predict", metavar="FIXTURES", help="a file of matches to come, to give the chances of"
     )
+    command.add_argument(
+        "--next", type=int, metavar="N", help="propose the N matches that do most to settle the top"
+    )
+    command.add_argument(
+        "--top", type=int, metavar="K", help="how many of the best --next aims to find (default: 1)"
+    )

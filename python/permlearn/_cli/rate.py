@@ -64,6 +64,12 @@ def _check(options: Namespace) -> None:
     if options.since is not None and options.time is None:
         raise ValueError("--since needs --time, the column of dates.")
     check_integer(options.min_games, "--min-games", 0)
+    if options.next is not None:
+        check_integer(options.next, "--next", 1)
+    if options.top is not None:
+        check_integer(options.top, "--top", 1)
+        if options.next is None:
+            raise ValueError("--top needs --next, the number of matches to propose.")
 
 
 def _rating(matches: MatchTable, options: Namespace) -> Rating:
@@ -99,6 +105,8 @@ def _rating(matches: MatchTable, options: Namespace) -> Rating:
         min_games=options.min_games,
         since=options.since,
         fixtures=fixtures,
+        n_next=options.next or 0,
+        top=options.top or 1,
     )
 
 

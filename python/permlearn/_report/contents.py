@@ -31,6 +31,7 @@ class Contents:
     history: pd.DataFrame | None = None
     predictions: pd.DataFrame | None = None
     peaks: pd.DataFrame | None = None
+    next_pairs: pd.DataFrame | None = None
     as_of: Any = None
     noun: str = "item"
     scale: str = "logit"

@@ -19,6 +19,7 @@ from permlearn._report.inputs import Clusters, Sample, Settings
 from permlearn._report.report import Report
 from permlearn._scores.covariance import Uncertainty
 from permlearn._scores.fitting import FitOptions, fit_contests
+from permlearn._scores.next_pairs import next_pairs
 from permlearn._scores.score_fit import ScoreFit
 from permlearn._scores.summary import SCALES, Standings, coefficient_table
 from permlearn._tables.headings import heading_words
@@ -52,6 +53,9 @@ class Rating:
     min_games: float = 0
     since: Any = None
     fixtures: pd.DataFrame | None = None
+    n_next: int = 0
+    """How many matches to propose, to settle which sides are the best `top`."""
+    top: int = 1
     is_group: bool = False
     """If set, whatever these matches cannot give is left out, with a note and no error."""
 
@@ -140,6 +144,12 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
         report = _with_history(report, model, rating, field, errors)
     if rating.fixtures is not None:
         report = _with_predictions(report, model, rating, rating.fixtures)
+    if rating.n_next and not rating.is_group:
+        # Sides that are too new or too isolated to be ranked need matches most of all.
+        active = errors.standings.among(field.is_active)
+        report = replace(
+            report, next_pairs=next_pairs(active, rating.n_next, rating.top, settings.rng)
+        )
 
     def report_on(part: Sample, rows: Ints, shared: Settings) -> Report:
         own = replace(

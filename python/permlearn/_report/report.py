@@ -49,7 +49,7 @@ class Report(Contents):
         The test of each pair of items, in the command's report of a leaderboard.
     has_gaps : bool
         Whether some row of that leaderboard leaves an item out, which decides the overall test.
-    coefficients, history, peaks, predictions : DataFrame or None
+    coefficients, history, peaks, predictions, next_pairs : DataFrame or None
         In the report of ``permlearn rate``.
     as_of : Timestamp, float or None
         The time of the last match, if ratings change with time.

@@ -97,10 +97,7 @@ def fit_contests(
     warm_start: WarmStart | None = None,
 ) -> Fitted:
     """Fit contests in which `determined` has found nothing wrong. `names` are for errors."""
-    fit = _untuned(contests, tie_sizes, options)
-    if fit.alpha == 0 and contests.n_items and not contests.has_teams:
-        named = replace(contests.lists, names=names)
-        require_maximum(named, fit.groups, tie_sizes is not None)
+    fit = untuned(contests, tie_sizes, options, names)
     if warm_start is not None and _can_keep_settings(warm_start.fit, fit):
         fit = _with_kept_settings(warm_start.fit, fit)
         objective = fit.objective(options.threads)
@@ -140,7 +137,7 @@ def maximize(
 
 def log_likelihoods_without(contests: Contests, tie_sizes: Ints | None, is_out: Mask) -> Floats:
     """Each contest's log-likelihood, under a rough fit without time to those that are not out."""
-    objective = _untuned(contests, tie_sizes, FitOptions(drift=0)).objective()
+    objective = untuned(contests, tie_sizes, FitOptions(drift=0)).objective()
     return objective.row_log_likelihoods(_point_without(objective, is_out))
 
 
@@ -149,7 +146,10 @@ def _point_without(objective: Objective, is_out: Mask) -> Floats:
     return fit_roughly(others, np.zeros(objective.size))[1].point
 
 
-def _untuned(contests: Contests, tie_sizes: Ints | None, options: FitOptions) -> ScoreFit:
+def untuned(
+    contests: Contests, tie_sizes: Ints | None, options: FitOptions, names: pd.Index | None = None
+) -> ScoreFit:
+    """A fit without parameters yet. With alpha=0, it raises if some score would be infinite."""
     is_anchored = isinstance(options.alpha, str)
     alpha = 1.0 if is_anchored else float(options.alpha)
     if is_unpenalised(options.alpha, contests.weights):
@@ -164,7 +164,7 @@ def _untuned(contests: Contests, tie_sizes: Ints | None, options: FitOptions) ->
     if contests.times is not None and options.drift != 0 and np.ptp(contests.times) > 0:
         period = choose_period(typical_span(contests.times))
     uses_margins = contests.margins is not None and margins.vary(contests.margins)
-    return ScoreFit(
+    fit = ScoreFit(
         contests,
         tie_sizes,
         covariate_basis,
@@ -177,6 +177,9 @@ def _untuned(contests: Contests, tie_sizes: Ints | None, options: FitOptions) ->
         period=period,
         margin_model=margins.MarginModel() if uses_margins else None,
     )
+    if alpha == 0 and contests.n_items and not contests.has_teams:
+        require_maximum(replace(contests.lists, names=names), fit.groups, tie_sizes is not None)
+    return fit
 
 
 def _is_softened(fit: ScoreFit) -> bool:

@@ -143,3 +143,10 @@ class Likelihood:
         step[at] = STEP
         lower, higher = (self.evaluate(parameters + s, by_entry).gradient for s in (-step, step))
         return (lower - higher) / (2 * STEP)
+
+
+def chances_of_winning(lists: Lists, scores: Floats) -> Floats:
+    """Each entry's chance to come first in its row, from each entry's score."""
+    starts = lists.starts[:-1]
+    worths = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(lists.lengths))
+    return np.asarray(worths / np.add.reduceat(worths, starts).repeat(lists.lengths))

@@ -45,7 +45,7 @@ class Standings:
         """Some of the items, with the same scores, ranked among themselves."""
         at = np.flatnonzero(is_kept)
         return Standings(
-            self._index[at],
+            self.index[at],
             self.scores[at],
             ranks_by_score(-self.ranks[at]),
             self.n_ranked[at],
@@ -56,16 +56,16 @@ class Standings:
     def find(self, anchor: Any) -> int | None:
         if anchor is None:
             return None
-        [at] = self._index.get_indexer(as_names([anchor]))
+        [at] = self.index.get_indexer(as_names([anchor]))
         if at < 0:
-            examples = ", ".join(map(show, self._index[:5]))
+            examples = ", ".join(map(show, self.index[:5]))
             raise ValueError(f"anchor must name an item, such as {examples}; got {anchor!r}.")
         return int(at)
 
     def chances_of_first(self) -> pd.Series:
         """By item. Each group's add up to 1."""
         chances = chances_of_first(self.scores, self.uncertainty, self.groups)
-        return pd.Series(chances, self._index)
+        return pd.Series(chances, self.index)
 
     def summary(
         self,
@@ -92,10 +92,10 @@ class Standings:
             "worst": np.maximum(worst, ranked.ranks),
             "n_ranked": ranked.n_ranked,
         }
-        return pd.DataFrame(columns, ranked._index).sort_values("rank")
+        return pd.DataFrame(columns, ranked.index).sort_values("rank")
 
     @property
-    def _index(self) -> pd.Index:
+    def index(self) -> pd.Index:
         names = range(len(self.scores)) if self.names is None else self.names
         return as_names(names).rename("item")
 

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from permlearn._scores.next_pairs import next_pairs
 from permlearn._scores.objective import is_unpenalised
 from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
+from permlearn._utils.params import as_generator
+from permlearn._utils.typing import Seed
 from permlearn.models._matches import MatchCoding, Played
 from permlearn.models._table import Table, as_list
 from permlearn.models._table_model import TableModel
@@ -181,6 +184,37 @@ class BradleyTerry(TableModel):
             A row for each match.
         """
         return self.predict_proba(X).idxmax(axis=1).map({"win": 1.0, "draw": 0.5, "loss": 0.0})
+
+    def next_pairs(
+        self, n: int, *, top: int = 1, since: Any = None, random_state: Seed = None
+    ) -> pd.DataFrame:
+        """The matches that do most to settle which items are the best `top`.
+
+        Groups that never met are joined first. Fit again on all the results after each batch.
+
+        Parameters
+        ----------
+        n : int
+            How many matches. A pair may recur.
+        top : int, default=1
+            How many of the best items to find. Their order among themselves is not the aim.
+        since : date or number, optional
+            With `time`, pair only the items that have played since then.
+        random_state : int, RandomState or Generator, optional
+            Seeds the choice, and which of a pair is first.
+
+        Returns
+        -------
+        DataFrame
+            With the columns ``first`` and ``second``.
+        """
+        check_is_fitted(self)
+        if len(self._coding.items.columns) > 2:
+            raise ValueError("next_pairs pairs single items, but this model's sides are teams.")
+        standings = self._standings()
+        if (is_active := self._active(since)) is not None:
+            standings = standings.among(is_active)
+        return next_pairs(standings, n, top, as_generator(random_state))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the results.

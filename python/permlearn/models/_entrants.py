@@ -79,6 +79,10 @@ class Entrants(NamedTuple):
         order = lists.columns
         return cls(table.take(order), contests[order], lists.starts, lists.places, weights[order])
 
+    def in_table_order(self, values: Array) -> pd.Series:
+        """A value for each entrant, by the index of a table whose rows are all entrants."""
+        return pd.Series(values[np.argsort(self.table.rows)], self.table.frame.index)
+
     def by_contest(self, values: Array, name: str) -> Array:
         """The one value, or row of values, that all the entries of each contest have."""
         own = values[self.starts[:-1]]

@@ -8,14 +8,20 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from permlearn._core.batch import ranks_by_score
-from permlearn._scores.likelihood import Likelihood
+from permlearn._core.batch import as_names, ranks_by_score
+from permlearn._scores.contests import Contests
+from permlearn._scores.covariance import Uncertainty
+from permlearn._scores.fitting import FitOptions
+from permlearn._scores.likelihood import Likelihood, chances_of_winning
 from permlearn._scores.objective import is_unpenalised
 from permlearn._scores.summary import Standings
+from permlearn._scores.tastes import Tastes, fit_tastes
 from permlearn._stored.format import public
 from permlearn._utils.fitting import all_or_nothing
 from permlearn._utils.typing import Ints, Mask
+from permlearn.models._coding import ItemCoding
 from permlearn.models._entrants import EntrantCoding, Entrants
+from permlearn.models._people import clusters_of_people, find_people, learn_people
 from permlearn.models._table import Table, as_list
 from permlearn.models._table_model import TableModel
 
@@ -41,6 +47,10 @@ class RankOrderedLogit(TableModel):
     by_item : list of columns, default=()
         They are constant within a contest, as the chooser's age is. Each gets a coefficient for
         each item, and those sum to 0. The scores are then those at `by_item_means_`.
+    person : column, optional
+        Who chose. Each person then has their own coefficients and item scores, from a normal
+        population whose means and covariance are estimated: the mixed logit. `coefficients` and
+        `summary` have those means. It does not combine with `by_item` or `time`.
     time : column, optional
         Dates or numbers. Scores then change over time: they drift, and may revert toward the mean.
     cluster : column, optional
@@ -71,7 +81,8 @@ class RankOrderedLogit(TableModel):
         The rate at which scores revert toward the mean: exp(−reversion_) of a lead is expected to
         remain after a year, or one unit. It may be 0.
     log_likelihood_ : float
-        The weighted total, without the penalty.
+        The weighted total, without the penalty. With `person`, it is a lower bound on that with
+        the tastes integrated out.
     n_iter_ : int
         The steps of the last fit.
     by_item_means_ : ndarray
@@ -98,6 +109,8 @@ class RankOrderedLogit(TableModel):
     """
 
     _coding: EntrantCoding
+    _people: ItemCoding | None
+    _tastes: Tastes | None
 
     def __init__(
         self,
@@ -106,6 +119,7 @@ class RankOrderedLogit(TableModel):
         *,
         covariates: Any = (),
         by_item: Any = (),
+        person: Hashable = None,
         time: Hashable = None,
         cluster: Hashable = None,
         alpha: float | str = "auto",
@@ -117,6 +131,7 @@ class RankOrderedLogit(TableModel):
         self.item = item
         self.covariates = covariates
         self.by_item = by_item
+        self.person = person
         self.time = time
         self.cluster = cluster
         self.alpha = alpha
@@ -141,6 +156,7 @@ class RankOrderedLogit(TableModel):
         self._check_params()
         contest_columns = as_list(self.contest)
         entrants = Entrants.ranked(X, y, sample_weight, contest_columns)
+        people = None if self.person is None else learn_people(entrants, self.person)
         coding, contests = EntrantCoding.learn(
             entrants,
             contest_columns,
@@ -155,14 +171,62 @@ class RankOrderedLogit(TableModel):
         is_penalised = not is_unpenalised(self.alpha, contests.weights)
         if problem := coding.undetermined(entrants, contests, is_penalised):
             raise problem.error()
-        self._fit_contests(coding, contests)
+        if people is None:
+            self._people = None
+            self._tastes = None
+            self._fit_contests(coding, contests)
+        else:
+            self._fit_tastes(coding, contests, *people)
         self.by_item_means_ = self._fit.slope_means
         for is_own in self._by_kind().values():
             self.ranks_[is_own] = ranks_by_score(-self.ranks_[is_own])
         return self
 
+    def coefficients(self, confidence: float = 0.95) -> pd.DataFrame:
+        """The effect of one unit of each covariate on the score, with how sure it is.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+            The level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            By covariate: ``coefficient``, ``standard_error``, the interval from ``low`` to
+            ``high``, and the two-sided ``pvalue``. A category is named as in ``colour[red]``, and
+            an item's own coefficient as in ``hours:PC``. With `person`, these are of the
+            population's mean, and ``spread`` is the standard deviation between people.
+        """
+        table = super().coefficients(confidence)
+        if self._tastes is None:
+            return table
+        return table.assign(spread=self._tastes.spreads[self._tastes.n_items :])
+
+    def person_coefficients(self) -> pd.DataFrame:
+        """Each person's own coefficients and item scores, as posterior means.
+
+        Someone with few contests stays near the population's means, so the columns vary less than
+        the people do.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person, and a column for each covariate and then each item.
+        """
+        check_is_fitted(self)
+        if self._tastes is None or self._people is None:
+            raise ValueError("person_coefficients needs a model that was fitted with person=.")
+        scores, coefficients = np.split(self._tastes.means[:-1], [self._tastes.n_items], axis=1)
+        index = as_names(self._people.names).rename(self._people.columns[0])
+        columns = as_names(self._coding.covariates.names + self._coding.items.names)
+        return pd.DataFrame(np.hstack([coefficients, scores]), index, columns)
+
     def predict_proba(self, X: Any) -> pd.Series:
         """Each row's chance to come first in its contest.
+
+        With `person`, it is averaged over what is known of that person's tastes, and for someone
+        new over the population.
 
         Parameters
         ----------
@@ -174,9 +238,12 @@ class RankOrderedLogit(TableModel):
         Series
             With the index of `X`.
         """
-        scores, contests = self._scores(X)
-        worths = np.exp(scores - scores.groupby(contests).transform("max").to_numpy())
-        return worths / worths.groupby(contests).transform("sum").to_numpy()
+        entrants, contests = self._new_contests(X)
+        if self._tastes is None:
+            chances = chances_of_winning(contests.lists, self._fit.forecast(contests))
+        else:
+            chances = self._tastes.chances_of_first(contests, self._find_people(entrants))
+        return entrants.in_table_order(chances)
 
     def predict(self, X: Any) -> pd.Series:
         """Each row's rank in its contest, from 1. Equal scores go to the earlier row.
@@ -191,8 +258,13 @@ class RankOrderedLogit(TableModel):
         Series
             With the index of `X`.
         """
-        scores, contests = self._scores(X)
-        return scores.groupby(contests).rank(method="first", ascending=False).astype(np.int64)
+        entrants, contests = self._new_contests(X)
+        if self._tastes is None:
+            scores = self._fit.forecast(contests)
+        else:
+            scores = self._tastes.mean_scores(contests, self._find_people(entrants))
+        ranks = pd.Series(scores).groupby(entrants.contests).rank(method="first", ascending=False)
+        return entrants.in_table_order(ranks.to_numpy(np.int64))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the contests that put some entrant before another.
@@ -209,8 +281,11 @@ class RankOrderedLogit(TableModel):
         check_is_fitted(self)
         entrants = Entrants.ranked(X, y, sample_weight, self._coding.contest_columns)
         contests = self._coding.contests(entrants)
-        likelihood = Likelihood(contests.lists, contests.weights, None, self._threads)
-        values = likelihood.rows(self._fit.forecast(contests), by_entry=True)
+        if self._tastes is None:
+            likelihood = Likelihood(contests.lists, contests.weights, None, self._threads)
+            values = likelihood.rows(self._fit.forecast(contests), by_entry=True)
+        else:
+            values = self._tastes.log_likelihoods(contests, self._find_people(entrants))
         return float(np.average(values, weights=contests.weights))
 
     def __sklearn_tags__(self) -> Tags:
@@ -222,20 +297,46 @@ class RankOrderedLogit(TableModel):
         super()._check_params()
         if not as_list(self.contest):
             raise ValueError("contest must name a column, or a list of them.")
+        if pd.api.types.is_list_like(self.person) and not isinstance(self.person, tuple):
+            raise ValueError(f"person must name one column; got {self.person!r}.")
+        if self.person is not None and (as_list(self.by_item) or self.time is not None):
+            raise ValueError("person= does not combine with by_item= or time=. Leave one out.")
         if not as_list(self.item):
             if as_list(self.by_item) or self.time is not None:
                 raise ValueError("by_item= and time= need item=, the column of the items.")
             if not as_list(self.covariates):
                 raise ValueError("There is nothing to fit: pass item=, covariates= or both.")
 
-    def _scores(self, X: Any) -> tuple[pd.Series, Ints]:
-        """Each row's score, and its contest."""
+    def _fit_tastes(
+        self, coding: EntrantCoding, contests: Contests, names: ItemCoding, people: Ints
+    ) -> None:
+        clusters = self._clusters
+        if clusters is not None:
+            clusters = clusters_of_people(clusters, people, names, self.cluster)
+        options = FitOptions(self.alpha, threads=self._threads)
+        found = fit_tastes(contests, people, clusters, options, coding.item_index)
+        self._people = names
+        self._tastes = found.tastes
+        self._keep(coding, found.fit, found.log_likelihood)
+
+    def _new_contests(self, X: Any) -> tuple[Entrants, Contests]:
         check_is_fitted(self)
-        table = Table.of(X)
-        entrants = Entrants.unranked(table, self._coding.contest_columns)
-        in_table_order = np.argsort(entrants.table.rows)
-        scores = self._fit.forecast(self._coding.contests(entrants))[in_table_order]
-        return pd.Series(scores, table.frame.index), entrants.contests[in_table_order]
+        entrants = Entrants.unranked(Table.of(X), self._coding.contest_columns)
+        return entrants, self._coding.contests(entrants)
+
+    def _find_people(self, entrants: Entrants) -> Ints:
+        assert self._people is not None
+        return find_people(entrants, self._people)
+
+    def _score_uncertainty(self) -> Uncertainty:
+        if self._tastes is None:
+            return super()._score_uncertainty()
+        return self._tastes.uncertainty(slice(self._tastes.n_items))
+
+    def _coefficient_uncertainty(self) -> Uncertainty:
+        if self._tastes is None:
+            return super()._coefficient_uncertainty()
+        return self._tastes.uncertainty(slice(self._tastes.n_items, None))
 
     def _by_kind(self) -> dict[Hashable, Mask]:
         """The items of each kind, by its column. It is empty if all are of one kind."""

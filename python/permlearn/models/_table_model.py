@@ -153,16 +153,16 @@ class TableModel(Stored, ComputedOnUse, BaseEstimator):
         fitted = fit_contests(contests, tie_sizes, options, names, warm_start)
         if fitted.fit.alpha == 0:
             _refuse_separation(fitted, coding.covariates.names)
-        if not fitted.fit.converged:
+        self._keep(coding, fitted.fit, fitted.log_likelihood)
+
+    def _keep(self, coding: TableCoding, fit: ScoreFit, log_likelihood: float) -> None:
+        if not fit.converged:
             message = f"{type(self).__name__} did not converge. Pass a larger alpha."
             warn(message, ConvergenceWarning)
+        if fit.contests.n_items and not fit.contests.has_teams:
+            named = replace(fit.contests.lists, names=coding.item_index)
+            warn_of_groups(named, fit.groups, "only scores within a group compare")
         self._coding = coding
-        self._keep(fitted.fit, fitted.log_likelihood)
-        if contests.n_items and not contests.has_teams:
-            named = replace(contests.lists, names=names)
-            warn_of_groups(named, self._fit.groups, "only scores within a group compare")
-
-    def _keep(self, fit: ScoreFit, log_likelihood: float) -> None:
         self._fit = fit
         self._cache = {}
         self.item_names_ = np.fromiter(self._coding.items.names, object)

@@ -71,6 +71,10 @@ def coefficients(table: pd.DataFrame) -> Grid:
     )
 
 
+def pairs(table: pd.DataFrame) -> Grid:
+    return _grid({side: _write(table[side], str) for side in ("first", "second")}, n_left=2)
+
+
 def predictions(table: pd.DataFrame) -> Grid:
     cells = {side: _write(table[side], str) for side in ("first", "second")}
     results = {"win": "first wins", "draw": "draw", "loss": "second wins"}

@@ -16,7 +16,7 @@ def as_dict(report: Contents) -> dict[str, Any]:
     found |= {"table": report.table.reset_index(), "notes": report.notes}
     if report.coefficients is not None:
         found["coefficients"] = report.coefficients.reset_index()
-    for name in ("as_of", "history", "peaks", "predictions"):
+    for name in ("as_of", "history", "peaks", "predictions", "next_pairs"):
         if getattr(report, name) is not None:
             found[name] = getattr(report, name)
     if (items := report.item_comparison) is not None:

@@ -49,6 +49,9 @@ def _blocks(report: Contents) -> Iterator[str | list[str] | Grid]:
         yield grids.peaks(report, report.peaks)
     if report.predictions is not None:
         yield grids.predictions(report.predictions)
+    if report.next_pairs is not None:
+        yield "To compare next:"
+        yield grids.pairs(report.next_pairs)
     if report.item_comparison is not None:
         cliques = report.item_comparison.cliques
         lines = [grids.item_verdict(report)]

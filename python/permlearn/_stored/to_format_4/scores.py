@@ -17,6 +17,8 @@ def upgrade(classes: set[str], state: dict[str, Any]) -> None:
         state["_clusters"] = state["_fit"]["contests"].pop("clusters")
         state["_fit"] = _fit_to_table(state["_fit"])
         state["reversion_"] = 0.0
+    if "RankOrderedLogit" in classes and "_fit" in state:
+        state |= {"_people": None, "_tastes": None}
     if "PlackettLuce" in classes and "scores_" in state:
         state["_score_fit"] = _fit_to_rankings(state)
 
