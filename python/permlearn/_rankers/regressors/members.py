@@ -18,7 +18,7 @@ from permlearn._rankers.regressors.scores import ScoreRegressor, Settings
 from permlearn._rankers.targets import Targets
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Floats
-from permlearn.embeddings import CostEmbedding, PositionEmbedding
+from permlearn.embeddings import PositionEmbedding
 from permlearn.embeddings._pairwise import PairwiseEmbedding
 
 # If rows rank less than this share of the pairs, there are too few data for a model of each pair.
@@ -36,8 +36,6 @@ _MOST_TREES = 300
 # this many there are fewer trees, down to this number.
 _MANY_FEATURES = 200
 _LEAST_TREES_ON_MANY = 30
-# With costs, few rows are out of any one bag, and a timeout makes one tree's estimate very noisy.
-_MORE_TREES_FOR_COSTS = 2
 
 _RIDGE_ALPHAS = np.geomspace(1e-4, 100, 13)
 _RIDGE_GAMMAS = np.geomspace(0.01, 30, 8)
@@ -75,10 +73,7 @@ def choose_members(
     )
     # For scores, leaves are large enough that their rows rank most items at least once.
     least_leaf = int(np.ceil(n_items / n_ranked.mean() / 2)) if only_scores else 1
-    n_trees = _n_trees(*X.shape)
-    if isinstance(targets.embedding, CostEmbedding):
-        n_trees *= _MORE_TREES_FOR_COSTS
-    forest = ForestRegressor(n_trees, [least_leaf * size for size in LEAF_SIZES], seed)
+    forest = ForestRegressor(_n_trees(*X.shape), [least_leaf * size for size in LEAF_SIZES], seed)
     members = {"forest": Member(lambda _: FromScores(forest) if only_scores else forest)}
     if not only_scores:
         members["gaussian_ridge"] = Member(partial(_ridge, 2, seed))
