@@ -11,15 +11,19 @@ pytestmark = pytest.mark.filterwarnings("ignore:The items fall into")
 
 
 def finds_the_best(top, n_random, n_batches, seed):
-    X, y, skill = steady(40, n_random, seed)
+    """The strengths are evenly spaced, as a near tie at the line would make a trial a toss-up."""
+    skill = np.linspace(4, -4, 40)
     rng = np.random.default_rng(seed)
-    model = BradleyTerry("a", "b", alpha=1).fit(X, y)
-    for _ in range(n_batches):
-        pairs = model.next_pairs(200, top=top, random_state=rng).set_axis(["a", "b"], axis=1)
-        X = pd.concat([X, pairs], ignore_index=True)
-        y = np.append(y, rng.logistic(size=200) < skill[pairs.a] - skill[pairs.b])
-        model.fit(X, y)
-    return set(model.item_names_[model.ranks_ <= top]) == set(np.argsort(-skill)[:top])
+    model = BradleyTerry("a", "b", alpha=0.2)
+    pairs = steady(40, n_random, seed)[0][["a", "b"]]
+    votes = []
+    for _ in range(1 + n_batches):
+        won = rng.logistic(size=len(pairs)) < skill[pairs.a] - skill[pairs.b]
+        votes.append(pairs.assign(won=won))
+        X = pd.concat(votes, ignore_index=True)
+        pairs = model.fit(X, X.won).next_pairs(200, top=top, random_state=rng)
+        pairs.columns = ["a", "b"]
+    return (model.ranks_[:top] <= top).all()
 
 
 @pytest.mark.parametrize("top", [1, 5])
