@@ -80,7 +80,8 @@ def table2() -> None:
                     met = abs(tau - kemeny_tau) <= 0.03
                 else:
                     paper = PUBLISHED.loc[name, f"{regressor}_{embedding}"]
-                    figures, met = f"{figures} (paper {paper})", tau >= paper - 0.02
+                    figures = f"{figures} (paper {paper})"
+                    met = tau >= paper - 0.02
                 report(f"{name}, {regressor}, {embedding}", figures, met)
 
 
@@ -145,7 +146,8 @@ def ties() -> None:
     )
     for path in [DATA / "label_ranking" / "algae.txt", *sorted((DATA / "with_ties").iterdir())]:
         data = read_rankings(path)
-        X, Y = encoder.fit_transform(data.features), data.rankings.to_numpy()
+        X = encoder.fit_transform(data.features)
+        Y = data.rankings.to_numpy()
         taus = {n: cross_validate(m, X, Y, tau_x_score)[0] for n, m in models.items()}
         figures = ", ".join(f"{label} {tau:.3f}" for label, tau in taus.items())
         report(f"{path.stem} (best seen {published.best_seen[path.stem]})", figures)

@@ -102,9 +102,12 @@ def peers() -> None:
     for family, k in sizes:
         families[f"{family} K={k}"] = [synthetic(family, k, seed) for seed in range(3)]
     for name, matrices in families.items():
-        ours, theirs, unchecked = [], [], 0
+        ours = []
+        theirs = []
+        unchecked = 0
         for matrix in matrices:
-            result, fastest = solve_kemeny(matrix), PEER_CAP
+            result = solve_kemeny(matrix)
+            fastest = PEER_CAP
             assert result.optimal
             # Only the fastest peer counts, so each is capped at twice the best time so far.
             for peer in PEERS.values():
@@ -137,7 +140,8 @@ def anytime() -> None:
         result, seconds = timed(partial(solve_kemeny, matrix, time_limit=10))
         assert result.cost == matrix.T[np.less.outer(result.ranks, result.ranks)].sum()
         assert result.lower_bound <= best_known
-        excess, gap = result.cost / best_known - 1, 1 - result.lower_bound / result.cost
+        excess = result.cost / best_known - 1
+        gap = 1 - result.lower_bound / result.cost
         figures = f"{excess:+.2%} on the best known, gap {gap:.1%}, {seconds:.1f} s"
         report(name, figures, excess <= 0.01)
 

@@ -38,8 +38,10 @@ def speed() -> None:
     rows = []
     for name in STANDARD:
         X, new, Y, truth = train_test_split(*load(name), random_state=0)
-        ours, auto = ForestLabelRanker(random_state=0), AutoLabelRanker(random_state=0)
-        extra, random = ExtraTreesRegressor(random_state=0), RandomForestRegressor(random_state=0)
+        ours = ForestLabelRanker(random_state=0)
+        auto = AutoLabelRanker(random_state=0)
+        extra = ExtraTreesRegressor(random_state=0)
+        random = RandomForestRegressor(random_state=0)
         fits = [(ours, Y), (extra, KemenyEmbedding().transform(Y)), (auto, Y), (random, Y)]
         turns = 3 if len(X) < 5000 else 1
         times = typical_times(*(partial(model.fit, X, y) for model, y in fits), turns=turns)
@@ -52,7 +54,8 @@ def speed() -> None:
             f"fit {times[0]:.3f} s {fit:.1f}×, predict {predict:.1f}×, auto {times[2]:.2f} s "
             f"{by_auto:.2f}×; τ " + " ".join(f"{tau:.3f}" for tau in taus),
         )
-    times, taus = gmean(rows)[:6], np.mean(rows, axis=0)[6:]
+    times = gmean(rows)[:6]
+    taus = np.mean(rows, axis=0)[6:]
     report_ratio("Forest fit, against ExtraTreesRegressor", *times[:2], 10)
     report_ratio("Forest predict, against ExtraTreesRegressor", *times[4:], 3)
     report_ratio("AutoLabelRanker fit, against RandomForestRegressor", *times[2:4], 2.7)

@@ -38,7 +38,8 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def typical_time(work: Callable[[], Any], seconds: float = 2) -> float:
     """The median time of the runs that fit in about `seconds`, or that of one."""
-    end, times = time.perf_counter() + seconds, [timed(work)[1]]
+    end = time.perf_counter() + seconds
+    times = [timed(work)[1]]
     while time.perf_counter() < end:
         times.append(timed(work)[1])
     return float(np.median(times))

@@ -24,7 +24,8 @@ def highs_cost(preferences: np.ndarray, lazy: bool) -> float:
     """With `lazy`, violated triangles are added to the LP, which turns integer only if it must."""
     k = len(preferences)
     upper = np.triu_indices(k, 1)
-    slopes, pair = (preferences.T - preferences)[upper], np.zeros((k, k), dtype=np.int32)
+    slopes = (preferences.T - preferences)[upper]
+    pair = np.zeros((k, k), dtype=np.int32)
     pair[upper] = columns = np.arange(len(slopes), dtype=np.int32)
     a, b, c = np.fromiter(itertools.combinations(range(k), 3), np.dtype((int, 3))).T
     triangles = np.column_stack([pair[a, b], pair[b, c], pair[a, c]])
@@ -36,7 +37,8 @@ def highs_cost(preferences: np.ndarray, lazy: bool) -> float:
     model.changeColsCost(len(slopes), columns, slopes / abs(slopes).mean())
 
     def add(rows: np.ndarray) -> None:
-        n, signs = len(rows), np.tile([1.0, 1.0, -1.0], len(rows))
+        n = len(rows)
+        signs = np.tile([1.0, 1.0, -1.0], len(rows))
         model.addRows(n, np.zeros(n), np.ones(n), 3 * n, 3 * np.arange(n), rows.ravel(), signs)
 
     def make_integer() -> None:

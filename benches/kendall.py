@@ -35,7 +35,8 @@ SCIPY_PAIRS = 40
 
 
 def simsimd_gram(X: np.ndarray) -> np.ndarray:
-    ranks, k = X.astype(np.int16), X.shape[1]
+    ranks = X.astype(np.int16)
+    k = X.shape[1]
     signs = (ranks[:, item + 1 :] > ranks[:, item : item + 1] for item in range(k - 1))
     bits = np.hstack([np.packbits(sign, axis=1) for sign in signs])
     values = np.asarray(simsimd.cdist(bits, bits, "hamming", dtype="bin8", out_dtype="float64"))
@@ -73,7 +74,9 @@ def one_hot_tau_b(X: np.ndarray, n_levels: int) -> np.ndarray:
     sums = np.zeros((n, n_levels + 1, n, n_levels + 1))
     sums[:, 1:-1, :, 1:-1] = (above @ above.T).reshape(n, n_levels - 1, n, n_levels - 1)
     sizes = np.einsum("iaia->ia", sums)[:, 1:-1]
-    sums[:, 0, :, 0], sums[:, 0, :, 1:-1], sums[:, 1:-1, :, 0] = k, sizes, sizes[..., None]
+    sums[:, 0, :, 0] = k
+    sums[:, 0, :, 1:-1] = sizes
+    sums[:, 1:-1, :, 0] = sizes[..., None]
     cells = np.diff(np.diff(sums, axis=1), axis=3)
     leads = sums[:, 1:, :, 1:] + sums[:, 1:, :, :-1] - sums[:, 1:, :, :1]
     products = (cells * leads).sum(axis=(1, 3))
@@ -83,7 +86,8 @@ def one_hot_tau_b(X: np.ndarray, n_levels: int) -> np.ndarray:
 def few_levels() -> None:
     for n_levels in (2, 5):
         X = np.random.default_rng(0).integers(n_levels, size=(100, 50_000)).astype(float)
-        ours, peer = partial(pairwise_kendall_tau_b, X), partial(one_hot_tau_b, X, n_levels)
+        ours = partial(pairwise_kendall_tau_b, X)
+        peer = partial(one_hot_tau_b, X, n_levels)
         assert_allclose(ours(), peer(), atol=1e-12)
         report_ratio(
             f"τ_b 100 × 50000, {n_levels} levels, against NumPy", *typical_times(ours, peer), 4
@@ -160,7 +164,8 @@ def long_rankings() -> None:
 
 def gaps() -> None:
     rng = np.random.default_rng(0)
-    scores, is_gap = rng.lognormal(size=(2000, 60)), rng.random((2000, 60)) < 0.1
+    scores = rng.lognormal(size=(2000, 60))
+    is_gap = rng.random((2000, 60)) < 0.1
     for X, kind in [(scores, ""), (scores.round(1), " with ties")]:
         gapped = np.where(is_gap, np.nan, X)
         found = pairwise_kendall_tau_b(gapped).diagonal(1)[:SCIPY_PAIRS]

@@ -37,7 +37,8 @@ SOLVERS = {"qbf-2016": 24, "sat11-hand": 15}
 def matches(n: int, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Winners, losers and the true scores."""
     rng = np.random.default_rng(0)
-    first, scores = rng.integers(0, k, n), rng.normal(size=k)
+    first = rng.integers(0, k, n)
+    scores = rng.normal(size=k)
     second = (first + rng.integers(1, k, n)) % k
     wins = scores[first] - scores[second] + rng.logistic(size=n) > 0
     return np.where(wins, first, second), np.where(wins, second, first), scores
@@ -49,8 +50,10 @@ def rate(winners: np.ndarray, losers: np.ndarray, alpha: float | str) -> np.ndar
 
 def by_newton(winners: np.ndarray, losers: np.ndarray, k: int) -> np.ndarray:
     """Maximum likelihood from a table of wins, with no check of the input."""
-    wins, scores = np.bincount(winners * k + losers, minlength=k * k).reshape(k, k), np.zeros(k)
-    games, step = wins + wins.T, np.ones(k)
+    wins = np.bincount(winners * k + losers, minlength=k * k).reshape(k, k)
+    scores = np.zeros(k)
+    games = wins + wins.T
+    step = np.ones(k)
     while abs(step).max() > 1e-3:  # Convergence is quadratic, so the error is then about 1e-6.
         chances = 1 / (1 + np.exp(scores - scores[:, np.newaxis]))
         variances = games * chances * (1 - chances)
@@ -97,7 +100,8 @@ def bradley_terry() -> None:
         return peer.fit(design, signs).coef_[0]
 
     # Each solver gets the loosest tolerance at which its scores are right to 0.001.
-    scores, peers = rate(winners, losers, 1), []
+    scores = rate(winners, losers, 1)
+    peers = []
     for solver in ("lbfgs", "newton-cg", "liblinear"):
         tries = (partial(by_scikit_learn, solver, 10.0**-digits) for digits in range(3, 12))
         peers.append(next(peer for peer in tries if abs(peer() - scores).max() < 1e-3))
@@ -185,10 +189,8 @@ def positions() -> None:
     for name in SOLVERS:
         X, Y = load_solvers(name)
         for discount in ("linear", "log"):
-            ranker, hits = (
-                AutoLabelRanker(embedding=PositionEmbedding(discount), random_state=0),
-                [],
-            )
+            ranker = AutoLabelRanker(embedding=PositionEmbedding(discount), random_state=0)
+            hits = []
             for seed in range(3):
                 for a, b in KFold(4, shuffle=True, random_state=seed).split(X):
                     first = ranker.fit(X[a], Y[a]).predict(X[b]).argmin(axis=1)

@@ -92,7 +92,8 @@ def everyone() -> None:
 
 def colon() -> None:
     data = np.load(DATA / "rank_inputs" / "ct.npz")
-    gram, y = kernels.KendallKernel()(data["xtrain"]), data["ytrain"].ravel()
+    gram = kernels.KendallKernel()(data["xtrain"])
+    y = data["ytrain"].ravel()
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=0)
     score = cross_val_score(tuned_svm(), gram, y, cv=folds).mean()
     report("Colon, Kendall SVM, 10 × 5-fold", f"{score:.3f} (authors 0.858)", score >= 0.83)

@@ -51,7 +51,8 @@ def schedules(rng: np.random.Generator) -> Iterator[Schedule]:
     )
     a = np.arange(499).repeat(300)
     yield "a ladder of 500", 1.0, np.log(2) * np.arange(500), a, a + 1
-    skill, a = np.sort(1.5 * rng.normal(size=100_000)), rng.integers(100_000, size=2_000_000)
+    skill = np.sort(1.5 * rng.normal(size=100_000))
+    a = rng.integers(100_000, size=2_000_000)
     yield "100,000 players, within 5,000 places", 0.9, skill, a, a + rng.integers(1, 5000, len(a))
 
 
@@ -82,7 +83,8 @@ def drifting(
     n: int, k: int, years: int, seed: int = 0
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Matches in order of date, their results, and the last skills. Careers overlap."""
-    rng, n_months = np.random.default_rng(seed), 12 * years
+    rng = np.random.default_rng(seed)
+    n_months = 12 * years
     skills = rng.normal(size=k) + rng.normal(0, 0.3 / np.sqrt(12), (n_months, k)).cumsum(axis=0)
     days = np.sort(rng.integers(0, int(365.25 * years), n))
     months = (days / 365.25 * 12).astype(int)
@@ -90,7 +92,8 @@ def drifting(
         a = rng.integers(k, size=n)
         b = (a + rng.integers(1, k, n)) % k
     else:  # A fifth of the players are active at a time, and some far more than others.
-        reach, activity = k // 5, np.append(0, rng.lognormal(0, 1, k).cumsum())
+        reach = k // 5
+        activity = np.append(0, rng.lognormal(0, 1, k).cumsum())
         oldest = (days / days.max() * (k - reach)).astype(int)
         drawn = rng.uniform(activity[oldest], activity[oldest + reach], (2, n))
         a, b = np.searchsorted(activity, drawn) - 1
@@ -106,8 +109,10 @@ def coverage(n_trials: int = 200) -> None:
         covered = []
         for seed in range(n_trials):
             rng = np.random.default_rng(seed)
-            skill, prompt = rng.normal(size=20), rng.integers(n_clusters, size=6000)
-            own, a = skill + 0.5 * rng.normal(size=(n_clusters, 20)), rng.integers(20, size=6000)
+            skill = rng.normal(size=20)
+            prompt = rng.integers(n_clusters, size=6000)
+            own = skill + 0.5 * rng.normal(size=(n_clusters, 20))
+            a = rng.integers(20, size=6000)
             b = (a + rng.integers(1, 20, 6000)) % 20
             y = rng.random(6000) < expit(own[prompt, a] - own[prompt, b])
             X = pd.DataFrame({"a": a, "b": b, "prompt": prompt})
@@ -139,7 +144,8 @@ def population_scores(skill: np.ndarray, spread: float) -> np.ndarray:
     """What endless prompts would give, each of which shifts every skill by noise of this spread."""
     nodes, shares = np.polynomial.hermite_e.hermegauss(21)
     leads = (skill[:, np.newaxis] - skill)[..., np.newaxis] + np.sqrt(2) * spread * nodes
-    wins, scores = (expit(leads) @ shares).sum(axis=1) / shares.sum(), skill.copy()
+    wins = (expit(leads) @ shares).sum(axis=1) / shares.sum()
+    scores = skill.copy()
     for _ in range(200):
         scores += 4 * (wins - expit(scores[:, np.newaxis] - scores).sum(axis=1)) / len(skill)
     return scores - scores.mean()
@@ -169,7 +175,8 @@ def leads_of(ratings: dict[Any, float], X: pd.DataFrame) -> np.ndarray:
 def ordered_loss(leads: np.ndarray, X: pd.DataFrame, y: np.ndarray, link: np.ndarray) -> float:
     """The log loss of an ordered logit, whose `link` is a scale, a home bonus and a draw margin."""
     leads = link[0] * leads + link[1] * np.asarray(X.get("at_home", 0))
-    win, loss = expit(leads - abs(link[2])), expit(-leads - abs(link[2]))
+    win = expit(leads - abs(link[2]))
+    loss = expit(-leads - abs(link[2]))
     return -np.log(np.select([y == 1, y == 0], [win, loss], 1 - win - loss)).mean()
 
 
@@ -178,7 +185,8 @@ def tuned_peer(
 ) -> tuple[float, float]:
     """Tune between the two dates, refit, and forecast the rest: the log loss, and a fit's time."""
     early, known = (X["date"] < cut for cut in cuts)
-    held, trials = known & ~early, []
+    held = known & ~early
+    trials = []
     for settings in grid:
         leads = leads_of(rate(X[early], y[early], *settings), X[held])
         found = minimize(
@@ -195,7 +203,8 @@ def kickscore_ratings(
 ) -> dict[Any, float]:
     import kickscore
 
-    model, kernels = kickscore.TernaryModel(margin=0.4), kickscore.kernel
+    model = kickscore.TernaryModel(margin=0.4)
+    kernels = kickscore.kernel
     years = ((X["date"] - X["date"].min()).dt.days / 365.25).to_numpy()
     teams = {*X["a"], *X["b"]}
     for team in teams:
@@ -326,7 +335,8 @@ def summaries() -> None:
 def fit_history(n: int, k: int) -> tuple[float, float, int, float]:
     """The seconds of a first and of a warm fit, the peak memory, and the later log loss."""
     X, y, _ = drifting(n, k, 27)
-    early, known = X["date"] < "2021-10-01", X["date"] < "2021-11-01"
+    early = X["date"] < "2021-10-01"
+    known = X["date"] < "2021-11-01"
     model = BradleyTerry("a", "b", time="date", warm_start=True)
     with threadpool_limits(1):
         first = timed(partial(model.fit, X[early], y[early]))[1]

@@ -62,7 +62,8 @@ def read_matches(path: Path) -> tuple[float, int, tuple[int, int]]:
 def odd_files() -> None:
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        path, winners = Path(folder) / "table", rng.permutation(10**6) % 100_000
+        path = Path(folder) / "table"
+        winners = rng.permutation(10**6) % 100_000
         losers = (winners + rng.integers(1, 100_000, 10**6)) % 100_000
         matches = "player " + pd.DataFrame({"winner": winners, "loser": losers}).astype(str)
         matches.to_csv(path, index=False)

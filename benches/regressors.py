@@ -44,7 +44,9 @@ def agreement(ranks: np.ndarray, Y: np.ndarray, nearest: np.ndarray) -> float:
 def few_features() -> None:
     """We fit, search and decode. The peer only builds its tree and searches."""
     X, Y = make_label_ranking(1_100_000, 10, 5, random_state=0)
-    new, X, Y = X[:100_000], X[100_000:], Y[100_000:]
+    new = X[:100_000]
+    X = X[100_000:]
+    Y = Y[100_000:]
     nearest, peer = timed(partial(by_scipy, X, new))
     assert agreement(by_permlearn(X, Y, new), Y, nearest) == 1
     one, two = typical_times(*(partial(by_permlearn, X, Y, new, n) for n in (1, 2)), turns=3)
@@ -55,7 +57,9 @@ def few_features() -> None:
 def many_features() -> None:
     """faiss gets single precision, and may miss a neighbour by its rounding."""
     X, Y = make_label_ranking(102_000, 384, 5, random_state=0)
-    new, X, Y = X[:2000], X[2000:], Y[2000:]
+    new = X[:2000]
+    X = X[2000:]
+    Y = Y[2000:]
     peer = partial(by_faiss, np.float32(X), np.float32(new))
     assert agreement(by_permlearn(X, Y, new), Y, peer()) > 0.995
     times = typical_times(partial(by_permlearn, X, Y, new), peer, turns=3)

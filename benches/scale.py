@@ -23,7 +23,8 @@ def fit_and_score(ranker: Any, n_rows: int) -> tuple[float, float, float, int]:
 
 
 def million_rows() -> None:
-    ridge, fit_times = KernelRidgeLabelRanker(random_state=0), []
+    ridge = KernelRidgeLabelRanker(random_state=0)
+    fit_times = []
     for name, ranker, n_rows in [
         ("Nyström ridge", ridge, 100_000),
         ("Nyström ridge", ridge, 1_000_000),
@@ -41,7 +42,8 @@ def million_rows() -> None:
 
 
 def dask_gram() -> None:
-    X, kernel = permutations(50_000, 20), KendallKernel()
+    X = permutations(50_000, 20)
+    kernel = KendallKernel()
     options = {"threads_per_worker": 1, "memory_limit": "2GB", "dashboard_address": None}
     with (
         LocalCluster(n_workers=2, host="127.0.0.1", **options) as cluster,

@@ -34,11 +34,10 @@ from permlearn.solvers import solve_assignment, solve_kemeny
 def kemeny() -> None:
     X, Y = load("wisconsin")
     tuned = KernelRidgeLabelRankerCV().fit(X, Y)
-    embedding, ridge = (
-        KemenyEmbedding(),
-        KernelRidge(tuned.alpha_, kernel="rbf", gamma=tuned.gamma_),
-    )
-    targets, folds = embedding.transform(Y), KFold(10, shuffle=True, random_state=0)
+    embedding = KemenyEmbedding()
+    ridge = KernelRidge(tuned.alpha_, kernel="rbf", gamma=tuned.gamma_)
+    targets = embedding.transform(Y)
+    folds = KFold(10, shuffle=True, random_state=0)
     mean = targets.mean(axis=0)
     outputs = cross_val_predict(ridge, X, targets - mean, cv=folds) + mean
     margins = np.zeros((len(Y), Y.shape[1], Y.shape[1]))
@@ -72,9 +71,12 @@ def hungarian() -> None:
 
 def tuning() -> None:
     X, Y = load("vowel")
-    alphas, gammas = np.geomspace(1e-4, 10, 12), np.geomspace(0.01, 10, 12)
-    ours, targets = KernelRidgeLabelRankerCV(alphas, gammas), KemenyEmbedding().transform(Y)
-    folds, grid = KFold(5, shuffle=True, random_state=0), {"alpha": alphas, "gamma": gammas}
+    alphas = np.geomspace(1e-4, 10, 12)
+    gammas = np.geomspace(0.01, 10, 12)
+    ours = KernelRidgeLabelRankerCV(alphas, gammas)
+    targets = KemenyEmbedding().transform(Y)
+    folds = KFold(5, shuffle=True, random_state=0)
+    grid = {"alpha": alphas, "gamma": gammas}
     peer = GridSearchCV(KernelRidge(kernel="rbf"), grid, cv=folds, scoring="neg_mean_squared_error")
     times = typical_times(lambda: ours.fit(X, Y), lambda: peer.fit(X, targets))
     chosen = peer.cv_results_["params"].index({"alpha": ours.alpha_, "gamma": ours.gamma_})
@@ -126,7 +128,8 @@ def threads() -> None:
 
 
 def extra_bytes(n: int, k: int) -> int:
-    X, rng = np.empty((n, k), dtype=np.int64), np.random.default_rng(0)
+    X = np.empty((n, k), dtype=np.int64)
+    rng = np.random.default_rng(0)
     for row in X:
         row[:] = rng.permutation(k)
     before = peak_bytes()

@@ -86,7 +86,8 @@ def intervals(n_trials: int = 400) -> None:
                 table = tabulate(draw(scores, n_rows, length, np.random.default_rng(trial)))
                 best, worst = table.sort_index()[["best", "worst"]].to_numpy().T
                 covered[trial] = (best <= truth) & (truth <= worst)
-            at_once, each = covered.all(axis=1), covered.mean(axis=0)
+            at_once = covered.all(axis=1)
+            each = covered.mean(axis=0)
             figures = f"all at once {at_once.mean():.3f}, mean {each.mean():.3f}, "
             figures += f"worst item {each.min():.3f}"
             promised = at_once if name == "summary" else covered.mean(axis=1)
@@ -95,16 +96,19 @@ def intervals(n_trials: int = 400) -> None:
 
 def groups(n_trials: int = 4000) -> None:
     """Groups of 60, 40 and 30 rank 8 items. In the planted case, the last swaps two of them."""
-    scores, labels = np.linspace(2, 0, 8), np.repeat([0, 1, 2], [60, 40, 30])
+    scores = np.linspace(2, 0, 8)
+    labels = np.repeat([0, 1, 2], [60, 40, 30])
     is_planted = np.isin(np.arange(8), [1, 6])
     for has_swap in (False, True):
-        rejected, items = np.empty(n_trials, bool), np.empty((n_trials, 8), bool)
+        rejected = np.empty(n_trials, bool)
+        items = np.empty((n_trials, 8), bool)
         for trial in range(n_trials):
             Y = draw(scores, len(labels), 8, np.random.default_rng(trial))
             if has_swap:
                 Y[-30:, [1, 6]] = Y[-30:, [6, 1]]
             found = compare_groups(Y, labels, n_resamples=199, random_state=trial)
-            rejected[trial], items[trial] = found.pvalue <= 0.05, found.items["pvalue"] <= 0.05
+            rejected[trial] = found.pvalue <= 0.05
+            items[trial] = found.items["pvalue"] <= 0.05
         is_false = items[:, ~(is_planted & has_swap)].any(axis=1)
         figures = f"rejects {rejected.mean():.3f}, names a wrong item {is_false.mean():.3f}"
         met = is_level(~is_false, 0.95)
@@ -150,7 +154,8 @@ def items(n_trials: int = 2000) -> None:
             Y = np.where(rng.random((n_rows, k)) < gaps, np.nan, rng.random((n_rows, k)).round(1))
             with warnings.catch_warnings(action="ignore"):  # Some methods are never scored.
                 found = compare_items(Y)
-            rejected[trial], named[trial] = found.pvalue <= 0.05, found.pvalues.min().min() <= 0.05
+            rejected[trial] = found.pvalue <= 0.05
+            named[trial] = found.pvalues.min().min() <= 0.05
         figures = f"rejects {rejected.mean():.3f}, names a pair {named.mean():.3f}"
         what = f"compare_items, {n_rows} × {k}, {np.mean(gaps):.0%} gaps"
         report(what, figures, is_level(~rejected, 0.95) and is_level(~named, 0.95))
@@ -159,7 +164,8 @@ def items(n_trials: int = 2000) -> None:
 def verdicts(n_trials: int = 100) -> None:
     """How often `permlearn evaluate` finds that features of pure noise help."""
     with tempfile.TemporaryDirectory() as folder:
-        path, helped = Path(folder) / "noise.csv", np.empty(n_trials, bool)
+        path = Path(folder) / "noise.csv"
+        helped = np.empty(n_trials, bool)
         for trial in range(n_trials):
             rng = np.random.default_rng(trial)
             ranks = draw(np.linspace(1, 0, 4), 100, 4, rng).argsort(axis=1).argsort(axis=1) + 1

@@ -27,7 +27,8 @@ from permlearn.rankings import top_k
 
 def fast_kernels(k: int) -> Iterator[tuple[str, Any, np.ndarray | None]]:
     """Each kernel with its matrix U, which the average kernel does not have."""
-    u, in_top = 1 / np.arange(2, k + 2), 1.0 * (np.arange(k) < k // 2)
+    u = 1 / np.arange(2, k + 2)
+    in_top = 1.0 * (np.arange(k) < k // 2)
     yield "top-K/2", kernels.TopKKendallKernel(k // 2), np.outer(in_top, in_top)
     yield "average", kernels.AverageKendallKernel(), None
     yield "additive", kernels.AdditiveKendallKernel(), np.add.outer(u, u)
@@ -56,7 +57,8 @@ def literal(U: np.ndarray | None, x: np.ndarray, y: np.ndarray) -> float:
 
 
 def long_rankings() -> None:
-    X, longer = permutations(100, 1000), permutations(100, 10_000)
+    X = permutations(100, 1000)
+    longer = permutations(100, 10_000)
     lists = top_k(X, 10)
     peer = typical_time(lambda: [weightedtau(x, y) for x, y in itertools.combinations(-X * 1.0, 2)])
     for (name, kernel, U), (_, longer_kernel, _) in zip(
@@ -69,7 +71,8 @@ def long_rankings() -> None:
             partial(kernel, X), partial(longer_kernel, longer), partial(kernel, lists)
         )
         report_ratio(f"{name}, 100 × 1000, against weightedtau", ours, peer, 50)
-        growth, share = on_longer / ours, on_lists / ours
+        growth = on_longer / ours
+        share = on_lists / ours
         report(f"{name}, K from 1,000 to 10,000", f"{growth:.1f}× the time", growth <= 18)
         report(f"{name}, top-10 lists", f"{share:.2f}× the time", share <= 3)
 

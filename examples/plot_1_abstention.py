@@ -42,7 +42,9 @@ plt.show()
 # %%
 # More confidence means more abstention. The share of rows without a wrong pair follows the level
 # that we ask for, up to the luck of the calibration and test rows.
-levels, held_up, asserted = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99], [], []
+levels = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
+held_up = []
+asserted = []
 is_wrong = Y[test, :, np.newaxis] > Y[test, np.newaxis, :]
 for level in levels:
     pairs = model.set_params(confidence=level).fit(X[held], Y[held]).predict_partial(X[test])

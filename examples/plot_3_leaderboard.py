@@ -20,7 +20,8 @@ rng = np.random.default_rng(0)
 strength = pd.Series(np.linspace(2.5, -2.5, 20), [f"player {n}" for n in range(1, 21)])
 first, second = rng.integers(0, 20, (2, 8000))
 is_played = (first != second) & (abs(first - second) <= 5)
-first, second = strength.index[first[is_played]], strength.index[second[is_played]]
+first = strength.index[first[is_played]]
+second = strength.index[second[is_played]]
 lead = strength[first].to_numpy() - strength[second].to_numpy() + rng.logistic(size=len(first))
 winners, losers = np.where(lead > 0, [first, second], [second, first])
 draws = abs(lead) < 0.3

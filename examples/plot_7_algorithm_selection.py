@@ -16,7 +16,8 @@ import pandas as pd
 from permlearn import AutoLabelRanker
 from permlearn.metrics import closed_gap_score, kendall_tau_score, regret
 
-rng, n_problems = np.random.default_rng(0), 2000
+rng = np.random.default_rng(0)
+n_problems = 2000
 X = pd.DataFrame({"size": rng.uniform(1, 10, n_problems), "density": rng.random(n_problems)})
 seconds = pd.DataFrame(
     {"greedy": 2 * X["size"], "exact": X["size"] ** 2, "local search": 25 + 0 * X["size"]}
@@ -28,9 +29,11 @@ seconds.head().round(1)
 # Train on ranks and on costs, and test on new problems. The regret is the mean time lost against
 # the best choice. The closed gap is 0 for always using the best single solver, and 1 for a perfect
 # choice.
-train, test = slice(1500), slice(1500, None)
+train = slice(1500)
+test = slice(1500, None)
 measures = {"Kendall's τ": kendall_tau_score, "regret": regret, "closed gap": closed_gap_score}
-predictions, results = {}, {}
+predictions = {}
+results = {}
 for embedding in ["kemeny", "cost"]:
     ranker = AutoLabelRanker(embedding=embedding, random_state=0).fit(X[train], seconds[train])
     predicted = predictions[embedding] = ranker.predict(X[test])

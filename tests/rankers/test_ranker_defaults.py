@@ -19,7 +19,8 @@ X, Y = load_example()
     params=["Auto", "KNeighbors", "KernelRidge", "KNeighborsCV", "KernelRidgeCV", "PlackettLuce"]
 )
 def ranker(request):
-    name = request.param.removesuffix("CV") + "LabelRanker" + "CV" * request.param.endswith("CV")
+    suffix = "CV" if request.param.endswith("CV") else ""
+    name = request.param.removesuffix("CV") + "LabelRanker" + suffix
     ranker = getattr(permlearn, name.replace("LuceLabel", "Luce"))()
     return ranker.set_params(**dict.fromkeys({"random_state"} & set(ranker.get_params()), 0))
 

@@ -8,6 +8,7 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import oracles
@@ -30,8 +31,8 @@ rng = np.random.default_rng(0)
 """
 
 
-def run_python(code, **environment):
-    command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
+def run_python(code, prelude=PRELUDE, **environment):
+    command = [sys.executable, "-c", prelude + textwrap.dedent(code)]
     env = os.environ | environment | {"PYTHONIOENCODING": "utf-8"}
     result = subprocess.run(command, timeout=240, capture_output=True, encoding="utf-8", env=env)
     assert result.returncode == 0, result.stderr
@@ -174,6 +175,17 @@ def test_oversized_work_is_refused_under_a_memory_cap():
 def test_importing_loads_no_extra():
     code = "import sys; print({'dask', 'matplotlib', 'openpyxl'} & set(sys.modules))"
     assert run_python(code) == ["set()"]
+
+
+def test_a_consensus_loads_neither_of_the_slowest_libraries():
+    survey = Path(__file__).parents[2] / "examples" / "survey.csv"
+    code = f"""
+        import sys
+        from permlearn._cli import main
+        main(["consensus", {str(survey)!r}])
+        print({{"sklearn", "scipy.stats"}} & set(sys.modules))
+    """
+    assert run_python(code, prelude="")[-1] == "set()"
 
 
 def test_a_backend_can_be_forced():

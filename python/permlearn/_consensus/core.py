@@ -5,7 +5,6 @@ import time
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from permlearn._consensus.ranked import RankedPart, ranked_part, warn_of_unconnected
 from permlearn._consensus.result import ConsensusResult
@@ -13,6 +12,7 @@ from permlearn._consensus.search import SEARCHES, search
 from permlearn._consensus.sorting import sort_items
 from permlearn._core import solver
 from permlearn._core.batch import Batch, Rankings
+from permlearn._core.lists import lists_of
 from permlearn._scores.fitting import FitOptions, distinct_answers, fit_rankings
 from permlearn._scores.score_fit import ScoreFit
 from permlearn._utils.params import n_threads
@@ -72,7 +72,7 @@ def find_consensus(
         followed = weights @ rankings.count_against(len(ranks) + 1 - ranks)
         total = followed + cost
     all_ranks = part.with_rest_last(ranks, ties)
-    [order] = orderings_of(Rankings(all_ranks[np.newaxis], batch.label, batch.names).lists())
+    [order] = orderings_of(lists_of(Rankings(all_ranks[np.newaxis], batch.label, batch.names)))
     agreement = min(float(followed / total), 1.0) if total else math.nan
     items = batch.item_list()
     result = ConsensusResult(all_ranks, order, cost, bound, optimal, items, agreement, method)
@@ -84,8 +84,10 @@ def find_consensus(
 
 def _fit_scores(rankings: Batch, weights: Floats, n_jobs: int | None) -> ScoreFit:
     options = FitOptions(threads=n_threads(n_jobs))
-    fit = fit_rankings(*distinct_answers(rankings.lists(), weights), "auto", options).fit
+    fit = fit_rankings(*distinct_answers(lists_of(rankings), weights), "auto", options).fit
     if not fit.converged:
+        from sklearn.exceptions import ConvergenceWarning
+
         warn(
             "The Plackett–Luce scores did not converge, so the order is rough.", ConvergenceWarning
         )
@@ -106,6 +108,6 @@ def choose_method(rankings: Batch, weights: Floats) -> str:
         return "kemeny"
     if mean_meetings < _ENOUGH_MEETINGS:
         return "plackett_luce"
-    meetings = rankings.lists().meetings(weights)
+    meetings = lists_of(rankings).meetings(weights)
     all_met_often = np.count_nonzero(meetings.data >= _ENOUGH_MEETINGS) == k * k
     return "kemeny" if all_met_often else "plackett_luce"

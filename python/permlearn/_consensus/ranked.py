@@ -6,6 +6,7 @@ import numpy as np
 
 from permlearn._core.batch import Batch
 from permlearn._core.connections import item_groups, warn_of_groups
+from permlearn._core.lists import lists_of
 from permlearn._utils.typing import Floats, Ints, Mask
 from permlearn._utils.warn import UnconnectedWarning, warn
 
@@ -43,6 +44,6 @@ def warn_of_unconnected(rankings: Batch, part: RankedPart) -> None:
             UnconnectedWarning,
         )
     if not part.weights[part.rankings.n_ranked() == part.rankings.n_items].any():
-        lists = part.rankings.take(np.flatnonzero(part.weights)).lists()
+        lists = lists_of(part.rankings.take(np.flatnonzero(part.weights)))
         groups = item_groups(lists, ties_join=True)
         warn_of_groups(lists, groups, "the order between the groups is arbitrary")

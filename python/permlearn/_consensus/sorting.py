@@ -1,6 +1,7 @@
 """The methods that need no search: they sort the items, or decode a mean."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from permlearn._consensus.search import ROUNDING
 from permlearn._core.batch import Batch, Rankings, weigh_only
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Floats, Ints
-from permlearn.embeddings._base import Embedding
-from permlearn.embeddings._by_name import BY_NAME
+
+if TYPE_CHECKING:
+    from permlearn.embeddings._base import Embedding
 
 
 def sort_items(method: str, rankings: Batch, weights: Floats, n_jobs: int | None) -> Ints:
@@ -17,7 +19,10 @@ def sort_items(method: str, rankings: Batch, weights: Floats, n_jobs: int | None
         return _borda(rankings, weights)
     if method == "copeland":
         return _copeland(rankings, weights)
-    embedding, dense = BY_NAME[method]().set_params(n_jobs=n_jobs), rankings.dense()
+    from permlearn.embeddings._by_name import BY_NAME
+
+    embedding = BY_NAME[method]().set_params(n_jobs=n_jobs)
+    dense = rankings.dense()
     answers = weigh_only(weights, embedding._informs(dense.values))
     return np.asarray(embedding.inverse_transform([mean_embedding(embedding, dense, answers)])[0])
 
@@ -67,7 +72,7 @@ def _ranks_by_level(levels: Ints) -> Ints:
     return np.argsort(np.argsort(levels, kind="stable")).astype(np.int64) + 1
 
 
-def mean_embedding(embedding: Embedding, rankings: Rankings, weights: Floats) -> Floats:
+def mean_embedding(embedding: "Embedding", rankings: Rankings, weights: Floats) -> Floats:
     embedding._require_room(4, rankings.n_items)
     chunks = row_chunks(len(rankings), embedding._width(rankings.n_items))
     total = sum(weights[rows] @ embedding._embed(rankings.values[rows]) for rows in chunks)

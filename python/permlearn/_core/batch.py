@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from permlearn._utils.params import check_sample_weight
 from permlearn._utils.spelling import option
 from permlearn._utils.tables import UNLABELLED, check_same_rows, row_labels
 from permlearn._utils.typing import Array, Floats, Ints, Mask
-
-if TYPE_CHECKING:
-    from permlearn._core.lists import Lists
 
 _SHOWN = 10
 
@@ -53,18 +50,11 @@ class Batch(ABC):
     def dense(self) -> "Rankings": ...
 
     @abstractmethod
-    def lists(self) -> "Lists": ...
-
-    @abstractmethod
     def take(self, rows: Array | slice) -> Self: ...
 
     @abstractmethod
     def select(self, is_kept: Mask) -> Self:
         """The same rows, without some items that none of them ranks."""
-
-    @abstractmethod
-    def public(self) -> Any:
-        """The rankings in the form in which a user would pass them."""
 
     @abstractmethod
     def n_ranked(self) -> Ints:
@@ -150,20 +140,12 @@ class Rankings(Batch):
     def dense(self) -> "Rankings":
         return self
 
-    def lists(self) -> "Lists":
-        from permlearn._core.lists import lists_of  # That module imports this one.
-
-        return lists_of(self)
-
     def take(self, rows: Array | slice) -> "Rankings":
         index = None if self.index is None else self.index[rows]
         return replace(self, values=np.ascontiguousarray(self.values[rows]), index=index)
 
     def select(self, is_kept: Mask) -> "Rankings":
         return replace(self, values=self.values.compress(is_kept, 1), names=self._names_of(is_kept))
-
-    def public(self) -> Any:
-        return self.wrap(self.values)
 
     def n_ranked(self) -> Ints:
         return count_ranked(self.values)

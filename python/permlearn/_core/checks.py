@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from permlearn import _native
 from permlearn._core.batch import Batch, Items, Rankings, as_names, show
 from permlearn._core.cells import conversion_bytes, to_numbers, unpack
-from permlearn._core.lists import Lists
+from permlearn._core.lists import Lists, lists_of
 from permlearn._core.sparse import SparseRankings
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array
@@ -74,7 +74,7 @@ def check_batch(Y: Any, label: str = "Y", *, like: Items | None = None) -> Batch
 
 def check_lists(Y: Any, label: str = "Y", *, like: Items | None = None) -> Lists:
     """As `check_rankings`, but as sparse lists, for work that is linear in the entries."""
-    return check_batch(Y, label, like=like).lists()
+    return lists_of(check_batch(Y, label, like=like))
 
 
 def _check_sparse(Y: SparseRankings, label: str, like: Items | None) -> Lists:

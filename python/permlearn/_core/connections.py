@@ -69,13 +69,12 @@ def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
     To keep it linear in the entries, each group of tied entries gets an extra node, which leads to
     everything ranked behind it.
     """
-    bounds, columns = lists.group_bounds(), lists.columns.astype(np.int64)
+    bounds = lists.group_bounds()
+    columns = lists.columns.astype(np.int64)
     node = lists.n_items + np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
     follows = lists.places > 1
-    arcs, n_nodes = (
-        [(columns, node), (node[follows] - 1, columns[follows])],
-        node.max(initial=lists.n_items) + 1,
-    )
+    arcs = [(columns, node), (node[follows] - 1, columns[follows])]
+    n_nodes = node.max(initial=lists.n_items) + 1
     if ties_join:
         arcs.append((node, columns))
     if lists.rest_last:
@@ -91,7 +90,8 @@ def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Arra
     The unlisted items form runs of columns. As in a sparse table, two overlapping blocks of length
     2^level cover a run, and each block points to its two halves.
     """
-    k, n_levels = lists.n_items, lists.n_items.bit_length()
+    k = lists.n_items
+    n_levels = lists.n_items.bit_length()
 
     def block(level: Array | int, start: Array) -> Array:
         return np.where(level == 0, start, first + (level - 1) * k + start)
@@ -109,7 +109,8 @@ def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Arra
     following[ends] = k
     leading = lists.starts[:-1][lists.lengths > 0]
     sources = np.append(node[lists.starts[lists.rows + 1] - 1], node[ends])
-    low, high = np.append(columns + 1, 0 * leading), np.append(following, columns[leading])
+    low = np.append(columns + 1, 0 * leading)
+    high = np.append(following, columns[leading])
     sources, low, high = (part[low < high] for part in (sources, low, high))
     levels = np.log2(high - low).astype(np.int64)
     arcs += [(sources, block(levels, low)), (sources, block(levels, high - 2**levels))]

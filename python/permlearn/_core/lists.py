@@ -51,14 +51,6 @@ class Lists(Batch):
         """Each entry's row."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def lists(self) -> "Lists":
-        return self
-
-    def public(self) -> Any:
-        from permlearn._core.sparse import as_sparse  # That module imports this one.
-
-        return as_sparse(self)
-
     def select(self, is_kept: Mask) -> "Lists":
         columns = (np.cumsum(is_kept) - 1).astype(np.uint32)[self.columns]
         names = self._names_of(is_kept)
@@ -216,7 +208,10 @@ class Lists(Batch):
         return lists.take(firsts), totals
 
 
-def lists_of(rankings: Rankings) -> Lists:
+def lists_of(batch: Batch) -> Lists:
+    if isinstance(batch, Lists):
+        return batch
+    rankings = batch.dense()
     parts = []
     for rows in row_chunks(len(rankings), 6 * rankings.n_items):
         values = np.ascontiguousarray(rankings.values[rows])

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from permlearn import _native
-from permlearn._core.batch import as_names, show, stored_names, with_names
+from permlearn._core.batch import Batch, as_names, show, stored_names, with_names
 from permlearn._core.lists import Lists, lists_from_entries
 from permlearn._stored.format import public, stamped, upgraded
 from permlearn._utils.params import check_option
@@ -134,6 +134,13 @@ def as_sparse(lists: Lists) -> SparseRankings:
     sparse = SparseRankings.__new__(SparseRankings)
     sparse._lists = lists
     return sparse
+
+
+def as_passed(batch: Batch) -> Any:
+    """The rankings in the form in which a user would pass them."""
+    if isinstance(batch, Lists):
+        return as_sparse(batch)
+    return batch.wrap(batch.dense().values)
 
 
 def check_items(items: Iterable[Hashable]) -> pd.Index:

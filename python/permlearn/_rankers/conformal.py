@@ -22,6 +22,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from permlearn._core.batch import Items
 from permlearn._core.checks import check_batch
+from permlearn._core.lists import lists_of
+from permlearn._core.sparse import as_passed
 from permlearn._rankers.auto import AutoLabelRanker
 from permlearn._rankers.base import Ranker, has_costs
 from permlearn._rankers.inputs import as_indexable, check_aligned, check_targets
@@ -147,7 +149,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         weights = weights * batch.compares_items()
         if not weights.any():
             _require_rows(0, confidence, None if is_frozen else share)
-        seen = observe(as_numbers(X), batch.lists().hashes(), weights)
+        seen = observe(as_numbers(X), lists_of(batch).hashes(), weights)
         _require_rows(seen.size, confidence, None if is_frozen else share)
         n_held = seen.size if is_frozen else _n_held(seen.size, share)
         [held] = seen.split([n_held], rng)
@@ -163,7 +165,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
             if get_tags(ranker).input_tags.pairwise:
                 self._columns = np.isin(np.arange(len(batch)), rows)
             features = self._as_seen(take_rows(X, rows))
-            self.ranker_ = clone(ranker).fit(features, batch.take(rows).public(), **options)
+            self.ranker_ = clone(ranker).fit(features, as_passed(batch.take(rows)), **options)
         inner = unwrap(self.ranker_)[1]
         check_is_fitted(inner, "n_items_")
         self.n_items_ = inner.n_items_
@@ -174,7 +176,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         if seen.are_copies:
             counts = capped(counts) * (n_held / capped(counts).sum())
         items = Items(self.n_items_, self.item_names_, "the ranker")
-        truth = check_batch(batch.take(rows).public(), "y", like=items)
+        truth = check_batch(as_passed(batch.take(rows)), "y", like=items)
         scores = np.concatenate(
             [
                 _least_thresholds(strengths, truth.take(part).dense().values, tolerance)

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from permlearn._core.batch import Batch, weigh_only
 from permlearn._core.connections import item_groups, require_maximum, warn_of_groups
+from permlearn._core.lists import lists_of
 from permlearn._rankers.coefficients import Coefficients, listed_names
 from permlearn._rankers.kernel_features import KernelRanker
 from permlearn._rankers.observations import Observations, observe
@@ -238,7 +239,7 @@ class PlackettLuceRanker(KernelRanker):
 
 def list_targets(batch: Batch, weights: Floats, ties: str) -> tuple[ListTargets, bool]:
     """The targets of a score model, and whether their ties are draws."""
-    lists = batch.lists().written_out()
+    lists = lists_of(batch).written_out()
     has_draws = davidson.choose_ties(ties, lists.take(np.flatnonzero(weights))) == "davidson"
     weights = weigh_only(weights, lists.compares_items() if has_draws else lists.orders_items())
     return ListTargets(weights, np.ones(len(weights)), lists), has_draws

@@ -9,7 +9,7 @@ import pandas as pd
 from permlearn._consensus.core import Consensus
 from permlearn._core.batch import as_names
 from permlearn._core.connections import item_groups
-from permlearn._core.lists import Lists, lists_from_entries
+from permlearn._core.lists import Lists, lists_from_entries, lists_of
 from permlearn._core.solver import WORK_PER_PROBLEM
 from permlearn._report.inputs import Clusters, Sample, Settings
 from permlearn._scores.fitting import with_rankings
@@ -92,7 +92,7 @@ def _from_model(
     if clusters is not None:
         part = found.part
         rows = np.flatnonzero(part.weights * part.rankings.compares_items())
-        fit = with_rankings(fit, part.rankings.lists().take(rows), part.weights[rows])
+        fit = with_rankings(fit, lists_of(part.rankings).take(rows), part.weights[rows])
         codes = np.unique(clusters.codes[part.rows][rows], return_inverse=True)[1]
     uncertainty = fit.uncertainty(codes, n_threads(settings.n_jobs))
     standings = fit.standings(np.flatnonzero(found.part.is_kept), uncertainty)

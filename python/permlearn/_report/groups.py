@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from permlearn._core.sparse import as_passed
 from permlearn._report.inputs import Sample, Settings
 from permlearn._report.report import Report
 from permlearn._utils.memory import has_room
 from permlearn._utils.params import are_counts
 from permlearn._utils.text import counted
 from permlearn._utils.typing import Ints
-from permlearn.kernels import KendallKernel
 from permlearn.stats import GroupComparison, compare_groups
 from permlearn.stats._groups import number_groups
 
@@ -70,6 +70,8 @@ def _test(
     sample: Sample, labels: pd.Series, n_groups: int, settings: Settings
 ) -> tuple[GroupComparison | None, str]:
     """The most thorough test that fits the budget, and a note on it."""
+    from permlearn.kernels import KendallKernel
+
     lists = replace(sample.lists, index=None)
     [clusters] = sample.usable_clusterings()
     if not are_counts(sample.weights):
@@ -84,7 +86,7 @@ def _test(
         for n_resamples in (9999, 999, 199):
             if fits and n_resamples * work <= _MOST_WORK:
                 found = compare_groups(
-                    lists.public(),
+                    as_passed(lists),
                     labels.array,
                     kernel=kernel,
                     sample_weight=sample.weights,

@@ -44,7 +44,8 @@ def verdict(trials: list[Trial]) -> dict[str, Any]:
         # some.
         top = shares[shares >= 0.9 / max(len(shares), 1)].head(_MOST_FEATURES)
         named = [f"{name} ({share:.0%})" for name, share in top.items()]
-        lines += [f"The features that matter most: {listed(named)}."] * bool(named)
+        if named:
+            lines.append(f"The features that matter most: {listed(named)}.")
     else:
         lines.append(
             f"It does not beat the constant consensus by more than the folds' noise ({gain:z,.3f} "

@@ -13,7 +13,7 @@ from permlearn._consensus.sorting import sort_items
 from permlearn._core import solver
 from permlearn._core.batch import dense_ranks, ranks_by_score, weigh_only
 from permlearn._core.connections import item_groups
-from permlearn._core.lists import Lists
+from permlearn._core.lists import Lists, lists_of
 from permlearn._scores.fitting import with_rankings
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import n_threads
@@ -48,7 +48,7 @@ class Bootstrap:
         self.n_jobs = n_jobs
         self.gaps: list[float] = []
         """The optimality gaps of the resamples that were not proved."""
-        lists = found.part.rankings.lists()
+        lists = lists_of(found.part.rankings)
         rows = np.flatnonzero(weigh_only(found.part.weights, lists.compares_items()))
         # Use the canonical form, so that a seed draws the same rows from dense and sparse input.
         lists = replace(lists.take(rows).shortest(), names=None, index=None)

@@ -8,7 +8,7 @@ from scipy.special import bdtr, chdtrc
 from permlearn._core.batch import Batch
 from permlearn._core.checks import check_batch
 from permlearn._core.connections import item_groups
-from permlearn._core.lists import Lists
+from permlearn._core.lists import Lists, lists_of
 from permlearn._scores.optimize import by_diagonal, solve_linear
 from permlearn._scores.schedule import Schedule
 from permlearn._scores.spread import Spread
@@ -87,13 +87,13 @@ def concordance(batch: Batch, weights: Floats) -> TestResult:
         and pvalue > _RESOLVED
     ):
         written_out = batch.take(np.repeat(np.arange(len(batch)), weights.astype(int)))
-        pvalue = _by_shuffling(written_out.lists().written_out(), statistic)
+        pvalue = _by_shuffling(lists_of(written_out).written_out(), statistic)
     return TestResult(min(float(statistic / most), 1.0), pvalue)
 
 
 def _friedman(batch: Batch, weights: Floats) -> tuple[float, int]:
     """Friedman's statistic: the squared total margins, over the squared margins in rows."""
-    lists, k, shares = batch.lists(), batch.n_items, weights / weights.sum()
+    lists, k, shares = lists_of(batch), batch.n_items, weights / weights.sum()
     squares = np.bincount(lists.rows, (k + 1 - 2 * lists.mid_ranks()) ** 2, len(lists))
     within = shares @ (squares + (k - lists.lengths) * lists.lengths**2.0)
     return float(weights.sum() * (k - 1) * np.square(batch.margins(shares)).sum() / within), k - 1
@@ -101,7 +101,7 @@ def _friedman(batch: Batch, weights: Floats) -> tuple[float, int]:
 
 def _skillings_mack(batch: Batch, weights: Floats) -> tuple[float, int]:
     """Aᵀ·Σ⁻¹·A, for the items' sums A of `_scaled_ranks`, and their covariance Σ."""
-    lists = batch.lists()
+    lists = lists_of(batch)
     groups = item_groups(lists, ties_join=True)
     scaled, covariance = _scaled_ranks(lists, weights / weights.max())
     sums = sum_by(lists.columns, (weights / weights.max())[lists.rows] * scaled, lists.n_items)

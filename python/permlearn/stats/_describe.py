@@ -11,7 +11,7 @@ from permlearn._core import solver
 from permlearn._core.batch import Batch, as_names
 from permlearn._core.checks import check_batch
 from permlearn._core.clusters import check_clusters
-from permlearn._core.lists import Lists
+from permlearn._core.lists import Lists, lists_of
 from permlearn._stored.format import public
 from permlearn._utils.params import as_generator, check_option, check_share, require_counts
 from permlearn._utils.typing import Array, Floats, Seed
@@ -121,7 +121,7 @@ def tabulate(
     found: Consensus, batch: Batch, weights: Floats, evidence: dict[str, Array]
 ) -> pd.DataFrame:
     """The table of `describe`, with these columns after the rank."""
-    columns = {"rank": found.result.ranks} | evidence | _plain_columns(batch.lists(), weights)
+    columns = {"rank": found.result.ranks} | evidence | _plain_columns(lists_of(batch), weights)
     index = as_names(batch.item_list()).rename("item")
     return pd.DataFrame(columns, index).sort_values("rank", kind="stable")
 

@@ -12,8 +12,6 @@ from permlearn._scores.schedule import membership
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_finite
 from permlearn._utils.typing import Array, Floats, Ints
-from permlearn.embeddings import KemenyEmbedding
-from permlearn.kernels import KendallKernel
 from permlearn.stats._permuting import Permuter, Rows
 from permlearn.stats._pooling import distinct_rankings
 
@@ -99,6 +97,9 @@ def _unevenly_ranked(distinct: Floats, observed: Array) -> Array:
 
 def _squared_norms(kernel: Any, distinct: Floats) -> Callable[[Floats], Floats]:
     """A function from weights on the rankings to the squared length of their weighted sum."""
+    from permlearn.embeddings import KemenyEmbedding
+    from permlearn.kernels import KendallKernel
+
     n_pairs = math.comb(distinct.shape[1], 2)
     if isinstance(kernel, KendallKernel) and kernel == KendallKernel() and n_pairs < len(distinct):
         embedded = KemenyEmbedding()._embed(distinct)

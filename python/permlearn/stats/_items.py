@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
-from scipy.stats import rankdata, wilcoxon
 
 from permlearn._consensus.core import Limits, find_consensus
 from permlearn._core.batch import Batch, as_names
@@ -127,6 +126,8 @@ def _sign_tests(batch: Batch, counts: Floats) -> Floats:
 
 
 def _wilcoxon_tests(batch: Batch, counts: Floats) -> Floats:
+    from scipy.stats import wilcoxon
+
     require_memory(64 * counts.sum(), "Wilcoxon's test on so many rows", "Use the sign test.")
     values = batch.dense().values
     precision = _relative_error(values)
@@ -161,6 +162,8 @@ def _without_rounding(differences: Floats, errors: Floats) -> Floats:
 
 def _exact_wilcoxon(differences: Floats) -> float:
     """Under the null hypothesis, each rank joins the positive sum on the toss of a coin."""
+    from scipy.stats import rankdata
+
     ranks = (2 * rankdata(abs(differences))).astype(int)  # Doubled, so that mid-ranks are whole.
     chances = np.ones(1)
     for rank in ranks:

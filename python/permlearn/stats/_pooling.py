@@ -7,11 +7,12 @@ import numpy as np
 from permlearn._core.batch import Rankings, positions
 from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array, Floats
-from permlearn.kernels import MallowsKernel
-from permlearn.kernels._base import RankingKernel
 
 
 def check_kernel(kernel: Any, *sides: Rankings) -> Any:
+    from permlearn.kernels import MallowsKernel
+    from permlearn.kernels._base import RankingKernel
+
     kernel = MallowsKernel() if kernel is None else kernel
     if not callable(kernel):
         raise ValueError(f"kernel must be a kernel such as MallowsKernel(); got {kernel!r}.")

@@ -104,7 +104,9 @@ def _formulas_and_merges(archive: ZipFile, path: str) -> tuple[list[Formula], li
     for _, element in ElementTree.iterparse(archive.open(path)):
         space, _, tag = element.tag.rpartition("}")
         if tag == "c" and (formula := element.findtext(space + "}f")) is not None:
-            result = element.findtext(space + "}v") or ("text" * (element.get("t") == "str"))
+            result = element.findtext(space + "}v") or ""
+            if not result and element.get("t") == "str":
+                result = "text"  # The formula was computed, and its result is the empty string.
             formulas.append((element.get("r", ""), formula, result))
         elif tag == "mergeCell":
             merges.append(element.attrib["ref"])
