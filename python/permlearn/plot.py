@@ -161,7 +161,8 @@ def plot_intervals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if ax is None:
         height = 1.2 + 0.2 * np.clip(n_rows, 6, _MOST_ROWS)
         ax = plt.subplots(figsize=(7.5, height), layout="constrained")[1]
-    rows, thinning = np.arange(n_rows), min(1, _MOST_ROWS / n_rows)
+    rows = np.arange(n_rows)
+    thinning = min(1, _MOST_ROWS / n_rows)
     ax.hlines(
         rows, table["best"], table["worst"], linewidth=5 * thinning, alpha=0.35, capstyle="round"
     )
@@ -203,8 +204,10 @@ def plot_critical_difference(result: ItemComparison, ax: Axes | None = None) -> 
     """
     if not isinstance(result, ItemComparison):
         raise ValueError(f"result must come from stats.compare_items; got {type(result).__name__}.")
-    means, bars = result.mean_ranks.dropna(), clique_bars(result)
-    k, n_left = len(means), (len(means) + 1) // 2
+    means = result.mean_ranks.dropna()
+    bars = clique_bars(result)
+    k = len(means)
+    n_left = (len(means) + 1) // 2
     # Heights are in lines of text, of which a bar takes half.
     first_label = 1.5 + max((line for *_, line in bars), default=0) / 2
     if ax is None:
@@ -328,7 +331,8 @@ def plot_weights(estimator: Any, ax: Axes | None = None) -> Axes:
             "plot_weights needs a fitted LearnedWeightsClassifier or LearnedWeightsRegressor; "
             f"got {type(estimator).__name__}."
         )
-    k, limit = len(weights), abs(weights).max()
+    k = len(weights)
+    limit = abs(weights).max()
     if ax is None:
         size = (11, 3) if weights.ndim == 3 else (6, 4.8)
         ax = plt.subplots(figsize=size, layout="constrained")[1]
@@ -385,7 +389,8 @@ def _heat_map(ax: Axes, values: Floats, label: str, colours: str, low: float, hi
     if n_columns <= _MOST_ANNOTATED:
         for row, column in np.argwhere(~np.isnan(values)):
             is_dark = np.mean(image.to_rgba(values[row, column])[:3]) < 0.5
-            text, colour = f"{values[row, column]:z.2f}", "white" if is_dark else "black"
+            text = f"{values[row, column]:z.2f}"
+            colour = "white" if is_dark else "black"
             ax.text(column + 1, row + 1, text, ha="center", va="center", color=colour, size=8)
 
 

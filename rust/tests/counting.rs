@@ -96,7 +96,8 @@ fn assert_paths_agree(seed: u64, k: usize, kinds: [u8; 2], paths: Vec<Options>) 
 #[test]
 fn tau_is_the_rounded_quotient_on_wide_tiles_and_any_threads() {
     for (k, kind) in [(2, 0), (10, 0), (10, 1), (42, 0), (43, 0), (200, 0)] {
-        let (n, kernel) = (if k < 50 { 601 } else { 90 }, Kernel::Kendall(Statistic::TauB));
+        let n = if k < 50 { 601 } else { 90 };
+        let kernel = Kernel::Kendall(Statistic::TauB);
         let values = rankings(&mut Rng::with_seed(0), n, k, kind);
         let pairs = Pairs::Within(Batch::new(Values::Real(&values), k).unwrap());
         let bits = |options, threads| {
@@ -143,7 +144,8 @@ proptest! {
         seed: u64, k in 2usize..100, n_x in 1usize..40, n_y in 1usize..75, kind in 0u8..6,
     ) {
         let mut rng = Rng::with_seed(seed);
-        let (xs, ys) = (rankings(&mut rng, n_x, k, kind), rankings(&mut rng, n_y, k, kind));
+        let xs = rankings(&mut rng, n_x, k, kind);
+let ys = rankings(&mut rng, n_y, k, kind);
         let [x, y] = [&xs, &ys].map(|values| Batch::new(Values::Real(values), k).unwrap());
         for statistic in [
             Statistic::Kernel { normalize: true, interleave: false },

@@ -57,7 +57,8 @@ fn training_rows_hear_mostly_their_own_kind() {
 
 #[test]
 fn a_damaged_forest_never_panics() {
-    let (mut rng, runner) = (Rng::with_seed(0), Runner::new(1));
+    let mut rng = Rng::with_seed(0);
+    let runner = Runner::new(1);
     let (features, _, mut trees) = grown(Backend::current().unwrap(), 1, 4);
     let mut n_refused = 0;
     for round in 0..400 {
@@ -67,7 +68,8 @@ fn a_damaged_forest_never_panics() {
             let len = all[round % 3].len();
             std::mem::replace(&mut all[round % 3][at % len], value)
         };
-        let (at, value) = (rng.usize(..), rng.u32(..) >> rng.u32(..32));
+        let at = rng.usize(..);
+        let value = rng.u32(..) >> rng.u32(..32);
         let sound = pick(&mut trees, at, value);
         let mixed = view(&trees).mix(&features[..40 * LANES], 1, None, &runner);
         let is_refused = view(&trees).check(&runner).is_err();

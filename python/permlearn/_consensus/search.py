@@ -37,7 +37,8 @@ def search(
 ) -> solver.Solutions:
     problem = problem_of(preferences, rankings, weights, ties)
     found = _solve(problem, ties, work, max(deadline - time.monotonic(), 0))
-    cost, bound = found.cost, found.lower_bound
+    cost = found.cost
+    bound = found.lower_bound
     if ties:
         # The solver's cost is relative to the all-tied ranking, which costs ½ for each strict pair.
         # Adding that offset back loses precision under huge weights, so the cost is recomputed.
@@ -57,14 +58,18 @@ def is_unique(preferences: Floats, ranks: Ints, work: float, seconds: float) -> 
     each of those pairs, and solve again: a ranking that was equally good now wins, and a worse one
     still loses.
     """
-    order, k = np.argsort(ranks), len(ranks)
-    ahead, behind = order[:-1], order[1:]
+    order = np.argsort(ranks)
+    k = len(ranks)
+    ahead = order[:-1]
+    behind = order[1:]
     if (preferences == preferences.round()).all() and k * preferences.sum() < 2**52:
         # Integer costs differ by at least 1. Scaling keeps them integers, so the solver can round
         # its bounds up.
-        table, charge = k * preferences, 1.0
+        table = k * preferences
+        charge = 1.0
     else:
-        table, charge = preferences / preferences.max(), _EQUAL_COSTS
+        table = preferences / preferences.max()
+        charge = _EQUAL_COSTS
     table[behind, ahead] += charge
     if (table[ahead, behind] <= table[behind, ahead]).any():
         return False

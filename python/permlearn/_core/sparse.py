@@ -140,7 +140,8 @@ def as_passed(batch: Batch) -> Any:
     """The rankings in the form in which a user would pass them."""
     if isinstance(batch, Lists):
         return as_sparse(batch)
-    return batch.wrap(batch.dense().values)
+    rankings = batch.dense()
+    return rankings.wrap(rankings.values)
 
 
 def check_items(items: Iterable[Hashable]) -> pd.Index:

@@ -83,7 +83,8 @@ def make_folds(X: pd.DataFrame, sample: Sample, n_folds: int, seed: int) -> list
     A cluster stays in one fold, and so do copies of a row. Otherwise a row's count is split among
     the folds.
     """
-    lists, weights = sample.lists, sample.weights * sample.is_answer
+    lists = sample.lists
+    weights = sample.weights * sample.is_answer
     if not weights[lists.orders_items()].any():
         raise ValueError("No row prefers one item to another, so there is nothing to evaluate.")
     seen = observe(as_numbers(X), lists.hashes(), weights)
@@ -116,15 +117,16 @@ def cross_validate(
 ) -> Trial:
     metrics = {"tau": kendall_tau_score, "hamming_distance": hamming_distance}
     metrics |= {"regret": regret} if ranker.embedding == "cost" else {}
-    measures, held_out, importances = [], [], []
+    measures = []
+    held_out = []
+    importances = []
     for fold in folds:
-        start, train, test = (
-            time.perf_counter(),
-            np.flatnonzero(fold < weights),
-            np.flatnonzero(fold),
-        )
+        start = time.perf_counter()
+        train = np.flatnonzero(fold < weights)
+        test = np.flatnonzero(fold)
         ranker.fit(X.iloc[train], take_rows(Y, train), (weights - fold)[train])
-        truth, predicted = take_rows(Y, test), ranker.predict(X.iloc[test])
+        truth = take_rows(Y, test)
+        predicted = ranker.predict(X.iloc[test])
         scores = {
             key: metric(truth, predicted, sample_weight=fold[test])
             for key, metric in metrics.items()
@@ -149,7 +151,8 @@ def gain_over(trial: Trial, baseline: Trial) -> tuple[float, float]:
     Folds share most of their training rows, so their variance is too small. Nadeau and Bengio
     (2003) correct for that by adding the ratio of test rows to training rows, 1/(k − 1), to 1/k.
     """
-    gains, k = trial.merits - baseline.merits, len(trial.folds)
+    gains = trial.merits - baseline.merits
+    k = len(trial.folds)
     if k < 2:
         return float(gains.mean()), np.inf
     error = np.sqrt(gains.var(ddof=1) * (1 / k + 1 / (k - 1)))

@@ -7,6 +7,8 @@ from permlearn._report.render.grids import Grid
 from permlearn._utils.text import listed
 
 _MOST_FEATURES = 5
+# Splits on noise give every feature some importance, so only about an even share or more is named.
+_LEAST_OF_EVEN_SHARE = 0.9
 
 
 def results_grid(trials: list[Trial]) -> Grid:
@@ -25,7 +27,8 @@ def results_grid(trials: list[Trial]) -> Grid:
 
 def verdict(trials: list[Trial]) -> dict[str, Any]:
     """The first trial is the constant ranking, and the last is `AutoLabelRanker`."""
-    baseline, auto = trials[0], trials[-1]
+    baseline = trials[0]
+    auto = trials[-1]
     best = max(reversed(trials[1:]), key=lambda trial: trial.merits.mean())
     gain, margin = gain_over(best, baseline)
     measure = "τ" if best.closed_gap is None else "regret"
@@ -40,9 +43,7 @@ def verdict(trials: list[Trial]) -> dict[str, Any]:
             f"It beats the constant consensus by {gain:,.3f} ± {margin:,.3f}, which is more than "
             "the folds' noise."
         )
-        # Name only features with about an even share or more, since splits on noise give each one
-        # some.
-        top = shares[shares >= 0.9 / max(len(shares), 1)].head(_MOST_FEATURES)
+        top = shares[shares >= _LEAST_OF_EVEN_SHARE / max(len(shares), 1)].head(_MOST_FEATURES)
         named = [f"{name} ({share:.0%})" for name, share in top.items()]
         if named:
             lines.append(f"The features that matter most: {listed(named)}.")

@@ -15,7 +15,8 @@ class Centring:
     """
 
     def __init__(self, groups: Array, reference: Array | slice = slice(None)) -> None:
-        self.groups, self.reference = groups, reference
+        self.groups = groups
+        self.reference = reference
         self._means: Any = None
         if groups.any():
             members = np.arange(len(groups))[reference]

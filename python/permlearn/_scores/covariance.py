@@ -35,6 +35,9 @@ _BYTES_PER_CELL = 48
 # a few percent. Each draw is solved to about two digits.
 _N_DRAWS = 64
 _DRAW_TOLERANCE = 3e-3
+# A squared Cholesky pivot is the share of a parameter's information that the earlier ones do not
+# explain. Below this pivot, the inverse would lose half its digits.
+_LEAST_PIVOT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -279,9 +282,7 @@ def _inverse(information: Floats, levels: Array) -> Floats:
     information /= roots
     information /= roots[:, np.newaxis]
     factor, failure = linalg.lapack.dpotrf(information.T, lower=True, overwrite_a=True)
-    # A squared pivot is the share of a parameter's information that the earlier ones do not
-    # explain.
-    if failure or factor.diagonal().min() < 1e-4:
+    if failure or factor.diagonal().min() < _LEAST_PIVOT:
         raise undetermined_error()
     lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     inverse = lower + np.tril(lower, -1).T

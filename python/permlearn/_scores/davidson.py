@@ -58,7 +58,8 @@ def draw(
     ranks = np.zeros((count, len(scores)), dtype=np.int64)
     weights = {1: 1.0} | tie_weights
     for rows in row_chunks(count, (len(scores) + 1) * sum(size + 1 for size in weights)):
-        chunk, place = ranks[rows], 1
+        chunk = ranks[rows]
+        place = 1
         while (unfinished := np.flatnonzero((chunk == 0).any(axis=1))).size:
             left = np.where(chunk[unfinished] == 0, scores, -np.inf)
             chunk[unfinished] += place * _draw_group(left, weights, rng)

@@ -23,6 +23,8 @@ _LEAST_SHARE_BESIDE_ITEMS = 1e-7
 _SAMPLE = 3000
 # No covariate with a long tail explains a result whose log-likelihood is below this.
 _RULED_OUT = -100
+# In the regression of a dependent column on the others, a smaller coefficient is rounding error.
+_LEAST_COEFFICIENT = 1e-4
 
 
 class Undetermined(NamedTuple):
@@ -112,7 +114,7 @@ def _among_columns(
     gram = whitening.correlations(centred, weights)[0]
     if (at := _first_dependent(gram, _LEAST_OWN_SHARE)) is None:
         return None
-    parts = abs(np.linalg.solve(gram[:at, :at], gram[:at, at])) > 1e-4
+    parts = abs(np.linalg.solve(gram[:at, :at], gram[:at, at])) > _LEAST_COEFFICIENT
     others = ", ".join(repr(names[other]) for other in np.flatnonzero(parts).tolist())
     return Undetermined(names[at], f"it follows from {others}")
 

@@ -61,12 +61,14 @@ class Likelihood:
 
     def item_information(self, parameters: Floats) -> Floats:
         """The negated Hessian between the items' scores."""
-        lists, k = self.lists, self.lists.n_items
+        lists = self.lists
+        k = self.lists.n_items
         if 2 * lists.lengths.max() >= k:
             return np.array([self._change(parameters, at, False)[:k] for at in range(k)])
         if lists.rest_last:
             return self._top_list_information(parameters)
-        table, by_entry = np.zeros((k, k)), np.append(parameters[lists.columns], parameters[k:])
+        table = np.zeros((k, k))
+        by_entry = np.append(parameters[lists.columns], parameters[k:])
         for entries, blocks in self.row_information(by_entry):
             items = lists.columns[entries]
             np.add.at(table, (items[:, :, np.newaxis], items[:, np.newaxis]), blocks)
@@ -80,7 +82,8 @@ class Likelihood:
         for alike, table in self.lists.by_length():
             length = table.shape[1]
             for part in row_chunks(len(alike), 4 * length**2):
-                chunk, entries = self.take(alike[part]), table[part]
+                chunk = self.take(alike[part])
+                entries = table[part]
                 own = np.append(parameters[entries], parameters[len(self.lists.columns) :])
                 moved = (slice(nth, entries.size, length) for nth in range(length))
                 changes = [chunk._change(own, at, True)[: entries.size] for at in moved]
@@ -94,7 +97,8 @@ class Likelihood:
         h and its information b with the listed entries, the chain rule adds (h + g)·q·qᵀ −
         g·diag(q) + b·qᵀ + q·bᵀ to the table of the listed items.
         """
-        lists, k = self.lists, len(scores)
+        lists = self.lists
+        k = len(scores)
         shares = np.exp(scores - logsumexp(scores))
         entries = lists.columns.astype(np.int64), lists.starts
         listed = csr_array((shares[lists.columns], *entries), (len(lists), k))
@@ -105,7 +109,8 @@ class Likelihood:
                 return table
             return table + self.take(np.flatnonzero(~is_small))._top_list_information(scores)
 
-        ends, last = lists.starts[1:], lists.starts[1:] + np.arange(len(lists))
+        ends = lists.starts[1:]
+        last = lists.starts[1:] + np.arange(len(lists))
         longer = Lists(
             np.append(0, last + 1),
             np.insert(lists.columns, ends, k),
@@ -114,7 +119,8 @@ class Likelihood:
         )
         likelihood = replace(self, lists=longer)
         by_entry = np.insert(np.log(shares[lists.columns].clip(1e-300)), ends, np.log(rest))
-        table, with_rest = np.zeros((k + 1, k + 1)), np.zeros(len(by_entry))
+        table = np.zeros((k + 1, k + 1))
+        with_rest = np.zeros(len(by_entry))
         for own, blocks in likelihood.row_information(by_entry):
             items = longer.columns[own]
             np.add.at(table, (items[:, :, np.newaxis], items[:, np.newaxis]), blocks)

@@ -21,12 +21,19 @@ _LONGEST_STEP = 5.0
 # Sums of millions of terms have this relative error, so a good step may seem to lose that much.
 _NOISE = 1e-12
 # Tighten `tol` when row weights differ by more than 10,000×, but not below rounding error.
-_EVEN_WEIGHTS, _FINEST = 1e4, 1e-14
+_EVEN_WEIGHTS = 1e4
+_FINEST = 1e-14
 # Preconditioned systems take tens of steps. This only ends one that rounding keeps from converging.
 _MOST_CG_STEPS = 2000
 
 # Multiplies a vector by an approximation of the inverse of the negated Hessian.
 Preconditioner = Callable[[Floats], Floats]
+# The usual constants of Wolfe's conditions: a step must gain this share of what its slope promised,
+_SUFFICIENT_GAIN = 1e-4
+# or, where the gain is lost in rounding, not overshoot by more than this share of that slope.
+_MOST_OVERSHOOT = 0.9
+# The inverse of a smaller curvature could overflow.
+_LEAST_CURVATURE = 1e-300
 
 
 class Evaluation(NamedTuple):
@@ -44,7 +51,7 @@ class Optimum(NamedTuple):
 
 
 def by_diagonal(curvature: Floats) -> Preconditioner:
-    scale = 1 / np.where(curvature > 1e-300, curvature, np.inf)
+    scale = 1 / np.where(curvature > _LEAST_CURVATURE, curvature, np.inf)
     return lambda vector: (vector.T * scale).T
 
 
@@ -65,7 +72,8 @@ def maximize(
     tolerance is tightened to match.
     """
     aim = min(tol, max(tol * _EVEN_WEIGHTS * lightest, _FINEST))
-    point, here = start, function(start)
+    point = start
+    here = function(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     for n_iter in range(1, max_iter + 1):
         solve = precondition(np.maximum(here.curvature, abs(here.gradient) / _LONGEST_STEP))
@@ -86,11 +94,14 @@ def maximize(
             step *= min(max(_LONGEST_STEP, abs(point).max()) / longest, 1)
         while True:
             there = function(point + step)
-            gain, promised = there.value - here.value, here.gradient @ step
+            gain = there.value - here.value
+            promised = here.gradient @ step
             # If the change in value is within rounding error, judge the step by the gradient.
             is_level = abs(gain) <= _NOISE * abs(here.value)
             slope = there.gradient @ step
-            if slope >= -0.9 * promised if is_level else gain >= 1e-4 * promised:
+            if is_level and slope >= -_MOST_OVERSHOOT * promised:
+                break
+            if not is_level and gain >= _SUFFICIENT_GAIN * promised:
                 break
             # A concave function that is still rising at the new point has increased, despite
             # rounding.
@@ -100,9 +111,10 @@ def maximize(
             if not abs(step).max() > max(aim, _NOISE):  # Any further gain would be rounding error.
                 return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
         change = here.gradient - there.gradient
-        if (bend := float(change @ step)) > 1e-300:
+        if (bend := float(change @ step)) > _LEAST_CURVATURE:
             history.append((step, change, bend))
-        point, here = point + step, there
+        point = point + step
+        here = there
         if runs_away is not None and runs_away(point):
             return Optimum(point, here, n_iter, False)
     return Optimum(point, here, n_iter, bool(aim < length <= tol))
@@ -112,7 +124,8 @@ def _direction(
     gradient: Floats, solve: Preconditioner, history: deque[tuple[Floats, Floats, float]]
 ) -> Floats:
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4), from a multiple of `solve`."""
-    direction, factors = gradient.copy(), []
+    direction = gradient.copy()
+    factors = []
     for step, change, bend in reversed(history):
         factors.append(step @ direction / bend)
         direction -= factors[-1] * change

@@ -17,7 +17,8 @@ from permlearn._utils.typing import Array, Floats
 _ANCHOR_GAMES = 3
 # The graph is well mixed if a random walk on it contracts by this factor at each step: opponents'
 # scores then cannot correlate by more. This many steps of power iteration estimate the factor.
-_MIXED, _MIXING_STEPS = 0.35, 6
+_MIXED = 0.35
+_MIXING_STEPS = 6
 # A sample of this many rows for each item is tested first, for speed. On a random graph of degree
 # d the factor is about 2/√d. Each match has two sides, so d is 50, and the factor 0.28 passes.
 _MIXING_ROWS_PER_ITEM = 25
@@ -31,9 +32,11 @@ def membership(members: Array, n_columns: int) -> Any:
     """The sparse matrix with a 1 for each row's members. A member of −1 is none."""
     is_member = members >= 0
     if is_member.all():
-        starts, columns = np.arange(0, members.size + 1, members.shape[1]), members.ravel()
+        starts = np.arange(0, members.size + 1, members.shape[1])
+        columns = members.ravel()
     else:
-        starts, columns = np.append(0, is_member.sum(axis=1).cumsum()), members[is_member]
+        starts = np.append(0, is_member.sum(axis=1).cumsum())
+        columns = members[is_member]
     kind = np.int32 if max(members.size, n_columns) < 2**31 else np.int64
     entries = np.ones(len(columns)), columns.astype(kind, copy=False), starts.astype(kind)
     return csr_array(entries, (len(members), n_columns))
@@ -73,7 +76,8 @@ class Schedule:
         The spread is (θᵢ − θⱼ)² for a match, and for m items the mean of that over the pairs, times
         m/2. With c, every item weighs about 1 in all, however often it played.
         """
-        starts, design = self.lists.starts, self.design
+        starts = self.lists.starts
+        design = self.design
         by_row = csr_array((design.data, design.indices, design.indptr[starts]), self._row_shape)
         inverses = by_row @ (1 / np.where(self.games > 0, self.games, np.inf))
         shares = self.weights * inverses / np.diff(by_row.indptr).clip(1)
@@ -110,7 +114,8 @@ class Schedule:
         """
         if self.lists.rest_last:
             return None
-        items, ends = self.design.indices, self.design.indptr[self.lists.starts]
+        items = self.design.indices
+        ends = self.design.indptr[self.lists.starts]
         follows = np.ones(len(items) + 1, bool)
         follows[ends] = False
         at = np.flatnonzero(follows[:-1])

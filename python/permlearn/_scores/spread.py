@@ -20,7 +20,8 @@ class Spread:
 
     def __init__(self, design: Any, starts: Ints, weights: Floats) -> None:
         lengths = np.diff(starts)
-        self._design, self._lengths = design, lengths
+        self._design = design
+        self._lengths = lengths
         self._weights = weights * np.repeat(lengths / (lengths - 1).clip(1), lengths)
         self._rows = np.repeat(np.arange(len(lengths)), lengths)
         totals = np.bincount(self._rows, self._weights, len(lengths))
@@ -49,9 +50,11 @@ class Spread:
 
     def matrix(self, merge: Any = None) -> Any:
         """As a sparse matrix. `merge` maps fewer parameters to these, and is applied first."""
-        design, means = self._design, self._means
+        design = self._design
+        means = self._means
         if merge is not None:
-            design, means = design @ merge, means @ merge
+            design = design @ merge
+            means = means @ merge
         return design.T @ design.multiply(self._weights[:, np.newaxis]) - means.T @ means
 
     def entry_noise(self, n_draws: int, rng: np.random.Generator) -> Floats:

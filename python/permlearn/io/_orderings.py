@@ -123,7 +123,9 @@ def _tokenize(texts: Sequence[str], step: str) -> tuple[Any, Array, Array]:
     depth = np.cumsum((marks == _OPEN).astype(np.int32) - (marks == _CLOSE))
     if step == ">":  # Outside braces, a comma is part of a name.
         kept = (marks != _COMMA) | (depth != 0)
-        where, marks, depth = where[kept], marks[kept], depth[kept]
+        where = where[kept]
+        marks = marks[kept]
+        depth = depth[kept]
     chars[where] = ord(" ")  # Each word keeps its mark as a space, so that none need be copied.
     buffers = pa.py_buffer(np.append(0, where + 1)), pa.py_buffer(chars)
     return pa.LargeStringArray.from_buffers(len(where), *buffers), marks, depth

@@ -132,7 +132,8 @@ class Mallows(Component):
         return self.n_features_in_
 
     def _sample(self, count: int, rng: np.random.RandomState) -> Ints:
-        k, center = self.n_features_in_, self.center_
+        k = self.n_features_in_
+        center = self.center_
         return make_mallows(count, k, dispersion=self.dispersion_, center=center, random_state=rng)
 
 

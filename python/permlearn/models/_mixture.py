@@ -172,10 +172,8 @@ class Mixture(SettableDefaults, RankingModel):
         lists = pooled._canonical(lists)
 
         def from_seed(seed: int) -> _State:
-            rng, components = (
-                np.random.RandomState(seed),
-                [copy.copy(pooled) for _ in range(self.n_components)],
-            )
+            rng = np.random.RandomState(seed)
+            components = [copy.copy(pooled) for _ in range(self.n_components)]
             for component in components:
                 component._scatter(lists, weights, rng)
             start = _expect(
@@ -201,11 +199,10 @@ class Mixture(SettableDefaults, RankingModel):
             best = self._climb(best, lists, weights, max(self.tol, _ROUGH))
         best = self._climb(best, lists, weights, self.tol)
         order = np.argsort(-best.shares, kind="stable")
-        self.weights_, self.components_ = best.shares[order], [best.components[at] for at in order]
-        self.log_likelihood_, self.n_iter_ = (
-            float(weights @ self._log_likelihoods(lists)),
-            best.n_iter,
-        )
+        self.weights_ = best.shares[order]
+        self.components_ = [best.components[at] for at in order]
+        self.log_likelihood_ = float(weights @ self._log_likelihoods(lists))
+        self.n_iter_ = best.n_iter
         own_rows = map(np.flatnonzero, best.memberships.T > _OWN_LOG_SHARE)
         runs_away = any(
             len(rows) and not one._has_optimum(lists.take(rows))
@@ -233,7 +230,8 @@ class Mixture(SettableDefaults, RankingModel):
                 leap = state.memberships + min(reach, 100) * (2 * first + min(reach, 100) * bend)
                 landed = _step(best, log_softmax(leap, axis=1), lists, weights)
                 best = landed if landed.value > best.value else best
-            gain, state = best.value - state.value, best._replace(n_iter=n_iter)
+            gain = best.value - state.value
+            state = best._replace(n_iter=n_iter)
             if gain < tol:
                 return state
         return state._replace(converged=False)

@@ -88,7 +88,10 @@ class Bootstrap:
     def _draw_chunk(self, n_resamples: int, work: float) -> Draws:
         k = self.lists.n_items
         ties = self.method == "weak_order"
-        found, shuffles, groups, are_ranked = [], [], [], []
+        found = []
+        shuffles = []
+        groups = []
+        are_ranked = []
         is_complete = self.lists.n_ranked() == k
         for _ in range(n_resamples):
             weights = self._resampled_weights()

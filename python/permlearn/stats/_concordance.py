@@ -22,7 +22,12 @@ from permlearn.stats._results import TestResult
 # With fewer rows than this for each item, the χ² approximation is poor, so a permutation test is
 # used. It is skipped beyond this many entries, and where the χ² p-value, which is conservative in
 # its tail, is smaller than the shuffles can resolve.
-_FEW_ROWS, _MOST_SHUFFLED_ENTRIES, _SHUFFLES, _RESOLVED = 10, 2000, 9999, 1e-3
+_FEW_ROWS = 10
+_MOST_SHUFFLED_ENTRIES = 2000
+_SHUFFLES = 9999
+_RESOLVED = 1e-3
+# A shuffle that equals the observed statistic but for rounding is as extreme as it.
+_TIE_TOLERANCE = 1e-7
 
 
 @public("permlearn.stats")
@@ -71,8 +76,10 @@ def concordance(batch: Batch, weights: Floats) -> TestResult:
     rows = rows[batch.orders_items()[rows]]
     if len(rows) == 0:
         raise ValueError("Every row of Y ties all its items, so there is no order to agree on.")
-    batch, weights = batch.take(rows), weights[rows]
-    k, n_entries = batch.n_items, weights @ batch.n_ranked()
+    batch = batch.take(rows)
+    weights = weights[rows]
+    k = batch.n_items
+    n_entries = weights @ batch.n_ranked()
     statistic, freedom = (_friedman if batch.n_ranked().min() == k else _skillings_mack)(
         batch, weights
     )
@@ -93,7 +100,9 @@ def concordance(batch: Batch, weights: Floats) -> TestResult:
 
 def _friedman(batch: Batch, weights: Floats) -> tuple[float, int]:
     """Friedman's statistic: the squared total margins, over the squared margins in rows."""
-    lists, k, shares = lists_of(batch), batch.n_items, weights / weights.sum()
+    lists = lists_of(batch)
+    k = batch.n_items
+    shares = weights / weights.sum()
     squares = np.bincount(lists.rows, (k + 1 - 2 * lists.mid_ranks()) ** 2, len(lists))
     within = shares @ (squares + (k - lists.lengths) * lists.lengths**2.0)
     return float(weights.sum() * (k - 1) * np.square(batch.margins(shares)).sum() / within), k - 1
@@ -127,10 +136,13 @@ def _scaled_ranks(lists: Lists, weights: Floats) -> tuple[Floats, Spread]:
 def _by_shuffling(lists: Lists, statistic: float) -> float:
     scaled, covariance = _scaled_ranks(lists, np.ones(len(lists)))
     inverse = np.linalg.pinv(covariance.matrix().toarray(), 1e-10, hermitian=True)
-    design, rng = Schedule(lists, np.ones(len(lists))).design, np.random.default_rng(0)
+    design = Schedule(lists, np.ones(len(lists))).design
+    rng = np.random.default_rng(0)
     as_extreme = 1
     for part in row_chunks(_SHUFFLES, 4 * len(scaled)):
         keys = lists.rows + rng.random((part.stop - part.start, len(scaled)))
         sums = scaled[np.argsort(keys)] @ design
-        as_extreme += int(((sums @ inverse * sums).sum(axis=1) >= statistic * (1 - 1e-7)).sum())
+        as_extreme += int(
+            ((sums @ inverse * sums).sum(axis=1) >= statistic * (1 - _TIE_TOLERANCE)).sum()
+        )
     return as_extreme / (_SHUFFLES + 1)

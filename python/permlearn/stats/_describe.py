@@ -94,7 +94,8 @@ def describe(
     counts = require_counts(batch.check_weights(sample_weight))
     clusters = check_clusters(clusters, batch, batch.compares_items() & (counts > 0))
     level = check_share(confidence, "confidence", strictly=True)
-    n_resamples, rng = check_resamples(n_resamples, level), as_generator(random_state)
+    n_resamples = check_resamples(n_resamples, level)
+    rng = as_generator(random_state)
     found = find_consensus(batch, counts, method, limits, n_jobs)
     bootstrap = Bootstrap(found, clusters, rng, n_jobs)
     draws = bootstrap.draw(n_resamples, limits.work / n_resamples)
@@ -105,9 +106,13 @@ def describe(
 def resampled_columns(
     found: Consensus, bootstrap: Bootstrap, draws: Draws, confidence: float
 ) -> dict[str, Array]:
-    ranks, is_kept, is_first = found.result.ranks, found.part.is_kept, draws.ranks == 1
+    ranks = found.result.ranks
+    is_kept = found.part.is_kept
+    is_first = draws.ranks == 1
     # An item that no row ranks gets the widest interval, and does not shift the others.
-    best, worst, wins = np.ones_like(ranks), np.full_like(ranks, len(ranks)), np.zeros(len(ranks))
+    best = np.ones_like(ranks)
+    worst = np.full_like(ranks, len(ranks))
+    wins = np.zeros(len(ranks))
     best[is_kept], worst[is_kept] = rank_intervals(bootstrap, draws, confidence)
     wins[is_kept] = (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0)
     return {
@@ -127,7 +132,9 @@ def tabulate(
 
 
 def _plain_columns(lists: Lists, weights: Floats) -> dict[str, Array]:
-    k, rows, n_ranked = lists.n_items, lists.rows, lists.times_ranked(weights)
+    k = lists.n_items
+    rows = lists.rows
+    n_ranked = lists.times_ranked(weights)
     weights = weights * lists.compares_items()
     # To stay linear in the entries, give every item each row's last rank, and then correct the
     # listed ones.

@@ -15,6 +15,11 @@ from permlearn._utils.typing import Array, Floats, Ints
 from permlearn.stats._permuting import Permuter, Rows
 from permlearn.stats._pooling import distinct_rankings
 
+# A split that equals the observed statistic but for rounding is as extreme as it.
+_TIE_TOLERANCE = 1e-9
+# Far stricter than any test's level, so that chance almost never passes for a difference of design.
+_DESIGN_LEVEL = 1e-4
+
 
 class GroupTest(NamedTuple):
     statistic: float
@@ -65,9 +70,9 @@ def run_group_test(
     for tables in Permuter(rows, designs[kinds], clusters).tables(n_resamples, 4 * n_cells, rng):
         overall, each = statistics(tables)
         n_tried += len(tables)
-        as_extreme += int((overall >= statistic * (1 - 1e-9) - slack).sum())
+        as_extreme += int((overall >= statistic * (1 - _TIE_TOLERANCE) - slack).sum())
         largest = each.max(axis=1, keepdims=True)
-        items_as_extreme += (largest >= by_item * (1 - 1e-9) - 1e-12).sum(axis=0)
+        items_as_extreme += (largest >= by_item * (1 - _TIE_TOLERANCE) - 1e-12).sum(axis=0)
     return GroupTest(
         float(statistic), as_extreme / n_tried, items.means(observed), items_as_extreme / n_tried
     )
@@ -92,7 +97,7 @@ def _unevenly_ranked(distinct: Floats, observed: Array) -> Array:
     variances = np.maximum(overall * (1 - overall), 1e-12)
     pvalues = chdtrc(len(sizes) - 1, sizes @ np.square(shares - overall) / variances)
     is_stark = (np.ptp(shares, axis=0) > 0.5) | (shares.min(axis=0) == 0)
-    return np.flatnonzero((pvalues < 1e-4 / len(overall)) & is_stark)
+    return np.flatnonzero((pvalues < _DESIGN_LEVEL / len(overall)) & is_stark)
 
 
 def _squared_norms(kernel: Any, distinct: Floats) -> Callable[[Floats], Floats]:

@@ -45,9 +45,12 @@ def check_resamples(n_resamples: int, confidence: float) -> int:
 
 
 def rank_intervals(bootstrap: Bootstrap, draws: Draws, confidence: float) -> tuple[Ints, Ints]:
-    (n_draws, k), tail = draws.ranks.shape, (1 - confidence) / 2
-    n_units, least_units = bootstrap.units_ranking(), -math.log2(tail)
-    n_outside, is_known = _n_outside(n_draws, tail, n_units), n_units >= least_units
+    n_draws, k = draws.ranks.shape
+    tail = (1 - confidence) / 2
+    n_units = bootstrap.units_ranking()
+    least_units = -math.log2(tail)
+    n_outside = _n_outside(n_draws, tail, n_units)
+    is_known = n_units >= least_units
     groups = item_groups(bootstrap.lists, ties_join=True)
     best, worst = _percentiles(draws.ranks, draws.ranks, n_outside)
 

@@ -110,7 +110,8 @@ def clique_bars(result: ItemComparison) -> list[tuple[float, float, int]]:
     ends: list[float] = []
     gap = 0.03 * (result.mean_ranks.max() - result.mean_ranks.min())
     for clique in result.cliques:
-        start, end = means[clique[0]], means[clique[-1]]
+        start = means[clique[0]]
+        end = means[clique[-1]]
         line = next((at for at, taken in enumerate(ends) if taken + gap < start), len(ends))
         ends[line : line + 1] = [end]
         bars.append((start, end, line))
@@ -121,7 +122,8 @@ def _sign_tests(batch: Batch, counts: Floats) -> Floats:
     """The two-sided binomial p-value of each pair, in the order of `triu_indices`."""
     table = batch.preferences(counts).astype(np.int64)
     pairs = np.triu_indices(batch.n_items, 1)
-    wins, losses = table[pairs], table.T[pairs]
+    wins = table[pairs]
+    losses = table.T[pairs]
     return np.asarray(np.minimum(2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5), 1))
 
 

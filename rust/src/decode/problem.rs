@@ -62,7 +62,8 @@ impl Problem {
         runner.for_pairs(self.k, |i, j| {
             let least = self.preferences[j * self.k + i].min(self.preferences[i * self.k + j]);
             let least = if self.ties { least.min(0.0) } else { least };
-            (total, size) = (total + least, size + least.abs());
+            total += least;
+            size += least.abs();
         })?;
         Ok(total - size * f64::EPSILON * n_pairs(self.k) as f64)
     }
@@ -106,7 +107,8 @@ impl Problem {
                 let paid = weight * f64::from(other < rank);
                 let sum = total + paid;
                 let added = sum - total;
-                (total, lost) = (sum, lost + ((total - (sum - added)) + (paid - added)));
+                lost += (total - (sum - added)) + (paid - added);
+                total = sum;
             }
         }
         total + lost
@@ -129,7 +131,8 @@ impl Solver {
         settings: &Settings,
         budget: &mut Budget,
     ) -> Result<Solution> {
-        (self.problem.k, self.problem.ties) = (k, settings.engine == Engine::WeakOrder);
+        self.problem.k = k;
+        self.problem.ties = settings.engine == Engine::WeakOrder;
         let factor = self.problem.load(values, settings.layout, budget.runner)?;
         let problem = &self.problem;
         // There is an arc from i to j wherever putting j first has a regret.

@@ -44,7 +44,8 @@ pub(super) fn gaps(regrets: &[f64], least_count: usize, runner: &Runner) -> Resu
         if n_below >= least_count && least_huge > GAP * below {
             found.push(Gap { below, least_huge });
         }
-        (n_below, below) = (n_below + count, below + sum);
+        n_below += count;
+        below += sum;
     }
     Ok(found)
 }

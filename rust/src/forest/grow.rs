@@ -60,7 +60,10 @@ pub fn grow(training: &Training, n_trees: usize, runner: &Runner) -> Result<Grow
     let n_rows = training.kinds.len();
     let n_lanes = training.lanes.len();
     ensure!(n_rows > 0 && n_rows < 1 << 31, "a forest takes 1 to 2³¹ rows, got {n_rows}");
-    ensure!(n_lanes > 0 && n_lanes.is_multiple_of(LANES), "the lanes must be a multiple of {LANES}");
+    ensure!(
+        n_lanes > 0 && n_lanes.is_multiple_of(LANES),
+        "the lanes must be a multiple of {LANES}"
+    );
     ensure_shape(training.features, n_rows, n_lanes)?;
     let n_targets = training.targets.len() / n_rows;
     ensure_shape(training.targets, n_rows, n_targets)?;

@@ -25,7 +25,8 @@ impl<const M: usize> Fenwick<M> {
         // Clearing the nodes that no index reaches would push the others out of cache.
         let mut used = len;
         while level > 1 {
-            (level, used) = (level / 2, used.div_ceil(2));
+            level /= 2;
+            used = used.div_ceil(2);
             self.nodes[level..level + used].fill([0.0; M]);
         }
         Ok(())
@@ -73,7 +74,8 @@ impl Fenwick<1> {
             let right = usize::from(nth >= free);
             nth -= right * free;
             *taken += (1 - right) as f64;
-            (node, half) = (2 * node + right, half / 2);
+            node = 2 * node + right;
+            half /= 2;
         }
         node - self.nodes.len()
     }

@@ -23,7 +23,8 @@ pub(super) fn count_inversions(sequence: &mut [u32], spare: &mut Vec<u32>) -> Re
             let (left, right) = runs.split_at(width.min(runs.len()));
             inversions += merge(left, right, merged);
         }
-        (from, to, width) = (to, from, 2 * width);
+        (from, to) = (to, from);
+        width *= 2;
     }
     Ok(inversions)
 }
@@ -36,7 +37,8 @@ fn merge(left: &[u32], right: &[u32], merged: &mut [u32]) -> u64 {
         let overtakes = usize::from(right[r] < left[l]);
         merged[l + r] = left[l].min(right[r]);
         inversions += (overtakes * (left.len() - l)) as u64;
-        (l, r) = (l + 1 - overtakes, r + overtakes);
+        l += 1 - overtakes;
+        r += overtakes;
     }
     let rest = if l < left.len() { &left[l..] } else { &right[r..] };
     merged[l + r..].copy_from_slice(rest);

@@ -82,7 +82,8 @@ impl RowWriter<'_> {
 
     fn end_chunk(&mut self) -> Result<()> {
         let kept = usize::from(self.kept);
-        (self.filled, self.kept) = (0, 0);
+        self.filled = 0;
+        self.kept = 0;
         self.row.offsets.extend(&self.offsets[..kept]);
         self.row.values.extend(&self.values[..kept]);
         self.row.starts.push(self.row.values.len());

@@ -73,9 +73,11 @@ impl AnyOrder {
                 let [own, curvature] = *derivative;
                 let pulled = share * (pull - squares * share);
                 *derivative = [own - pull * share, curvature + pulled.max(0.0)];
-                (next_pull, next_squares) = (next_pull + own, next_squares + own * own);
+                next_pull += own;
+                next_squares += own * own;
             }
-            (pull, squares) = (next_pull, next_squares);
+            pull = next_pull;
+            squares = next_squares;
         }
         Ok(total)
     }

@@ -98,7 +98,8 @@ pub(super) fn add_row(
         value.add(weight, chance, against);
         let curvature = chance * against + (worth * (inverses - worth * squares)).max(0.0);
         add(&mut sums[item as usize], weight, [against - worth * inverses, curvature]);
-        (inverses, squares) = (inverses + inverse, squares + inverse * inverse);
+        inverses += inverse;
+        squares += inverse * inverse;
     }
     Ok(())
 }

@@ -12,6 +12,8 @@ from permlearn.io._table import UNNAMED, Column, Table, show_names, spread_rows
 _WIDEST_SEARCH = 100
 # On fewer rows, a few small numbers beside text may form rankings by chance.
 _LEAST_ROWS = 3
+# Fewer values could form rankings by chance.
+_LEAST_FREE_RANKS = 6
 
 
 def why_not_ranks(columns: list[Column], are_scores: bool) -> str:
@@ -74,7 +76,7 @@ def _strict_span(ranks: Floats) -> slice | None:
     if not numbering.have_ties(ranks).any() or n_columns > _WIDEST_SEARCH:
         return None
     for width in range(min(n_columns - 1, int(np.nanmax(ranks))), 1, -1):
-        if n_rows * (width - 1) < 6:  # So few values could form a ranking by chance.
+        if n_rows * (width - 1) < _LEAST_FREE_RANKS:
             break
         for start in range(n_columns - width + 1):
             block = ranks[:, start : start + width]

@@ -72,7 +72,8 @@ class Findings:
 
     def by_wins(self, first: Column, second: Column) -> Finding:
         draws = [c for c in self.others if says_draw(c) and c.is_numeric]
-        won, lost = _counts(first), _counts(second)
+        won = _counts(first)
+        lost = _counts(second)
         drawn = _counts(draws[0]) if draws else np.zeros(len(won))
         result = Result((first, second), np.sign(won - lost), "wins", np.c_[won, drawn, lost])
         _, (own, other) = self.sides.name_numbers

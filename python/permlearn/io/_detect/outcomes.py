@@ -154,7 +154,8 @@ def _by_side(
         return UNREAD
 
     if comparison := _COMPARISON.fullmatch(key):
-        left, right = lead(comparison[1]), lead(comparison[3])
+        left = lead(comparison[1])
+        right = lead(comparison[3])
         direction = {">": 1, "<": -1, "=": 0}[comparison[2][0]]
         return left * direction if left == -right else UNREAD
     return lead(key) if any(map(str.isalpha, key)) else UNREAD

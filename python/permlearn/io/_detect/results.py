@@ -117,7 +117,8 @@ class Evidence:
             elif not subject <= words.WINS | words.NAMES_LOSER:
                 found += self.read.own_results(column)
         if all(len(columns) == 1 for columns in by_winner):
-            first, second = by_winner[0][0], by_winner[1][0]
+            first = by_winner[0][0]
+            second = by_winner[1][0]
             return (
                 found if _both_won(first, second) else [*found, self.read.by_flags(first, second)]
             )

@@ -259,7 +259,8 @@ def _likelihood(sides: Sides, pools: _Pools) -> Likelihood | None:
     if sides.opposites and sides.say_only_names:
         is_bare = not sides.stem and not (sides.marks[0] | sides.marks[1]) & words.NAMES
         return Likelihood.BARE if is_bare and sides.team is None else Likelihood.NAMED
-    first, second = pools[sides.first], pools[sides.second]
+    first = pools[sides.first]
+    second = pools[sides.second]
     # Scores and times are drawn from a pool too.
     has_letters = any(map(str.isalpha, "".join(sides.first.sample[:10])))
     is_pooled = has_letters and first.shares_pool_with(second)

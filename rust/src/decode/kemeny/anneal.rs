@@ -98,7 +98,8 @@ impl Annealer {
         self.admit(cost);
         if self.idle_children > PATIENCE {
             self.population.clear();
-            (self.start, self.n_sweeps) = (self.hottest, MOST_SWEEPS);
+            self.start = self.hottest;
+            self.n_sweeps = MOST_SWEEPS;
         } else if self.population.len() < POPULATION {
             self.n_sweeps = MOST_SWEEPS.min(2 * self.n_sweeps);
         } else {

@@ -47,14 +47,16 @@ impl<'a> Orders<'a> {
             for (place, &other) in order[..position].iter().enumerate().rev() {
                 gain += margins[other as usize];
                 if gain > best_gain {
-                    (best_gain, best_place) = (gain, place);
+                    best_gain = gain;
+                    best_place = place;
                 }
             }
             gain = 0;
             for (place, &other) in order.iter().enumerate().skip(position + 1) {
                 gain -= margins[other as usize];
                 if gain > best_gain {
-                    (best_gain, best_place) = (gain, place);
+                    best_gain = gain;
+                    best_place = place;
                 }
             }
             move_item(order, position, best_place);

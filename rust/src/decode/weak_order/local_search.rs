@@ -89,7 +89,8 @@ impl<'a> LocalSearch<'a> {
         }
         let cost = self.block.cost(&ranks);
         if cost <= self.best_cost {
-            (self.best, self.best_cost) = (ranks, cost);
+            self.best = ranks;
+            self.best_cost = cost;
         }
     }
 

@@ -19,7 +19,8 @@ impl<V: Vector> Total<V> {
     #[inline(always)]
     pub(super) fn add(&mut self, amounts: V) {
         let low = self.low.add(amounts);
-        (self.low, self.carries) = (low, self.carries.sub(self.low.greater(low)));
+        self.carries = self.carries.sub(self.low.greater(low));
+        self.low = low;
     }
 
     #[inline(always)]

@@ -98,7 +98,9 @@ fn pack_with(
         }
         if run.ends_half {
             halves[half] = bits;
-            (bits, next_bit, half) = ([0; PANEL], [1; PANEL], half + 1);
+            bits = [0; PANEL];
+            next_bit = [1; PANEL];
+            half += 1;
         }
     }
 }

@@ -22,6 +22,8 @@ from permlearn.io._table import SAMPLE_ROWS, Column, Heading, Table, find_column
 
 _RANKERS_TO_JUDGE = 2000
 _CELLS_TO_JUDGE = 10**6
+# If nearly all rankers repeat an item, the repeats are further rankings and not slips.
+_NEARLY_ALL = 0.9
 
 
 class Detect(Detector):
@@ -109,7 +111,9 @@ def _refuse_pooled_rankings(rankings: Array, columns: list[Column], others: Tabl
         and not cells.assign(c=c.take(rows).identities()).duplicated().any()
         and 2 * len(set(c.sample)) <= len(c.sample)
     ]
-    if len(times) and (is_pooled.mean() > 0.5 or (splits and (times["max"] > 1).mean() > 0.9)):
+    if len(times) and (
+        is_pooled.mean() > 0.5 or (splits and (times["max"] > 1).mean() > _NEARLY_ALL)
+    ):
         names = [column.name for column in (columns[0], *splits[:1], *columns[1:])]
         example = f", as in {option('columns', names)}" if splits else ""
         raise AmbiguousFileError(

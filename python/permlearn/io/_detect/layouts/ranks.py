@@ -22,6 +22,8 @@ from permlearn.io._table import UNNAMED, Column, Table, show_names
 
 # On fewer rows, a method's scores may happen to be round, or equal.
 _ROWS_FOR_SCALE = 3
+# A longer list of columns would bury the message.
+_MOST_IN_EXAMPLE = 12
 
 
 class Detect(Detector):
@@ -127,7 +129,9 @@ def _refuse_settings(columns: list[Column]) -> None:
         at = int(is_odd.argmax())
         holds = "one value in every row" if is_constant[at] else "whole numbers among fractions"
         items = [column.name for column, odd in zip(columns, is_odd, strict=True) if not odd]
-        example = f", as in {option('columns', items)}" if 1 < len(items) <= 12 else ""
+        example = (
+            f", as in {option('columns', items)}" if 1 < len(items) <= _MOST_IN_EXAMPLE else ""
+        )
         raise AmbiguousFileError(
             f"The column {show(columns[at].name)} holds {holds}, so it may not be an item. Name "
             f"the items with {option('columns')}{example}."
