@@ -49,6 +49,17 @@ def test_the_prior_and_the_interpolation_are_those_of_the_literal_process(revers
     assert_allclose(variances, np.diag(covariance[4:, 4:] - gains @ covariance[:4, 4:]), atol=1e-12)
 
 
+@pytest.mark.parametrize("reversion", [0, 0.1])
+def test_the_prior_s_noise_has_its_penalty_as_covariance(rng, reversion):
+    X = pd.DataFrame({"a": list("aabcdd"), "b": list("bccaee"), "date": range(6)})
+    fit = dated().fit(X)._fit.changed(alpha=0.01, opponent_alpha=0.5, drift=1, reversion=reversion)
+    prior = fit.objective().prior
+    noise = prior.noise(40_000, rng)
+    # In these directions, an island's level among them, a small error would be a large variance.
+    spectrum, axes = np.linalg.eigh(prior.matrix())
+    assert_allclose((axes.T @ noise).var(axis=1), spectrum, rtol=0.05, atol=1e-9)
+
+
 def test_small_steady_leagues_get_sane_scores_and_beat_a_coin():
     rng = np.random.default_rng(0)
     losses = []

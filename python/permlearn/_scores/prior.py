@@ -110,8 +110,13 @@ class Prior:
     def noise(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Draw columns of noise whose covariance is the penalty's matrix."""
         own = rng.standard_normal((self.schedule.n_items, n_draws))
-        own *= np.sqrt(self.item_precisions)[:, np.newaxis]
-        own = self._centre_items(own) if self.has_free_levels else own
+        if self.motion.reversion:
+            # Anchors act within their group, and only alpha acts on its level.
+            own = self._centre_items(own * np.sqrt(self._anchors)[:, np.newaxis])
+            own += np.sqrt(self.alpha) * rng.standard_normal(own.shape)
+        else:
+            own *= np.sqrt(self.item_precisions)[:, np.newaxis]
+            own = own if self.groups is None else self._centre_items(own)
         if self.opponent_alpha:
             own += np.sqrt(self.opponent_alpha) * self.schedule.opponents.noise(n_draws, rng)
         links = rng.standard_normal((self.size - 1, n_draws))
