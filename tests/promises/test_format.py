@@ -59,3 +59,11 @@ def test_every_public_estimator_is_saved_and_loaded(entries):
     for module in (permlearn, permlearn.embeddings, permlearn.kernels, permlearn.models):
         values = (getattr(module, name) for name in module.__all__)
         assert kinds >= {value for value in values if hasattr(value, "get_params")}
+
+
+def test_a_stored_name_cannot_be_taken_twice():
+    permlearn.ForestLabelRanker()
+    with pytest.raises(TypeError, match="already stored as 'forest'"):
+
+        class Other(Part, stored_as="forest"):
+            pass

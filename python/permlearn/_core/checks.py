@@ -30,7 +30,10 @@ def check_rankings(
             "its gaps mean with permlearn.rankings.SparseRankings."
         )
     if type(Y).__name__ == "RankingData":
-        raise ValueError(f"{label} is all that a file holds. Pass its .rankings, and its .weights.")
+        raise ValueError(
+            f"{label} is the reader's whole result. Pass its .rankings, and its .weights as "
+            "sample_weight."
+        )
     array, names, index = unpack(Y, label)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {label} must hold real ranks.")

@@ -105,7 +105,7 @@ def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Arra
     listed = lists.columns.astype(np.int64), lists.starts
     columns = csr_array((np.ones(len(node)), *listed), (len(lists), k)).sorted_indices().indices
     ends = lists.starts[1:][lists.lengths > 0] - 1
-    following = np.append(columns[1:], 0)
+    following = np.append(columns[1:], [0])
     following[ends] = k
     leading = lists.starts[:-1][lists.lengths > 0]
     sources = np.append(node[lists.starts[lists.rows + 1] - 1], node[ends])

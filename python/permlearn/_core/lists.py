@@ -107,7 +107,7 @@ class Lists(Batch):
     @property
     def n_groups(self) -> Ints:
         """Each row's number of groups of tied entries."""
-        return np.where(self.lengths > 0, np.append(0, self.places)[self.starts[1:]], 0)
+        return np.where(self.lengths > 0, np.append([0], self.places)[self.starts[1:]], 0)
 
     def group_bounds(self) -> Ints:
         """Where each group of tied entries starts, and where the last ends."""

@@ -69,7 +69,8 @@ def _on_clusters(sample: Sample, clusters: Clusters | None) -> Iterator[str]:
     elif sample.clusterings and sample.count(sample.clusterings[0]) == 1:
         name = sample.clusterings[0].name or "cluster"
         yield f"All the rows have the same {name}, so the result may not hold for another."
-    else:
+    elif are_counts(sample.weights) or not sample.clusterings:
+        # With other weights there are no intervals, so clusters are neither used nor denied.
         yield "Rows are taken to be independent of each other."
 
 

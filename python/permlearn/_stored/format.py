@@ -46,9 +46,14 @@ class Part:
 
     def __init_subclass__(cls, stored_as: str | None = None) -> None:
         """An abstract class has no name to be stored under."""
-        if stored_as is not None:
-            cls._stored_as = stored_as
-            Part._by_name[stored_as] = cls
+        if stored_as is None:
+            return
+        owner = Part._by_name.get(stored_as, cls)
+        # A module that is loaded again defines the same class again.
+        if (owner.__module__, owner.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise TypeError(f"{owner.__qualname__} is already stored as {stored_as!r}.")
+        cls._stored_as = stored_as
+        Part._by_name[stored_as] = cls
 
     def _state(self) -> State:
         """The attributes to store, without cached properties."""
@@ -141,6 +146,8 @@ def _from_former_parts(value: Any) -> Any:
 
 def _flattened(value: Any) -> Any:
     if isinstance(value, Part):
+        if "_stored_as" not in vars(type(value)):
+            raise TypeError(f"To store a {type(value).__name__}, give its class a stored_as name.")
         return _flattened(value._state()) | {PART_KEY: value._stored_as}
     if getattr(value, "format", None) == "csr":
         arrays = value.data, value.indices, value.indptr

@@ -128,7 +128,9 @@ def _nodes(tree: Any, bounds: Any) -> Any:
     children = np.zeros(tree.node_count, int)
     children[inner] = 1 + 2 * np.arange(len(inner))
     fields = tree.feature.clip(0), thresholds.view(np.uint32), children, ends - starts, starts, ends
-    return np.column_stack(fields).astype(np.uint32)[np.append(0, np.column_stack([lefts, rights]))]
+    return np.column_stack(fields).astype(np.uint32)[
+        np.append([0], np.column_stack([lefts, rights]))
+    ]
 
 
 def _score_ranker(state: dict[str, Any]) -> None:

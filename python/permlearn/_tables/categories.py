@@ -34,7 +34,7 @@ class Categories(Part, stored_as="categories"):
 
     def find(self, labels: list[str]) -> Ints:
         """Each label's column, or −1 if training saw it in no spelling."""
-        return np.asarray(np.append(self.columns, -1)[self.names.find(labels)])
+        return np.asarray(np.append(self.columns, [-1])[self.names.find(labels)])
 
     def labels(self) -> list[str]:
         by_column = dict(zip(self.columns.tolist(), self.names.names, strict=True))

@@ -79,7 +79,7 @@ class Cells:
 
     def by_row(self, values: Array, gap: Any = np.nan) -> Array:
         """From a value for each text, the value for each row."""
-        return np.asarray(np.append(values, gap)[self.codes])
+        return np.asarray(np.append(values, [gap])[self.codes])
 
     def read(self, reader: Callable[[list[str]], Floats]) -> Floats:
         """Each row's value, by a function that reads the distinct texts."""

@@ -154,7 +154,7 @@ def in_commonest_spelling(labels: pd.Series) -> pd.Series:
     if len(names) == len(values):
         return labels
     spelt = np.fromiter([*names.names, np.nan], object)
-    return pd.Series(spelt[np.append(names.find(values), -1)[codes]], labels.index)
+    return pd.Series(spelt[np.append(names.find(values), [-1])[codes]], labels.index)
 
 
 def plain_spelling(value: Any) -> Any:

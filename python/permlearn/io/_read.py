@@ -21,6 +21,7 @@ from permlearn.exceptions import NoRankingsError
 from permlearn.io._cells import show, show_all
 from permlearn.io._description import Reading
 from permlearn.io._detect import clusters, counts
+from permlearn.io._detect.amounts import with_amounts_as_scores
 from permlearn.io._detect.choice import find_plan
 from permlearn.io._detect.gaps import meaning_of_gaps
 from permlearn.io._detect.layouts import DETECTORS
@@ -221,6 +222,7 @@ def _plan_for(options: Options, table: Table) -> tuple[Table, Plan]:
         table = [marked if column is named else column for column in table]
     if options.missing:
         table = [column.without(options.missing) for column in table]
+    table = with_amounts_as_scores(table, options)
     if not (rest := [column for column in table if not column.heading.is_weight]):
         raise NoRankingsError("The file has no column beside the weights.")
     return table, find_plan(rest, options)

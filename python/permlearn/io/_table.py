@@ -18,6 +18,7 @@ from permlearn._tables.names import name_key, tidy
 from permlearn._tables.numbers import (
     FAILED_FORMULAS,
     MISSING_NUMBERS,
+    NumberFormat,
     is_number,
     number,
     numbers,
@@ -266,17 +267,29 @@ class Column:
             return self.as_text()
         return self.as_numbers()
 
-    def amounts(self) -> Floats | None:
-        """The numbers of a column such as `$1,200` or `71.3 kg`. A cell that is none is a gap."""
+    @cached_property
+    def amount_format(self) -> NumberFormat | None:
+        """How the column writes amounts such as `$1,200` or `71.3 kg`, if it holds them."""
         is_declared = self.loaded is not None and self.loaded.dtype == "category"
         if is_declared or self._plain_numbers is not None:
             return None
         sample = self.values.take(self.codes[:: 1 + len(self.codes) // SAMPLE_ROWS]).to_pylist()
         if not any(one and one.unit for one in map(split_amount, {*sample, *self.sample})):
             return None
-        cells = Cells(pd.Series(self.as_text(), dtype=object))
-        written = amount_format(cells, self.decimal)
-        return None if written is None else cells.read(written.read)
+        return amount_format(Cells(pd.Series(self.as_text(), dtype=object)), self.decimal)
+
+    def amounts(self) -> Floats | None:
+        """The numbers of a column of amounts. A cell that is none is a gap."""
+        if self.amount_format is None:
+            return None
+        return self.amount_format.read(self.texts)[self.codes]
+
+    def without_unit(self) -> "Column":
+        """With each amount written as a plain number. Any other cell stays as it is."""
+        assert self.amount_format is not None
+        amounts = self.amount_format.read(self.texts)
+        texts = np.where(np.isnan(amounts), self.texts, amounts.astype(str))
+        return replace(self, values=pa.array(texts, self.values.type), decimal=".")
 
     def as_labels(self) -> Array:
         """The cells as names, in which 1.1 is not 1.10, with NaN for the missing ones."""

@@ -165,4 +165,4 @@ def _labels(table: Table, columns: Sequence[Hashable], is_prefixed: bool) -> tup
 
 
 def _numbered(cells: Ints, numbers: Ints) -> Array:
-    return np.asarray(np.append(numbers, -1)[cells], np.int32)
+    return np.asarray(np.append(numbers, [-1])[cells], np.int32)

@@ -117,7 +117,7 @@ class Table:
     def dummies(self, name: Hashable, levels: Names) -> Floats:
         """A column of 0 and 1 for each level but the first."""
         codes, distinct = self.labels(name)
-        found = np.append(levels.find(distinct.tolist()), -1)[codes]
+        found = np.append(levels.find(distinct.tolist()), [-1])[codes]
         known = ", ".join(map(show, levels.names[:_SHOWN_COLUMNS]))
         self.refuse(found < 0, name, f"one of {known}")
         return np.asarray(1.0 * (found[:, np.newaxis] == np.arange(1, len(levels))))

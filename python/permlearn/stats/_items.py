@@ -158,7 +158,7 @@ def _without_rounding(differences: Floats, errors: Floats) -> Floats:
     order = np.flatnonzero(abs(differences) > errors)
     order = order[np.argsort(abs(differences[order]))]
     errors = errors[order]
-    is_larger = np.diff(abs(differences[order]), prepend=0) > errors + np.append(0, errors[:-1])
+    is_larger = np.diff(abs(differences[order]), prepend=0) > errors + np.append([0], errors[:-1])
     return np.asarray(np.sign(differences[order]) * is_larger.cumsum())
 
 

@@ -8,6 +8,7 @@
 | a layout's own evidence                      | `layouts/`, a module for each          |
 | which columns `columns=` means               | `selection`                            |
 | whether numbers are ranks, scores or codes   | `numbering`, `bare_ranks`              |
+| whether amounts with a unit are scores       | `amounts`                              |
 | the sides of a match                         | `sides`                                |
 | which column says who won                    | `results`, the table of evidence       |
 | which headings mean a result, or a side's    | `headings`                             |

@@ -38,7 +38,9 @@ def why_not_ranks(columns: list[Column], are_scores: bool) -> str:
             f"{option('higher_is_better', True)}"
         )
     if (span := _strict_span(written + 1 - numbering.first_rank(written))) is not None:
-        return f"{show_names(columns[span])} are a ranking without the other columns"
+        return (
+            f"{show_names(columns[span])} look like the ranking, but other columns hold numbers too"
+        )
     return ""
 
 

@@ -126,7 +126,8 @@ class Sides:
 
     @property
     def are_text(self) -> bool:
-        return not (self.first.is_numeric and self.second.is_numeric)
+        """Whether they hold names. A stray word among numbers does not make them so."""
+        return not (self.first.holds_ranks and self.second.holds_ranks)
 
     @property
     def say_only_names(self) -> bool:
