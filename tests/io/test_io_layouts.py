@@ -139,7 +139,7 @@ def test_long_tables_keep_what_describes_a_ranker():
         ("p,q\na>b,b>a\n", {}, r"columns=\['p'\]\n  columns=\['q'\]"),
         ("u,i,rank\n1,1,1\n", {"columns": ["u", "i", "rank"]}, 'layout="long"'),
         ("u,i,r\nx,a,1\n", {"layout": "long"}, "needs columns="),
-        ("a,b,c,sex\n1,2,3,1\n3,1,2,2\n2,3,1,1\n", {}, "ranking without the other.*columns="),
+        ("a,b,c,sex\n1,2,3,1\n3,1,2,2\n2,3,1,1\n", {}, "look like the ranking.*columns="),
         ("a,b,age\n1,2,40\n", {}, "line 2 .*40.*columns="),
         ("id,a,b\n1,2,3\n", {}, "'id'.*columns="),
         ("1,2,3\n2,1,3\n", {}, "header .* looks like a ranking"),

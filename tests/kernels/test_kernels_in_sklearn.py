@@ -74,7 +74,8 @@ def test_a_ridge_ranker_matches_ranking_features_by_name_and_tunes_mallows(rng):
 @pytest.mark.parametrize("gamma", [5.0, None])
 def test_a_gaussian_process_tunes_gamma(gamma):
     X = make_mallows(300, 5, dispersion=1, random_state=0)
-    y, kernel = X[:, 0] < X[:, 1], MallowsKernel(gamma, gamma_bounds=(1e-3, 1e2))
+    y = (X[:, 0] < X[:, 1]).astype(float)
+    kernel = MallowsKernel(gamma, gamma_bounds=(1e-3, 1e2))
     assert (
         GaussianProcessRegressor(kernel, alpha=0.01).fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
     )
