@@ -70,6 +70,7 @@ def matches(rng, n, k):
     return *np.where(wins, [first, second], [second, first]), scores
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # The peer has no `alpha` before 1.10.
 def test_bradley_terry_is_logistic_regression_with_its_standard_errors(rng):
     winners, losers, _ = matches(rng, 400, 12)
     model = PlackettLuce(alpha=0.7).fit(from_comparisons(winners, losers))

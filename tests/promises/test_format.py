@@ -40,8 +40,9 @@ def entries():
 def test_pickles_hold_every_part_and_name_no_private_module(entries):
     seen = set()
     for model, _ in entries:
-        words = {word for _, word, _ in pickletools.genops(pickle.dumps(model))}
-        paths = {word for word in words if isinstance(word, str) and word.startswith("permlearn.")}
+        arguments = (word for _, word, _ in pickletools.genops(pickle.dumps(model)))
+        words = {word for word in arguments if isinstance(word, str)}
+        paths = {word for word in words if word.startswith("permlearn.")}
         assert isinstance(model, MemoryError) or not any("._" in path for path in paths), model
         seen |= words
     assert seen >= {name for name, kind in Part._by_name.items() if "permlearn" in kind.__module__}

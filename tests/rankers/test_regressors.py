@@ -69,7 +69,8 @@ def test_metadata_requests_are_followed():
         assert_allclose(slopes(make_pipeline(declining)), plain)
         assert_allclose(slopes(Ridge().set_fit_request(sample_weight=True)), weighted)
         assert_allclose(slopes(Ridge()), weighted)
-        assert_allclose(slopes(make_pipeline(StandardScaler(), Ridge())), piped)
+        unweighted = StandardScaler().set_fit_request(sample_weight=False)
+        assert_allclose(slopes(make_pipeline(unweighted, Ridge())), piped)
 
 
 def test_unranked_items_do_not_shrink_chances():

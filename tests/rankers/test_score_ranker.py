@@ -13,6 +13,7 @@ from permlearn.kernels import KendallKernel
 X, Y = make_label_ranking(300, 4, 5, noise=0.5, random_state=0)
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # The peer has no `alpha` before 1.10.
 def test_two_items_are_logistic_regression_on_standardised_features():
     ranker = PlackettLuceRanker(alpha=6).fit(10 * X + 3, Y[:, :2])
     # The two scores are ±half the log odds, so their penalty is half of the odds' own.
