@@ -1,5 +1,6 @@
 """The `permlearn` command. Nothing slow is imported before `main` can catch Ctrl-C."""
 
+import gc
 import io
 import os
 import signal
@@ -21,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _leaving_at_once_on_ctrl_c():
+        with _leaving_at_once_on_ctrl_c(), _not_collecting(is_own_process=arguments is None):
             options = import_module("permlearn._cli.arguments").build_parser().parse_args(arguments)
             command = import_module(f"permlearn._cli.{options.command}")
         with warnings.catch_warnings(record=True) as caught, as_flags():
@@ -41,6 +42,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         complain("warning", message)
     return 0
+
+
+@contextmanager
+def _not_collecting(is_own_process: bool) -> Iterator[None]:
+    """Imports make many objects that all stay, so the garbage collector need never visit them."""
+    if not is_own_process:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager
