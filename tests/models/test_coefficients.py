@@ -73,7 +73,7 @@ def test_dir_and_the_notebook_compute_nothing(offers, monkeypatch):
         PlackettLuce().fit([[1, 2], [2, 1]]),
     ]:
         assert {"scores_", "summary"} <= set(dir(model))
-        assert "scores_" in model._repr_html_()
+        assert type(model).__name__ in model._repr_html_()
 
 
 def test_one_race_among_many_matches_leaves_the_draws_on():
