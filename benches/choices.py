@@ -129,7 +129,7 @@ def finds_the_best(top: int, n_votes: int, chooses: bool, seed: int) -> bool:
         pairs = model.next_pairs(100, top=top, random_state=rng)
 
 
-def next_pairs(n_trials: int = 200) -> None:
+def next_pairs(n_trials: int = 100) -> None:
     for top in (1, 5):
         chosen, few, many = (
             np.mean([finds_the_best(top, *plan, seed) for seed in range(n_trials)])
