@@ -61,3 +61,11 @@ def test_the_command_learns_costs_from_prices(run, tmp_path):
     (tmp_path / "prices.csv").write_text("size,small,large\n" + rows)
     printed = run(f"fit {tmp_path / 'prices.csv'} --costs --columns small large -o router.skops")
     assert "ranks 2 items" in printed.out
+
+
+@pytest.mark.parametrize("at", [0, 1, 2])
+def test_a_word_among_a_few_amounts_is_named(at):
+    rows = ["$0.1,$0.2", "$0.4,$0.3"]
+    rows.insert(at, "slow,$0.5")
+    with pytest.raises(ValueError, match=f"Line {at + 2}: 'slow' in column 'mini'"):
+        read("\n".join(["mini,big", *rows]), columns=["mini", "big"], higher_is_better=False)
