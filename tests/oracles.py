@@ -86,7 +86,8 @@ def hamming_distance(s, t):
 
 def k_w(weight, s, t):
     """Jiao and Vert's K_W of two full rankings."""
-    s, t = np.asarray(s, int), np.asarray(t, int)
+    s = np.asarray(s, int)
+    t = np.asarray(t, int)
     ordered_pairs = itertools.permutations(range(len(s)), 2)
     concordant = [(i, j) for i, j in ordered_pairs if s[i] < s[j] and t[i] < t[j]]
     return sum(weight(s[i], s[j], t[i], t[j]) for i, j in concordant)
@@ -177,7 +178,8 @@ def rank_biased_overlap(s, t, p):
     short, long = sorted((list(np.argsort(r)[: (~np.isnan(r)).sum()]) for r in (s, t)), key=len)
     if not short:
         return 0.0
-    m, n = len(short), len(long)
+    m = len(short)
+    n = len(long)
     x = {d: len(set(short[:d]) & set(long[:d])) for d in range(1, n + 1)}
     seen = sum(x[d] / d * p**d for d in x) + sum(
         x[m] * (d - m) / (m * d) * p**d for d in x if d > m

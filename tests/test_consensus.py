@@ -26,10 +26,8 @@ def ballots(request):
 
 def test_kemeny_equals_brute_force(ballots):
     Y, weights = ballots
-    result, matrix = (
-        consensus(Y, method="kemeny", sample_weight=weights),
-        oracles.preferences(Y, weights),
-    )
+    result = consensus(Y, method="kemeny", sample_weight=weights)
+    matrix = oracles.preferences(Y, weights)
     assert result.optimal
     assert result.cost == result.lower_bound == oracles.least_ordering_cost(matrix)
     assert result.cost == oracles.ordering_cost(matrix, result.ranks)
@@ -62,7 +60,8 @@ def test_scoring_rules(ballots, method, of_margin, scale):
 
 @pytest.mark.parametrize("method", ["hamming", "lehmer"])
 def test_embedding_methods_decode_the_mean(ballots, method):
-    (Y, weights), formula = ballots, getattr(oracles, method)
+    Y, weights = ballots
+    formula = getattr(oracles, method)
     mean = np.average([oracles.mean_over_extensions(formula, row) for row in Y], 0, weights)
 
     def error(ranks):
@@ -128,7 +127,8 @@ def test_blank_rows_do_not_pull_the_lehmer_mean():
 def test_unique_agrees_with_brute_force(rng, scale):
     answers = []
     for _ in range(150):
-        Y, counts = oracles.random_rankings(rng, 6, 5, ties=True), rng.integers(1, 4, 6)
+        Y = oracles.random_rankings(rng, 6, 5, ties=True)
+        counts = rng.integers(1, 4, 6)
         table = oracles.preferences(Y, counts)
         costs = np.array([oracles.ordering_cost(table, r) for r in oracles.all_rankings(5)])
         answers.append(consensus(Y, sample_weight=scale * counts).unique)
@@ -139,7 +139,8 @@ def test_unique_agrees_with_brute_force(rng, scale):
 @pytest.mark.parametrize("k", [12, 14, 30])
 def test_unique_is_the_same_for_fractions_where_the_search_runs(rng, k):
     for _ in range(25):
-        Y, counts = oracles.random_rankings(rng, 9, k), rng.integers(1, 9, 9)
+        Y = oracles.random_rankings(rng, 9, k)
+        counts = rng.integers(1, 9, 9)
         whole, tenths = (consensus(Y, sample_weight=w).unique for w in (counts, 0.1 * counts))
         assert whole is tenths is not None
     cycle = [np.roll(np.arange(k), shift) for shift in range(k)]

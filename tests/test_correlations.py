@@ -39,7 +39,8 @@ def test_weighted_tau_is_scipy_s(k, levels, gaps, additive):
 def test_one_sided_weights_follow_the_truth(additive):
     true, predicted = ratings(2, 9, None)
     discounts = 1 / np.log2(true.argsort().argsort() + 2)
-    weights, signs = [], []
+    weights = []
+    signs = []
     for i, j in itertools.combinations(range(9), 2):
         weights.append(discounts[i] + discounts[j] if additive else discounts[i] * discounts[j])
         signs.append(np.sign((true[i] - true[j]) * (predicted[i] - predicted[j])))

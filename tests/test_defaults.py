@@ -18,7 +18,8 @@ NAN = np.nan
 
 
 def test_models_that_meet_one_baseline_are_ordered_by_their_win_rates():
-    names, wins = ["alder", "birch", "cedar", "elder"], np.array([110, 150, 190, 90])
+    names = ["alder", "birch", "cedar", "elder"]
+    wins = np.array([110, 150, 190, 90])
     games = rankings.from_comparisons(names + ["base"] * 4, ["base"] * 4 + names)
     result = consensus(games, sample_weight=np.append(wins, 200 - wins))
     assert (result.method, result.order) == (
@@ -82,7 +83,9 @@ def test_concordance_of_few_rows_is_exact():
 
 def test_concordance_with_gaps_is_skillings_and_mack_s(rng):
     Y = np.where(rng.random((80, 4)) < 0.25, NAN, rng.random((80, 4)) + 0.1 * np.arange(4))
-    sums, covariance, most = np.zeros(4), np.zeros((4, 4)), 0
+    sums = np.zeros(4)
+    covariance = np.zeros((4, 4))
+    most = 0
     for row in Y[(~np.isnan(Y)).sum(axis=1) > 1]:
         seen = np.flatnonzero(~np.isnan(row))
         sums[seen] += np.sqrt(12 / (len(seen) + 1)) * (
@@ -102,7 +105,8 @@ def test_a_vanishing_alpha_is_maximum_likelihood():
 
 
 def test_two_samples_take_counts():
-    first, second = [[1, 2, 3], [2, 1, 3]], [[3, 2, 1], [1, 2, 3]]
+    first = [[1, 2, 3], [2, 1, 3]]
+    second = [[3, 2, 1], [1, 2, 3]]
     counted = stats.two_sample_test(first, second, sample_weight=([3, 1], [2, 2]))
     assert counted == stats.two_sample_test(np.repeat(first, [3, 1], 0), np.repeat(second, 2, 0))
 

@@ -29,19 +29,22 @@ def client():
 
 
 def test_gram_equals_the_local_matrix(rng, kernel):
-    X, Y = oracles.random_rankings(rng, 23, 5), oracles.random_rankings(rng, 11, 5)
+    X = oracles.random_rankings(rng, 23, 5)
+    Y = oracles.random_rankings(rng, 11, 5)
     lazy = distributed.gram(kernel, da.from_array(X, chunks=(4, 2)), Y, chunks=(10, 6))
     assert lazy.chunks == ((10, 10, 3), (6, 5))
     assert_allclose(lazy.compute(), kernel(X, Y), atol=1e-12)
 
 
 def test_gram_matches_columns_by_name(rng):
-    X, kernel = pd.DataFrame(rng.random((9, 3)), columns=list("abc")), kernels.KendallKernel()
+    X = pd.DataFrame(rng.random((9, 3)), columns=list("abc"))
+    kernel = kernels.KendallKernel()
     assert_array_equal(distributed.gram(kernel, X, X[list("cab")], chunks=4), kernel(X))
 
 
 def test_errors_name_the_row_of_the_whole_input():
-    X, kernel = np.tile([1.0, 2.0], (10, 1)), kernels.AverageKendallKernel()
+    X = np.tile([1.0, 2.0], (10, 1))
+    kernel = kernels.AverageKendallKernel()
     X[7, 0] = np.nan
     with pytest.raises(ValueError, match="row 7"):
         distributed.gram(kernel, X)
@@ -62,7 +65,8 @@ def test_predict_is_lazy_and_keeps_the_ranker_as_it_was():
 
 def test_preferences_reduce_chunks_of_unknown_size(rng):
     Y = oracles.random_rankings(rng, 60, 4, ties=True, missing=True)
-    kept, weights = np.arange(60) % 30 > 15, np.arange(28) // 15
+    kept = np.arange(60) % 30 > 15
+    weights = np.arange(28) // 15
     lazy = da.from_array(Y, chunks=(10, 3))[da.from_array(kept, chunks=10)]
     assert_array_equal(distributed.pairwise_preferences(lazy), oracles.preferences(Y[kept]))
     weighted = distributed.pairwise_preferences(lazy, weights)
@@ -80,7 +84,9 @@ def test_a_search_runs_through_the_joblib_backend():
 
 
 def test_a_worker_killed_mid_job_changes_nothing(rng, tmp_path):
-    X, kernel, marker = rng.random((400, 30)), kernels.MallowsKernel(), str(tmp_path / "killed")
+    X = rng.random((400, 30))
+    kernel = kernels.MallowsKernel()
+    marker = str(tmp_path / "killed")
 
     def die_once(block, block_id=None):
         if block_id == (4, 4) and not os.path.exists(marker):
@@ -94,7 +100,8 @@ def test_a_worker_killed_mid_job_changes_nothing(rng, tmp_path):
 
 
 def test_a_lazy_prediction_ignores_later_edits():
-    ranker, X = LabelRanker().fit([[0], [1]], [[1, 2], [2, 1]]), np.zeros((1, 1))
+    ranker = LabelRanker().fit([[0], [1]], [[1, 2], [2, 1]])
+    X = np.zeros((1, 1))
     lazy = distributed.predict(ranker, X)
     X[:] = 1
     assert lazy.compute().tolist() == [[1, 2]]

@@ -37,7 +37,8 @@ FORMULAS = {
 @pytest.mark.parametrize("partial", [False, True])
 def test_row_metrics_follow_their_formulas(rng, metric, k, partial):
     true = oracles.random_rankings(rng, 30, k, ties=partial, missing=partial)
-    predicted, weights = oracles.random_rankings(rng, 30, k, ties=partial), rng.random(30)
+    predicted = oracles.random_rankings(rng, 30, k, ties=partial)
+    weights = rng.random(30)
     rows = map(oracles.on_common_items, true, predicted)
     values = np.array([FORMULAS[metric](s, t) if len(s) > 1 else None for s, t in rows], float)
     judged = ~np.isnan(values)

@@ -69,5 +69,6 @@ def test_break_ties_is_uniform_over_the_rankings_that_agree():
 
 
 def test_pairwise_preferences(rng):
-    Y, weights = oracles.random_rankings(rng, 30, 19, ties=True, missing=True), rng.random(30)
+    Y = oracles.random_rankings(rng, 30, 19, ties=True, missing=True)
+    weights = rng.random(30)
     assert_allclose(rankings.pairwise_preferences(Y, weights), oracles.preferences(Y, weights))

@@ -66,7 +66,8 @@ def test_a_spent_budget_gives_a_ranking_a_bound_and_one_warning(rng, limit):
 
 def test_one_hard_problem_does_not_starve_the_rest_of_a_batch(rng):
     stack = np.zeros((3, 120, 120))
-    stack[0], stack[1:, :16, :16] = rng.random((120, 120)), rng.random((2, 16, 16))
+    stack[0] = rng.random((120, 120))
+    stack[1:, :16, :16] = rng.random((2, 16, 16))
     with pytest.warns(ConvergenceWarning, match="1 of 3"):
         assert solve_kemeny(stack, time_limit=1).optimal.tolist() == [False, True, True]
 

@@ -20,5 +20,6 @@ SHOWN = [
 @pytest.mark.parametrize(("line", "shown"), SHOWN, ids=[line for line, _ in SHOWN])
 def test_a_command_prints_what_the_manual_shows(run, line, shown):
     shutil.copytree(ROOT / "examples", "examples")
-    printed, flags = run(line).out, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    printed = run(line).out
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     assert doctest.OutputChecker().check_output(shown, printed, flags), printed

@@ -102,7 +102,8 @@ def test_the_verdict_sees_through_noise(run, rng):
 
 
 def test_a_respondent_is_never_on_both_sides_of_a_fold(run, rng):
-    who, taste = np.arange(80) // 4, rng.normal(size=20)
+    who = np.arange(80) // 4
+    taste = rng.normal(size=20)
     write_training(rng, lambda X: taste[who], respondent=who, age=rng.permutation(20)[who])
     verdicts = (
         as_json(run, f"evaluate train.csv {flags}")["verdict"] for flags in ("", "--no-cluster")

@@ -50,7 +50,8 @@ def test_it_gives_the_numbers_of_the_model(run, games, flags, settings, shown):
     )
     table = pd.DataFrame(report["table"]).drop(columns="last_played", errors="ignore")
     pd.testing.assert_frame_equal(table, model.summary(**shown).reset_index(), check_dtype=False)
-    effects, unit = pd.DataFrame(report["coefficients"]), 400 / np.log(10) if shown else 1
+    effects = pd.DataFrame(report["coefficients"])
+    unit = 400 / np.log(10) if shown else 1
     assert list(effects["covariate"]) == ["neutral", ADVANTAGE]
     assert_allclose(effects["high"], unit * model.coefficients()["high"])
     new = pd.DataFrame(
@@ -92,7 +93,8 @@ def test_an_advantage_that_the_data_cannot_show_is_left_out(run):
 def test_rare_items_are_hidden_but_still_count(run, games):
     with Path("games.csv").open("a") as file:
         file.write("Guest,Ajax,H,2021-01-01,False,cup,1\n" * 3)
-    every, busy = rated(run, "")["table"], rated(run, "--min-games 4")["table"]
+    every = rated(run, "")["table"]
+    busy = rated(run, "--min-games 4")["table"]
     assert [row["score"] for row in busy] == [
         row["score"] for row in every if row["item"] != "Guest"
     ]

@@ -50,7 +50,8 @@ def test_ordered_categories():
     digits = pd.DataFrame({"a": [1], "b": [3]}).astype(pd.CategoricalDtype([3, 2, 1], ordered=True))
     with pytest.raises(ValueError, match="digits and the order"):
         to_orderings(digits)
-    cells, scale = {"a": ["bad", None], "b": ["good", "bad"]}, ["good", "bad"]
+    cells = {"a": ["bad", None], "b": ["good", "bad"]}
+    scale = ["good", "bad"]
     words = pd.DataFrame(cells).astype(pd.CategoricalDtype(scale, ordered=True))
     for Y in words, pa.table(words), pl.DataFrame(cells).cast(pl.Enum(scale)):
         assert to_orderings(Y) == [["b", "a"], ["b"]]

@@ -67,7 +67,8 @@ def test_rankers(rng, forms, ranker):
 
 
 def test_scikit_learn_splits_them(rng, forms):
-    X, ranker = rng.normal(size=(40, 2)), permlearn.PlackettLuceRanker(alpha=1)
+    X = rng.normal(size=(40, 2))
+    ranker = permlearn.PlackettLuceRanker(alpha=1)
     assert_allclose(*(cross_val_score(ranker, X, Y, cv=2) for Y in forms))
     assert_allclose(*(cross_val_score(PlackettLuce(), Y, cv=2) for Y in forms), atol=1e-6)
     assert train_test_split(forms[0], test_size=10)[1].shape == (10, 5)

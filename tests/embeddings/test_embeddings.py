@@ -134,13 +134,12 @@ def test_feature_names_in():
     [("linear", [4, 3, 2, 1, 0]), ("log", 1 / np.log2(np.arange(2, 7))), ([9, 4, 4, 0, -1],) * 2],
 )
 def test_positions_embed_as_the_mean_over_extensions_and_decode_exactly(rng, discount, worths):
-    Y, embedding = (
-        oracles.random_rankings(rng, 60, 5, ties=True, missing=True),
-        PositionEmbedding(discount),
-    )
+    Y = oracles.random_rankings(rng, 60, 5, ties=True, missing=True)
+    embedding = PositionEmbedding(discount)
     expected = [oracles.mean_over_extensions(lambda s: np.take(worths, s - 1), row) for row in Y]
     assert_allclose(embedding.transform(Y), expected)
-    vectors, every = rng.normal(size=(20, 5)), np.take(worths, oracles.all_rankings(5) - 1)
+    vectors = rng.normal(size=(20, 5))
+    every = np.take(worths, oracles.all_rankings(5) - 1)
     decoded = np.take(worths, embedding.inverse_transform(vectors) - 1)
     assert_allclose((decoded * vectors).sum(axis=1), (vectors @ every.T).max(axis=1))
 
@@ -152,6 +151,7 @@ def test_a_rising_discount_is_refused():
 
 @pytest.mark.parametrize("name", embeddings.__all__)
 def test_every_embedding_decodes_to_a_ranking_with_the_same_embedding(name):
-    embedding, Y = getattr(embeddings, name)(), oracles.all_rankings(4)
+    embedding = getattr(embeddings, name)()
+    Y = oracles.all_rankings(4)
     vectors = embedding.transform(Y)
     assert_allclose(embedding.transform(embedding.inverse_transform(vectors)), vectors)

@@ -27,7 +27,8 @@ def ranks_of(groups, items):
 
 def test_label_ranking(data_dir):
     for path in files(data_dir, "label_ranking/*"):
-        table, data = pd.read_csv(path), read_rankings(path)
+        table = pd.read_csv(path)
+        data = read_rankings(path)
         orderings = table.pop("ranking")
         items = sorted(orderings[0].replace(">", ""))
         assert list(data.rankings.columns) == items
@@ -38,7 +39,8 @@ def test_label_ranking(data_dir):
 
 def test_with_ties(data_dir):
     for path in files(data_dir, "with_ties/*"):
-        table, data = pd.read_csv(path), read_rankings(path)
+        table = pd.read_csv(path)
+        data = read_rankings(path)
         assert_frame_equal(data.rankings, table.filter(regex="^L"))
         assert_frame_equal(data.features, table.filter(regex="^A"), check_dtype=False)
 
@@ -53,7 +55,8 @@ def test_iris_in_every_format(data_dir):
 
 def test_arff_with_nominal_attributes(data_dir):
     path = data_dir / "formats/german2005.xarff"
-    table, data = pd.read_csv(path, skiprows=34, header=None, quotechar="'"), read_rankings(path)
+    table = pd.read_csv(path, skiprows=34, header=None, quotechar="'")
+    data = read_rankings(path)
     expected = [ranks_of(ordering.split(">"), "abcde") for ordering in table.pop(table.columns[-1])]
     np.testing.assert_array_equal(data.rankings, expected)
     assert_frame_equal(data.features, table.set_axis(data.features.columns, axis=1))
@@ -91,7 +94,8 @@ def test_preflib(data_dir):
 
 def test_comparisons_of_language_models(data_dir):
     path = data_dir / "models/llmfao.csv"
-    table, ranks = pd.read_csv(path), read_rankings(path).rankings
+    table = pd.read_csv(path)
+    ranks = read_rankings(path).rankings
     left, right = (
         ranks.to_numpy()[table.index, ranks.columns.get_indexer(table[side])]
         for side in ("left", "right")

@@ -16,8 +16,12 @@ REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "kernel_values.json
 
 def weighted_cases(k):
     """Each unnormalised kernel of the K_U family, with its weight function."""
-    rng, positions, top = np.random.default_rng(1), np.arange(1, k + 1), max(2, k // 2)
-    u, U, log = rng.normal(size=k), rng.normal(size=(k, k)), 1 / np.log2(positions + 1)
+    rng = np.random.default_rng(1)
+    positions = np.arange(1, k + 1)
+    top = max(2, k // 2)
+    u = rng.normal(size=k)
+    U = rng.normal(size=(k, k))
+    log = 1 / np.log2(positions + 1)
     cases = [
         (kernels.TopKKendallKernel(top), lambda *places: float(max(places) <= top)),
         (kernels.AverageKendallKernel(), lambda a, b, a2, b2: (k + 1 - max(b, b2)) / k),
@@ -31,7 +35,9 @@ def weighted_cases(k):
 
 @pytest.mark.parametrize("case", REFERENCE)
 def test_the_authors_values(case):
-    x, y, raw = [case["x"]], [case["y"]], {"normalize": False}
+    x = [case["x"]]
+    y = [case["y"]]
+    raw = {"normalize": False}
     by_key = {
         "concordant": kernels.KendallKernel(**raw),
         "average": kernels.AverageKendallKernel(**raw),
@@ -51,7 +57,8 @@ def test_the_authors_values(case):
 
 @pytest.mark.parametrize(("n", "k"), [(4, 2), (4, 9), (35, 6), (2, 70)])
 def test_weighted_kernels_equal_the_literal_sum(rng, n, k):
-    X, Y = oracles.random_rankings(rng, n, k), oracles.random_rankings(rng, n + 1, k)
+    X = oracles.random_rankings(rng, n, k)
+    Y = oracles.random_rankings(rng, n + 1, k)
     for kernel, weight in weighted_cases(k):
         expected = np.array([[oracles.k_w(weight, s, t) for t in Y] for s in X])
         assert_allclose(kernel(X, Y), expected, atol=1e-10)
@@ -62,7 +69,8 @@ def test_weighted_kernels_equal_the_literal_sum(rng, n, k):
 @pytest.mark.parametrize("case", range(6))
 def test_ties_give_the_mean_over_extensions(case):
     kernel, weight = weighted_cases(5)[case]
-    full, weak = oracles.all_rankings(5), oracles.all_weak_orders(5)[::3]
+    full = oracles.all_rankings(5)
+    weak = oracles.all_weak_orders(5)[::3]
     on_full = np.array([[oracles.k_w(weight, s, t) for t in full] for s in full])
     agrees = np.array([[(np.diff(w[np.argsort(s)]) >= 0).all() for s in full] for w in weak])
     mixture = agrees / agrees.sum(axis=1, keepdims=True)
@@ -96,7 +104,8 @@ def test_many_tiles(rng, k):
 
 def test_many_blocks(rng):
     # Each of these rankings embeds to megabytes, so that only a few are prepared at a time.
-    X, U = oracles.random_rankings(rng, 17, 1000).astype(int), np.triu(rng.random((1000, 1000)), 1)
+    X = oracles.random_rankings(rng, 17, 1000).astype(int)
+    U = np.triu(rng.random((1000, 1000)), 1)
     embedded = np.array([U[np.ix_(row - 1, row - 1)].ravel() for row in X])
     assert_allclose(kernels.WeightedKendallKernel(U, normalize=False)(X), embedded @ embedded.T)
 
@@ -105,20 +114,23 @@ def test_a_weight_function_equals_the_literal_sum(rng):
     def weight(a, b, a2, b2):
         return np.exp(-abs(a - a2)) * np.minimum(b, b2)
 
-    X, Y = oracles.random_rankings(rng, 5, 7), oracles.random_rankings(rng, 4, 7)
+    X = oracles.random_rankings(rng, 5, 7)
+    Y = oracles.random_rankings(rng, 4, 7)
     expected = oracles.gram(lambda s, t: oracles.k_w(weight, s, t), X, Y)
     assert_allclose(kernels.WeightedKendallKernel(weight, normalize=False)(X * 0.1, Y), expected)
 
 
 def test_a_rank_one_function_gives_k_u(rng):
-    X, U = oracles.random_rankings(rng, 9, 6), rng.normal(size=(6, 6))
+    X = oracles.random_rankings(rng, 9, 6)
+    U = rng.normal(size=(6, 6))
     by_function = kernels.WeightedKendallKernel(oracles.rank_one(U))(X)
     assert_allclose(by_function, kernels.WeightedKendallKernel(U)(X))
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 def test_tensor_kernels_equal_the_literal_sum(rng, order):
-    X, U = oracles.random_rankings(rng, 6, 5), rng.normal(size=(5,) * order)
+    X = oracles.random_rankings(rng, 6, 5)
+    U = rng.normal(size=(5,) * order)
     embedded = np.array([oracles.tensor_embedding(U, row).ravel() for row in X])
     assert_allclose(kernels.HighOrderKernel(U, normalize=False)(X), embedded @ embedded.T)
 
@@ -131,12 +143,14 @@ def test_high_order_kendall_counts_subsets(rng, n, k, order):
 
 
 def test_the_lemma_on_g_u(rng):
-    X, U = oracles.random_rankings(rng, 12, 6), np.triu(rng.normal(size=(6, 6)), 1)
+    X = oracles.random_rankings(rng, 12, 6)
+    U = np.triu(rng.normal(size=(6, 6)), 1)
     assert_allclose(kernels.HighOrderKernel(U)(X), kernels.WeightedKendallKernel(U)(X))
     signs = np.sign(np.subtract.outer(range(6), range(6)))
     assert_allclose(kernels.HighOrderKernel(signs)(X), kernels.KendallKernel()(X), atol=1e-12)
     # For other skew-symmetric weights, G_U is not affine in K_U.
-    skew, plain = kernels.HighOrderKernel(U - U.T)(X), kernels.WeightedKendallKernel(U)(X)
+    skew = kernels.HighOrderKernel(U - U.T)(X)
+    plain = kernels.WeightedKendallKernel(U)(X)
     assert np.corrcoef(skew.ravel(), plain.ravel())[0, 1] < 0.99
 
 
@@ -154,7 +168,8 @@ def test_the_diagonal_and_the_empty_gradient(rng, kernel):
 
 
 def test_normalising_survives_extreme_weights(rng):
-    X, u = oracles.random_rankings(rng, 5, 4), rng.random(4)
+    X = oracles.random_rankings(rng, 5, 4)
+    u = rng.random(4)
     for scale in (1e-200, 1e200):
         kernel = kernels.MultiplicativeKendallKernel
         assert_allclose(kernel(u * scale)(X), kernel(u)(X))

@@ -30,7 +30,8 @@ ESTIMATORS = [
 
 @pytest.mark.parametrize(("estimator", "method"), ESTIMATORS)
 def test_estimators_call_a_kernel_once_for_each_matrix(rng, kernel, estimator, method):
-    X, new = oracles.random_rankings(rng, 40, 5), oracles.random_rankings(rng, 9, 5)
+    X = oracles.random_rankings(rng, 40, 5)
+    new = oracles.random_rankings(rng, 9, 5)
     y = X[:, :3] if method == "predict_pairwise" else np.sign(X[:, 0] - X[:, 1])
     kind = type(kernel)
     with mock.patch.object(kind, "__call__", autospec=True, side_effect=kind.__call__) as calls:

@@ -19,7 +19,8 @@ every_order = pytest.mark.parametrize("order", [1, 2, 3])
 
 
 def planted(rng, n, k, order, n_outputs=1):
-    X, U = oracles.random_rankings(rng, n, k), rng.normal(size=(k,) * order)
+    X = oracles.random_rankings(rng, n, k)
+    U = rng.normal(size=(k,) * order)
     embedded = np.array([oracles.tensor_embedding(U, row).ravel() for row in X])
     scores = embedded @ rng.normal(size=(U.size, n_outputs))
     return X, scores - scores.mean(axis=0)
@@ -34,7 +35,8 @@ def representation(ranking, order):
 def test_predictions_follow_identities_1a_and_1b(rng, order):
     X, y = planted(rng, 60, 4, order)
     model = LearnedWeightsRegressor(order=order).fit(X, y[:, 0])
-    U, B = model.weights_, model.coef_
+    U = model.weights_
+    B = model.coef_
     for ranking, h in zip(X[:8], model.predict(X[:8]) - model.intercept_, strict=True):
         assert h == pytest.approx((B * oracles.tensor_embedding(U, ranking)).sum())
         assert h == pytest.approx((U * oracles.tensor_embedding(B, ranking.argsort() + 1)).sum())
@@ -47,12 +49,14 @@ def test_predictions_follow_identities_1a_and_1b(rng, order):
 def test_svd_reaches_the_leading_singular_value(rng, order, n_classes):
     X = oracles.random_rankings(rng, 50, 4)
     if n_classes:
-        y, model = rng.integers(n_classes, size=50), LearnedWeightsClassifier()
+        y = rng.integers(n_classes, size=50)
+        model = LearnedWeightsClassifier()
         contrasts = [
             (y == c) / (y == c).sum() - (y != c) / (y != c).sum() for c in range(n_classes)
         ]
     else:
-        y, model = rng.normal(3, 1, 50), LearnedWeightsRegressor()
+        y = rng.normal(3, 1, 50)
+        model = LearnedWeightsRegressor()
         contrasts = [y - y.mean()]
     matrices = np.array([representation(row, order) for row in X])
     M = np.hstack([np.tensordot(contrast, matrices, 1) for contrast in contrasts])
@@ -64,7 +68,8 @@ def test_svd_reaches_the_leading_singular_value(rng, order, n_classes):
 @pytest.mark.parametrize("order", [1, 2])
 def test_planted_weights_are_recovered_and_beat_the_kendall_kernel(rng, order):
     X, y = planted(rng, 2000, 7, order)
-    train, test = (X[:1500], y[:1500, 0]), (X[1500:], y[1500:, 0])
+    train = (X[:1500], y[:1500, 0])
+    test = (X[1500:], y[1500:, 0])
     assert LearnedWeightsRegressor(order=order).fit(*train).score(*test) > 0.95
     assert KernelRidge(kernel=KendallKernel()).fit(*train).score(*test) < 0.5
 
@@ -74,7 +79,8 @@ def test_planted_weights_are_recovered_and_beat_the_kendall_kernel(rng, order):
 def test_planted_classes(rng, estimator, n_classes):
     X, scores = planted(rng, 1000, 6, 1, n_classes)
     y = np.array(list("xyz"))[scores.argmax(axis=1)]
-    train, test = (X[:700], y[:700]), (X[700:], y[700:])
+    train = (X[:700], y[:700])
+    test = (X[700:], y[700:])
     learned = LearnedWeightsClassifier(estimator, order=1).fit(*train).score(*test)
     assert learned > 0.9
     assert learned > SVC(kernel=KendallKernel()).fit(*train).score(*test) + 0.15

@@ -21,10 +21,8 @@ NAMES = np.array(list("pqrstu"))
 @pytest.fixture
 def league(rng):
     """Player p improves by 4 over ten years. Being at home is worth 0.5."""
-    players, days = (
-        rng.random((1500, 6)).argsort(axis=1)[:, :4],
-        np.sort(rng.integers(3650, size=1500)),
-    )
+    players = rng.random((1500, 6)).argsort(axis=1)[:, :4]
+    days = np.sort(rng.integers(3650, size=1500))
     X = pd.DataFrame(NAMES[players], columns=["a", "b", "a2", "b2"])
     X = X.assign(
         home=rng.integers(2, size=1500), date=pd.Timestamp("2010") + pd.to_timedelta(days, "D")
@@ -43,16 +41,20 @@ def chances(leads, tie_weight):
 
 @pytest.mark.parametrize("teams", ["single", "double", "uneven"])
 def test_maximum_likelihood_equals_the_literal_model(league, teams):
-    (X, y), first, second = league, ["a"], ["b"]
+    X, y = league
+    first = ["a"]
+    second = ["b"]
     if teams != "single":
-        first, second = ["a", "a2"], ["b", "b2"]
+        first = ["a", "a2"]
+        second = ["b", "b2"]
         X = X.assign(a2=X.a2.mask((X.index % 3 == 0) & (teams == "uneven")))
     design = sum(
         sign * (X[[c]].to_numpy() == NAMES)
         for sign, side in [(1, first), (-1, second)]
         for c in side
     )
-    design, outcome = np.column_stack([design, X.home]), (2 - 2 * y).astype(int)
+    design = np.column_stack([design, X.home])
+    outcome = (2 - 2 * y).astype(int)
 
     def loss(w):
         return -np.log(chances(design @ w[:7], np.exp(w[7]))[np.arange(len(y)), outcome]).sum()
@@ -89,7 +91,8 @@ def test_without_covariates_it_is_plackett_luce(league):
 
 
 def test_a_history_is_the_maximum_of_the_literal_random_walk(league):
-    X, y = league[0].assign(year=league[0].date.dt.year - 2010), league[1] == 1
+    X = league[0].assign(year=league[0].date.dt.year - 2010)
+    y = league[1] == 1
     model = BradleyTerry("a", "b", time="year", alpha=0.5, drift=0.3).fit(X, y)
     a, b = (np.searchsorted(NAMES, X[side].to_numpy(str)) for side in "ab")
 
@@ -126,7 +129,8 @@ def test_time_follows_an_improving_player_and_forecasts_fade(league):
 def test_large_problems_get_the_errors_of_small_ones(league, monkeypatch, cluster):
     model = BradleyTerry("a", "b", covariates=["home"], time="date", cluster=cluster)
     exact = clone(model).fit(*league)
-    errors, table = exact.standard_errors_, exact.coefficients()
+    errors = exact.standard_errors_
+    table = exact.coefficients()
     monkeypatch.setattr(covariance, "_MOST_EXACT_WITH_TIME", 0)
     assert_allclose(model.fit(*league).standard_errors_, errors, rtol=0.25)
     assert_allclose(model.coefficients(), table, atol=1e-3)
@@ -146,8 +150,10 @@ def test_large_problems_get_the_errors_of_small_ones(league, monkeypatch, cluste
     ],
 )
 def test_dates_may_be_written_in_any_way_and_rows_come_in_any_order(league, rng, write):
-    (X, y), order = league, rng.permutation(1500)
-    model, changed = BradleyTerry("a", "b", time="date", drift=0.4), X.assign(date=write(X.date))
+    X, y = league
+    order = rng.permutation(1500)
+    model = BradleyTerry("a", "b", time="date", drift=0.4)
+    changed = X.assign(date=write(X.date))
     expected = clone(model).fit(X, y).predict_proba(X[:3])
     assert_allclose(
         model.fit(changed.iloc[order], y[order]).predict_proba(changed[:3]), expected, atol=1e-4
@@ -166,7 +172,8 @@ def test_a_warm_start_keeps_the_settings_and_takes_new_players(league):
 
 
 def test_other_tables_and_results(league):
-    X, y = league[0][["a", "b"]], league[1] == 1
+    X = league[0][["a", "b"]]
+    y = league[1] == 1
     expected = BradleyTerry("a", "b").fit(X, y).scores_
     assert_allclose(BradleyTerry("a", "b").fit(pl.from_pandas(X), pl.Series(y)).scores_, expected)
     sides = pd.DataFrame(np.where(y[:, np.newaxis], X, X[["b", "a"]])).astype("category")
@@ -210,11 +217,10 @@ def test_errors_name_the_column_and_the_row(league, change, options, message):
 
 def test_football(data_dir):
     X = pd.read_csv(data_dir / "models" / "football.csv.gz").query("'2010' < date < '2026'")
-    X, y = X.assign(home=~X.neutral), (np.sign(X.home_score - X.away_score) + 1) / 2
-    model, known = (
-        BradleyTerry("home_team", "away_team", covariates=["home"], time="date"),
-        X.date < "2024",
-    )
+    X = X.assign(home=~X.neutral)
+    y = (np.sign(X.home_score - X.away_score) + 1) / 2
+    model = BradleyTerry("home_team", "away_team", covariates=["home"], time="date")
+    known = X.date < "2024"
     with pytest.warns(UserWarning, match="never compared"):
         model.fit(X[known], y[known])
     assert -model.score(X[~known], y[~known]) <= 0.865

@@ -19,7 +19,8 @@ def enumerated(center, dispersion, Y):
 
 
 def test_mallows_maximises_the_enumerated_likelihood(rng):
-    Y, counts = oracles.random_rankings(rng, 8, 4, ties=True), rng.integers(1, 5, 8)
+    Y = oracles.random_rankings(rng, 8, 4, ties=True)
+    counts = rng.integers(1, 5, 8)
     model = Mallows().fit(Y, sample_weight=counts)
     assert_allclose(model.score_samples(Y), enumerated(model.center_, model.dispersion_, Y))
     assert model.aic(Y, counts) == pytest.approx(8 - 2 * model.log_likelihood_)
@@ -79,6 +80,7 @@ def test_a_mixture_whose_components_have_no_optimum_warns(counts):
 
 @pytest.mark.parametrize("method", ["score", "aic", "bic"])
 def test_a_row_of_no_weight_is_not_scored(method):
-    Y, weights = [[1, 2, 3], [2, 1, 3], [2, 1, np.nan]], [4, 1, 0]
+    Y = [[1, 2, 3], [2, 1, 3], [2, 1, np.nan]]
+    weights = [4, 1, 0]
     measure = getattr(Mallows().fit(Y, sample_weight=weights), method)
     assert measure(Y, sample_weight=weights) == measure(Y[:2], sample_weight=weights[:2])

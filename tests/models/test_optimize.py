@@ -16,11 +16,9 @@ def quadratic(matrix, optimum):
 
 
 def test_curvatures_of_any_size_take_few_steps(rng):
-    factor, sizes, optimum = (
-        rng.normal(size=(200, 50)),
-        np.geomspace(1e-4, 1e4, 50),
-        rng.normal(size=50),
-    )
+    factor = rng.normal(size=(200, 50))
+    sizes = np.geomspace(1e-4, 1e4, 50)
+    optimum = rng.normal(size=50)
     found = maximize(
         quadratic(factor.T @ factor * np.outer(sizes, sizes), optimum / sizes),
         np.zeros(50),

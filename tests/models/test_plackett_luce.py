@@ -28,10 +28,8 @@ def sparse(Y):
 @pytest.mark.parametrize("spread", [1, 30, 300])
 @pytest.mark.parametrize("last", [False, True])
 def test_any_order_equals_enumeration(rng, spread, last):
-    Y, scores = (
-        oracles.random_rankings(rng, 25, 5, ties=True, missing=True),
-        spread * rng.normal(size=5),
-    )
+    Y = oracles.random_rankings(rng, 25, 5, ties=True, missing=True)
+    scores = spread * rng.normal(size=5)
     rows, lists = (fill_unranked(Y), fill_unranked(sparse(Y))) if last else (Y, Y)
     likelihood = Likelihood(check_lists(lists), rng.random(25))
 
@@ -45,7 +43,8 @@ def test_any_order_equals_enumeration(rng, spread, last):
 
 @pytest.mark.parametrize("spread", [1, 300])
 def test_davidson_equals_enumeration(rng, spread):
-    Y, sizes = oracles.random_rankings(rng, 25, 5, ties=True, missing=True), np.arange(2, 6)
+    Y = oracles.random_rankings(rng, 25, 5, ties=True, missing=True)
+    sizes = np.arange(2, 6)
     likelihood = Likelihood(check_lists(Y), rng.random(25), sizes)
     point = np.append(spread * rng.normal(size=5), rng.normal(size=4))
 
@@ -65,7 +64,8 @@ def test_a_large_tie_has_its_exact_chance():
 
 def matches(rng, n, k):
     first = rng.integers(0, k, n)
-    second, scores = (first + rng.integers(1, k, n)) % k, rng.normal(size=k)
+    second = (first + rng.integers(1, k, n)) % k
+    scores = rng.normal(size=k)
     wins = scores[first] - scores[second] + rng.logistic(size=n) > 0
     return *np.where(wins, [first, second], [second, first]), scores
 
@@ -74,7 +74,8 @@ def matches(rng, n, k):
 def test_bradley_terry_is_logistic_regression_with_its_standard_errors(rng):
     winners, losers, _ = matches(rng, 400, 12)
     model = PlackettLuce(alpha=0.7).fit(from_comparisons(winners, losers))
-    design, signs = np.eye(12)[winners] - np.eye(12)[losers], rng.choice([-1, 1], 400)
+    design = np.eye(12)[winners] - np.eye(12)[losers]
+    signs = rng.choice([-1, 1], 400)
     peer = LogisticRegression(C=1 / 0.7, fit_intercept=False, tol=1e-12)
     assert_allclose(model.scores_, peer.fit(design * signs[:, None], signs).coef_[0], atol=1e-5)
     curvatures = peer.predict_proba(design).prod(axis=1)
@@ -175,9 +176,11 @@ def test_samples_follow_the_likelihood(rng, ties):
 
 
 def test_criteria_names_and_pickling():
-    Y, counts = pd.DataFrame([[1, 2, 3], [2, 1, 1], [3, 1, 2]], columns=list("abc")), [5, 2, 4]
+    Y = pd.DataFrame([[1, 2, 3], [2, 1, 1], [3, 1, 2]], columns=list("abc"))
+    counts = [5, 2, 4]
     model = pickle.loads(pickle.dumps(PlackettLuce(ties="davidson").fit(Y, sample_weight=counts)))
-    total, reordered = model.log_likelihood_, Y[list("cab")]
+    total = model.log_likelihood_
+    reordered = Y[list("cab")]
     assert model.score(reordered, sample_weight=counts) == pytest.approx(total / 11)
     assert model.aic(reordered, counts) == pytest.approx(-2 * total + 2 * 3)
     assert model.bic(Y, counts) == pytest.approx(-2 * total + 3 * np.log(11))
@@ -187,7 +190,9 @@ def test_criteria_names_and_pickling():
 
 
 def test_holm_s_intervals_hold_the_simulated_ones():
-    scores, plain, groups = np.arange(30.0), Covariance.of_table(np.eye(30)), np.zeros(30, int)
+    scores = np.arange(30.0)
+    plain = Covariance.of_table(np.eye(30))
+    groups = np.zeros(30, int)
     best, worst = simultaneous_intervals(scores, Uncertainty(plain), groups, 0.95)
     # Clusters always take Holm's steps, and with this many, Student's t is the normal.
     least, most = simultaneous_intervals(scores, Uncertainty(plain, plain, 10**9), groups, 0.95)
@@ -225,7 +230,8 @@ def test_a_dead_heat_goes_by_the_columns_but_any_real_lead_counts(n_items, weigh
 
 @pytest.mark.parametrize("heavy", [1e4, 1e8, 1e12])
 def test_light_rows_set_the_lead_between_groups_that_heavy_ones_hold(heavy):
-    matches, weights = from_comparisons(list("abcdbc"), list("badccb")), [heavy] * 4 + [3, 1]
+    matches = from_comparisons(list("abcdbc"), list("badccb"))
+    weights = [heavy] * 4 + [3, 1]
     expected = np.log(3) / 2 * np.array([1, 1, -1, -1])
     assert_allclose(PlackettLuce(alpha=0).fit(matches, None, weights).scores_, expected, atol=1e-3)
     ranker = PlackettLuceRanker(alpha=0).fit(np.zeros((6, 1)), matches, weights)

@@ -21,7 +21,8 @@ def played(rng, skill, a, b):
 
 @pytest.mark.parametrize("n_items", [200, 1500])
 def test_matchmaking(rng, n_items):
-    skill, a = np.sort(1.5 * rng.normal(size=n_items)), rng.integers(n_items, size=250 * n_items)
+    skill = np.sort(1.5 * rng.normal(size=n_items))
+    a = rng.integers(n_items, size=250 * n_items)
     model = PlackettLuce().fit(played(rng, skill, a, a + rng.integers(1, n_items // 20, len(a))))
     assert spearmanr(model.scores_, skill)[0] > 0.98
     assert model.opponent_alpha_ > 10 * model.alpha_
@@ -30,7 +31,8 @@ def test_matchmaking(rng, n_items):
 @pytest.mark.parametrize("seed", range(5))
 def test_divisions_that_seldom_meet(seed):
     rng = np.random.default_rng(seed)
-    skill, (a, b) = np.sort(rng.normal(size=200)), rng.integers(200, size=(2, 8000))
+    skill = np.sort(rng.normal(size=200))
+    a, b = rng.integers(200, size=(2, 8000))
     games = played(rng, skill, a, np.where(rng.random(8000) < 0.02, b, a // 40 * 40 + b % 40))
     assert spearmanr(PlackettLuce().fit(games).scores_, skill)[0] > 0.8
 
@@ -42,7 +44,8 @@ def test_the_fit_is_the_maximum_of_the_literal_objective(rng):
     ]
     orders = [field[np.argsort(-skill[field] - rng.gumbel(size=len(field)))] for field in fields]
     Y = from_orderings([order.tolist() for order in orders], range(30))
-    model, games = PlackettLuce().fit(Y), np.bincount(np.concatenate(orders))
+    model = PlackettLuce().fit(Y)
+    games = np.bincount(np.concatenate(orders))
     assert model.opponent_alpha_ > 0
 
     def objective(s):
@@ -59,7 +62,8 @@ def test_the_fit_is_the_maximum_of_the_literal_objective(rng):
 
 
 def test_one_win_over_the_champion_is_not_first_place(rng):
-    skill, (a, b) = np.append(np.sort(rng.normal(size=20)), 99), rng.integers(20, size=(2, 4000))
+    skill = np.append(np.sort(rng.normal(size=20)), 99)
+    a, b = rng.integers(20, size=(2, 4000))
     assert PlackettLuce().fit(played(rng, skill, np.append(a, 20), np.append(b, 19))).ranks_[20] > 1
 
 
@@ -80,11 +84,15 @@ def test_a_draw_counts():
 
 
 def test_clustered_errors_are_the_sandwich_and_never_narrower(rng):
-    a, prompts = rng.integers(4, size=900), rng.integers(30, size=900)
-    b, own = (a + rng.integers(1, 4, 900)) % 4, 2 * rng.normal(size=(30, 4))
+    a = rng.integers(4, size=900)
+    prompts = rng.integers(30, size=900)
+    b = (a + rng.integers(1, 4, 900)) % 4
+    own = 2 * rng.normal(size=(30, 4))
     won = own[prompts, a] - own[prompts, b] + rng.logistic(size=900) > 0
-    winners, losers = np.where(won, a, b), np.where(won, b, a)
-    Y, design = from_comparisons(winners, losers), np.eye(4)[winners] - np.eye(4)[losers]
+    winners = np.where(won, a, b)
+    losers = np.where(won, b, a)
+    Y = from_comparisons(winners, losers)
+    design = np.eye(4)[winners] - np.eye(4)[losers]
     model = PlackettLuce(alpha=0).fit(Y, clusters=prompts)
     misses = expit(-design @ model.scores_)
     bread = np.linalg.pinv(design.T * misses * (1 - misses) @ design, 1e-10)
@@ -96,7 +104,8 @@ def test_clustered_errors_are_the_sandwich_and_never_narrower(rng):
 
 def test_statistics_count_a_cluster_as_one_opinion(rng):
     opinions = rng.random((12, 4))
-    Y, raters = opinions.repeat(40, axis=0), np.arange(12).repeat(40)
+    Y = opinions.repeat(40, axis=0)
+    raters = np.arange(12).repeat(40)
     alone, clustered = (
         stats.describe(Y, clusters=c, n_resamples=199, random_state=0) for c in (None, raters)
     )
@@ -108,7 +117,8 @@ def test_statistics_count_a_cluster_as_one_opinion(rng):
 
 def test_the_options_of_summary(rng):
     model = PlackettLuce().fit(played(rng, rng.normal(size=40), *rng.integers(40, size=(2, 3000))))
-    plain, own = model.summary(), model.summary(simultaneous=False, scale="elo")
+    plain = model.summary()
+    own = model.summary(simultaneous=False, scale="elo")
     assert_allclose(own.score, 1000 + 400 / np.log(10) * plain.score)
     assert (own.worst - own.best).sum() < 0.7 * (plain.worst - plain.best).sum()
     anchored = model.summary(anchor=7)

@@ -58,7 +58,8 @@ def test_new_items_time_and_cross_validation(races):
 
 
 def test_choices_may_be_booleans_or_ranks(races):
-    X, y = races[0], races[1] == 1
+    X = races[0]
+    y = races[1] == 1
     fits = (RankOrderedLogit("race", covariates=["grid"]).fit(X, marks) for marks in (y, 2 - y))
     assert_allclose(*(fit.coef_ for fit in fits))
 

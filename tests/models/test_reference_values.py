@@ -30,15 +30,19 @@ def cases(model, **options):
 @pytest.fixture(params=["dense", "sparse"])
 def given(request, case):
     """The case's features, rankings and weights."""
-    items, X = case["items"], None
+    items = case["items"]
+    X = None
     if "rankings" in case:
-        Y, weights = pd.DataFrame(case["rankings"], columns=items, dtype=float), case.get("weights")
+        Y = pd.DataFrame(case["rankings"], columns=items, dtype=float)
+        weights = case.get("weights")
     elif case["format"] == "preflib":
         data = read_rankings(request.getfixturevalue("data_dir") / case["file"], unranked="unknown")
-        Y, weights = data.rankings[items], data.weights
+        Y = data.rankings[items]
+        weights = data.weights
     else:
         table = pd.read_csv(request.getfixturevalue("data_dir") / case["file"])
-        X, weights = table.get(case.get("features")), table.get(case.get("weights"))
+        X = table.get(case.get("features"))
+        weights = table.get(case.get("weights"))
         if case["format"] == "battles":
             sides = np.where(
                 table.winner == "right", [table.right, table.left], [table.left, table.right]
@@ -61,10 +65,8 @@ def assert_close(case, found, values):
 @cases("plackett_luce")
 def test_plackett_luce(case, given):
     _, Y, weights = given
-    model, expected = (
-        PlackettLuce(alpha=0, **case["options"]).fit(Y, None, weights),
-        case["expected"],
-    )
+    model = PlackettLuce(alpha=0, **case["options"]).fit(Y, None, weights)
+    expected = case["expected"]
     assert_close(case, model.scores_, expected["scores"])
     assert_close(case, model.standard_errors_, expected["standard_errors"])
     assert model.log_likelihood_ == pytest.approx(expected["log_likelihood"])
@@ -76,7 +78,8 @@ def test_plackett_luce(case, given):
 
 @cases("rank_ordered_logit")
 def test_rank_ordered_logit(case, given):
-    ranker, expected = PlackettLuceRanker(alpha=0).fit(*given), case["expected"]
+    ranker = PlackettLuceRanker(alpha=0).fit(*given)
+    expected = case["expected"]
     assert_close(case, ranker.intercept_, expected["intercepts"])
     assert_close(case, ranker.intercept_standard_errors_, expected["intercept_standard_errors"])
     for at, feature in enumerate(case["features"]):
@@ -89,7 +92,8 @@ def test_rank_ordered_logit(case, given):
 
 @cases("mallows")
 def test_mallows(case, given):
-    model, expected = Mallows().fit(given[1], sample_weight=given[2]), case["expected"]
+    model = Mallows().fit(given[1], sample_weight=given[2])
+    expected = case["expected"]
     assert_array_equal(model.center_, by_item(case, expected["center"]))
     assert model.dispersion_ == pytest.approx(expected["dispersion"])
     assert model.log_likelihood_ == pytest.approx(expected["log_likelihood"])
@@ -99,7 +103,8 @@ def test_mallows(case, given):
 @cases("mixture")
 def test_mixtures_reach_the_best_known_likelihood(case, given):
     model = Mixture(PlackettLuce(alpha=0), case["options"]["groups"], random_state=0)
-    model, expected = model.fit(given[1], sample_weight=given[2]), case["expected"]
+    model = model.fit(given[1], sample_weight=given[2])
+    expected = case["expected"]
     assert model.log_likelihood_ == pytest.approx(expected["log_likelihood"], rel=1e-7)
     assert_allclose(model.weights_, expected["proportions"], atol=1e-4)
     for component, scores in zip(model.components_, expected["group_scores"], strict=True):
@@ -115,7 +120,8 @@ def test_rank_intervals(case):
         np.zeros(len(covariance), int),
         case["options"]["confidence"],
     )
-    narrowest, widest = case["expected"]["narrowest"], case["expected"]["widest"]
+    narrowest = case["expected"]["narrowest"]
+    widest = case["expected"]["widest"]
     assert_array_equal(
         best.clip(by_item(case, widest["lower"]), by_item(case, narrowest["lower"])), best
     )
@@ -140,7 +146,8 @@ def test_ap_correlation(case):
 
 @cases("metric", metric="fagin_k")
 def test_fagin_s_tie_penalty(case):
-    lists, penalty = fill_unranked(case["rankings"]), case["options"]["p"]
+    lists = fill_unranked(case["rankings"])
+    penalty = case["options"]["p"]
     found = metrics.kendall_distance(*lists, normalize=False, tie_penalty=penalty)
     assert found == case["expected"]["value_all_items"]
 

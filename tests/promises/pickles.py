@@ -85,7 +85,8 @@ def label_rankers():
     X = X.round(1)
     yield permlearn.KNeighborsLabelRanker(weights="distance").fit(X, Y), X[:5]
     X, Y = permlearn.datasets.make_label_ranking(15, 3, 3, random_state=0)
-    named, gaps = pd.DataFrame(Y, columns=list("abc")), np.where(X > 1, np.nan, Y)
+    named = pd.DataFrame(Y, columns=list("abc"))
+    gaps = np.where(X > 1, np.nan, Y)
     for ranker in [
         permlearn.LabelRanker(),
         permlearn.LabelRanker(SVR(), embedding=embeddings.KemenyEmbedding("average")),
@@ -99,7 +100,8 @@ def label_rankers():
         yield ranker.fit(X + 3, named), X + 3.1
     yield permlearn.KernelRidgeLabelRankerCV().fit(X, gaps, np.arange(15)), X
     yield permlearn.KernelRidgeLabelRanker(kernel="precomputed").fit(X @ X.T, Y), X[:4] @ X.T
-    scoring, grid = permlearn.metrics.get_scorer("tau_x"), {"n_neighbors": [1, 3]}
+    scoring = permlearn.metrics.get_scorer("tau_x")
+    grid = {"n_neighbors": [1, 3]}
     yield GridSearchCV(permlearn.KNeighborsLabelRanker(), grid, scoring=scoring).fit(X, Y), X
 
 
@@ -208,7 +210,8 @@ def table_models():
         day=pd.date_range("2020-01-01", periods=40).astype(str).repeat(3),
         colour=rng.choice(["red", "blue"], 120),
     )
-    y, new = rng.integers(0, 3, 120), X[:6].replace("a", "newcomer")
+    y = rng.integers(0, 3, 120)
+    new = X[:6].replace("a", "newcomer")
     yield models.BradleyTerry("a1", "b1", covariates=["x"], time="day").fit(X, y / 2), new
     yield models.BradleyTerry(["a1", "a2"], ["b1", "b2"], cluster="day").fit(X, y > 0), new
     choices = models.RankOrderedLogit("day", "a1", covariates=["x", "colour"], by_item=["age"])
@@ -286,7 +289,8 @@ def written_matches():
         colour=rng.choice(["Red", "red", "blue"], 90),
         car=names[rng.integers(2, 5, 90)],
     )
-    y, new = rng.integers(0, 2, 90), X[-6:].replace("P2", "p2")
+    y = rng.integers(0, 2, 90)
+    new = X[-6:].replace("P2", "p2")
     for time in ("day", "digits", "week"):
         yield models.BradleyTerry("home", "away", time=time, drift=0.3).fit(X, y), new
     choices = models.RankOrderedLogit("week", ["home", "car"], covariates=["price", "colour"])

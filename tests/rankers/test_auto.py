@@ -40,10 +40,8 @@ def test_text_dates_and_gaps_in_the_features(survey):
 
 
 def test_frames_and_lists_of_mixed_features_agree(survey):
-    table, Y = (
-        survey[0][["town", "income"]].dropna(),
-        survey[1][survey[0].iloc[:, :2].notna().all(axis=1)],
-    )
+    table = survey[0][["town", "income"]].dropna()
+    Y = survey[1][survey[0].iloc[:, :2].notna().all(axis=1)]
     forms = table, table.to_numpy().tolist(), pl.DataFrame(table.to_dict("list"))
     first, *others = (AutoLabelRanker(random_state=0).fit(X, Y).predict(X) for X in forms)
     assert_array_equal(others, [first, first])

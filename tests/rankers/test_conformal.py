@@ -118,13 +118,15 @@ def test_too_few_rows_are_refused_with_the_number_needed(confidence, needed, tot
     ],
 )
 def test_a_precomputed_matrix_gives_what_the_features_give(ranker, options, between, wrap):
-    seen, new = X[:200], X[200:260]
+    seen = X[:200]
+    new = X[200:260]
     plain = ConformalLabelRanker(ranker, random_state=0).fit(seen, Y[:200])
     model = ConformalLabelRanker(clone(ranker).set_params(**options), random_state=0)
     model.fit(wrap(between(seen)), Y[:200])
     matrix = wrap(between(new, seen))
     for method in ["predict", "decision_function", "predict_partial", "predict_interval"]:
-        found, expected = getattr(model, method)(matrix), getattr(plain, method)(new)
+        found = getattr(model, method)(matrix)
+        expected = getattr(plain, method)(new)
         np.testing.assert_allclose(1.0 * found, 1.0 * expected, atol=1e-6)
     assert model.score(matrix, Y[200:260]) == plain.score(new, Y[200:260]) > 0.5
     assert model.n_features_in_ == 200

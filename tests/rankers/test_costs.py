@@ -18,7 +18,8 @@ from permlearn.metrics import closed_gap_score, get_scorer, regret
 @pytest.fixture
 def risky(rng):
     """Where x > 0, the first item is usually a little faster, but now and then times out."""
-    X, costs = rng.uniform(-1, 1, (600, 1)), np.tile([9.0, 10.0, 30.0], (600, 1))
+    X = rng.uniform(-1, 1, (600, 1))
+    costs = np.tile([9.0, 10.0, 30.0], (600, 1))
     costs[(X[:, 0] > 0) & (rng.random(600) < 0.3), 0] = 100
     costs[X[:, 0] < 0, 1] = 60
     return X, costs
@@ -34,7 +35,8 @@ def test_costs_see_what_ranks_forget(ranker, risky):
 
 
 def test_the_metrics_equal_their_definitions(rng):
-    costs, ranks = rng.exponential(size=(30, 4)), rng.integers(1, 4, (30, 4))
+    costs = rng.exponential(size=(30, 4))
+    ranks = rng.integers(1, 4, (30, 4))
     weights = rng.random(30)
     losses = [c[r == r.min()].mean() - c.min() for c, r in zip(costs, ranks, strict=True)]
     expected = np.average(losses, weights=weights)

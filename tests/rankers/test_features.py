@@ -37,7 +37,8 @@ def test_every_kind_of_date_is_a_number(dates):
 
 
 def test_dates_generalise():
-    table, Y = pd.DataFrame({"day": DAYS.date}), np.repeat([[1, 2], [2, 1]], 100, axis=0)
+    table = pd.DataFrame({"day": DAYS.date})
+    Y = np.repeat([[1, 2], [2, 1]], 100, axis=0)
     ranker = AutoLabelRanker(random_state=0).fit(table[::2], Y[::2])
     assert ranker.score(table[1::2], Y[1::2]) > 0.95
     with pytest.raises(ValueError, match="'soon' in row 1, column 'day', where a date"):

@@ -37,13 +37,15 @@ def test_noise_gets_large_leaves_and_no_score(rng):
 @pytest.mark.parametrize("leaf", [8, 50, 1000])
 def test_out_of_bag_a_row_is_left_out_but_not_the_others_that_rank_like_it(rng, leaf):
     # With two items there are two rankings. Without all of its own, a row would always be wrong.
-    X, Y = rng.normal(size=(1000, 2)), np.where(rng.random((1000, 1)) < 0.8, [1, 2], [2, 1])
+    X = rng.normal(size=(1000, 2))
+    Y = np.where(rng.random((1000, 1)) < 0.8, [1, 2], [2, 1])
     ranker = ForestLabelRanker(min_samples_leaf=leaf, random_state=0).fit(X, Y)
     assert ranker.oob_score_ == pytest.approx(0.6, abs=0.06)
 
 
 def test_one_leaf_estimates_each_pair_from_the_rows_that_rank_it(rng):
-    Y, weights = oracles.random_rankings(rng, 40, 4, missing=True), rng.uniform(0.5, 2, 40)
+    Y = oracles.random_rankings(rng, 40, 4, missing=True)
+    weights = rng.uniform(0.5, 2, 40)
     X = rng.normal(size=(40, 2))
     ranker = ForestLabelRanker(5, min_samples_leaf=100).fit(X, Y, weights)
     for i, j in [(0, 1), (1, 3), (3, 2)]:

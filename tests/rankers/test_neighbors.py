@@ -24,13 +24,16 @@ def neighbour_mean(distances, targets, weights, count, by_distance):
 @pytest.mark.parametrize("weights", ["uniform", "distance", np.reciprocal])
 @pytest.mark.parametrize("metric", ["minkowski", "precomputed"])
 def test_each_pair_is_averaged_over_the_neighbours_that_rank_it(rng, weights, metric):
-    X, new = rng.normal(size=(50, 3)), rng.normal(size=(20, 3))
-    Y, w = oracles.random_rankings(rng, 50, 4, ties=True, missing=True), rng.integers(0, 4, 50)
+    X = rng.normal(size=(50, 3))
+    new = rng.normal(size=(20, 3))
+    Y = oracles.random_rankings(rng, 50, 4, ties=True, missing=True)
+    w = rng.integers(0, 4, 50)
     targets = oracles.kemeny_with_gaps(Y)
     distances = np.where(oracles.without_blanks(Y, w) > 0, cdist(new, X), np.inf)
     expected = [neighbour_mean(row, targets, w, 3, weights != "uniform") for row in distances]
     if metric == "precomputed":
-        X, new = cdist(X, X), cdist(new, X)
+        new = cdist(new, X)
+        X = cdist(X, X)
     ranker = KNeighborsLabelRanker(3, weights=weights, metric=metric).fit(X, Y, w)
     found = ranker.predict_pairwise(new)[:, *np.triu_indices(4, 1)]
     assert_allclose(found, oracles.as_chances(expected), atol=1e-9)
@@ -45,8 +48,10 @@ def test_an_exact_match_decides_only_the_pairs_that_it_ranks():
 @pytest.mark.parametrize("weights", ["uniform", "distance", np.reciprocal])
 def test_cv_equals_leaving_each_row_out(rng, noise, weights):
     X, Y = make_label_ranking(60, 2, 4, noise=noise, random_state=1)
-    Y, w = np.where(rng.random(Y.shape) < 0.1, np.nan, Y), rng.uniform(0.5, 2, 60)
-    targets, distances = oracles.kemeny_with_gaps(Y), cdist(X, X) + np.diag([np.inf] * 60)
+    Y = np.where(rng.random(Y.shape) < 0.1, np.nan, Y)
+    w = rng.uniform(0.5, 2, 60)
+    targets = oracles.kemeny_with_gaps(Y)
+    distances = cdist(X, X) + np.diag([np.inf] * 60)
     distances[:, oracles.without_blanks(Y, w) == 0] = np.inf
 
     def error(count):

@@ -73,7 +73,8 @@ def test_counted_rows_give_the_true_coefficient_and_coverage(rng):
 
 def test_one_heavy_row_does_not_shrink_the_features():
     X, Y = make_label_ranking(900, 3, 5, noise=0.5, random_state=0)
-    ranker, weights = PlackettLuceRanker(kernel="rbf", random_state=0), np.append(1e6, np.ones(299))
+    ranker = PlackettLuceRanker(kernel="rbf", random_state=0)
+    weights = np.append(1e6, np.ones(299))
     plain, heavy = (
         ranker.fit(X[:300], Y[:300], w).score(X[300:], Y[300:]) for w in (None, weights)
     )
@@ -83,17 +84,16 @@ def test_one_heavy_row_does_not_shrink_the_features():
 @pytest.mark.parametrize("kernel", ["cosine", "poly"])
 def test_sparse_and_dense_features_give_the_same_scores(kernel):
     X, Y = make_label_ranking(100, 3, 4, noise=0.5, random_state=0)
-    ranker, X = PlackettLuceRanker(kernel=kernel, alpha=1.0, random_state=0), X.clip(0)
+    ranker = PlackettLuceRanker(kernel=kernel, alpha=1.0, random_state=0)
+    X = X.clip(0)
     assert_allclose(
         *(ranker.fit(form, Y).decision_function(X) for form in (X, csr_array(X))), atol=1e-3
     )
 
 
 def test_a_conformal_search_scores_with_weights():
-    search, weights = (
-        GridSearchCV(PlackettLuceRanker(), {"alpha": [1, 9]}, cv=2),
-        np.arange(178) % 7,
-    )
+    search = GridSearchCV(PlackettLuceRanker(), {"alpha": [1, 9]}, cv=2)
+    weights = np.arange(178) % 7
     model = ConformalLabelRanker(search, random_state=0).fit(X, Y)
     assert model.score(X, Y, weights) == kendall_tau_score(
         Y, model.predict(X), sample_weight=weights

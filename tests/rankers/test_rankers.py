@@ -103,10 +103,12 @@ def test_unproved_predictions_warn_once_over_all_chunks(rng, monkeypatch):
 
 @pytest.mark.parametrize("regressor", [Ridge(), BayesianRidge(), make_pipeline(Ridge())])
 def test_label_ranker_regresses_the_embedding_as_it_is(rng, regressor):
-    rankings, weights = oracles.random_rankings(rng, 90, 3, missing=True), rng.random(90)
+    rankings = oracles.random_rankings(rng, 90, 3, missing=True)
+    weights = rng.random(90)
     last = regressor[-1] if hasattr(regressor, "steps") else regressor
     rows = oracles.without_blanks(rankings, weights) > 0
-    columns, kept = oracles.kemeny_with_gaps(rankings[rows]).T, weights[rows]
+    columns = oracles.kemeny_with_gaps(rankings[rows]).T
+    kept = weights[rows]
     fits = (clone(last).fit(X[rows], np.nan_to_num(column), kept) for column in columns)
     estimates = np.transpose([fit.predict(X) for fit in fits])
     ranker = LabelRanker(regressor).fit(X, rankings, weights)

@@ -61,7 +61,8 @@ def test_metadata_requests_are_followed():
         fitted = LabelRanker(model).fit(X, Y, weights).regressors_[0]
         return (fitted[-1] if hasattr(fitted, "steps") else fitted).coef_
 
-    plain, weighted = slopes(Ridge(), None), slopes(Ridge())
+    plain = slopes(Ridge(), None)
+    weighted = slopes(Ridge())
     piped = slopes(make_pipeline(StandardScaler(), Ridge()))
     with config_context(enable_metadata_routing=True):
         declining = Ridge().set_fit_request(sample_weight=False)
@@ -79,14 +80,16 @@ def test_unranked_items_do_not_shrink_chances():
 
 
 def test_blank_rows_leave_a_precomputed_kernel_square():
-    ranker, gram = LabelRanker(KernelRidge(kernel="precomputed")), X @ X.T
+    ranker = LabelRanker(KernelRidge(kernel="precomputed"))
+    gram = X @ X.T
     expected = ranker.fit(gram[9:, 9:], Y[9:]).predict_pairwise(gram[:, 9:])
     ranker.fit(gram, np.where(np.arange(300)[:, np.newaxis] < 9, np.nan, Y))
     assert_allclose(ranker.predict_pairwise(gram), expected)
 
 
 def test_one_scorer_compares_embeddings_by_one_measure():
-    grid, scorer = {"embedding": ["kemeny", "weak_order"]}, get_scorer("tau_x")
+    grid = {"embedding": ["kemeny", "weak_order"]}
+    scorer = get_scorer("tau_x")
     search = GridSearchCV(KNeighborsLabelRanker(), grid, scoring=scorer).fit(X, (Y + 1) // 2)
     assert search.best_params_ == {"embedding": "weak_order"}
     assert "scoring=" in KNeighborsLabelRanker.score.__doc__

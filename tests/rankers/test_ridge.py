@@ -24,7 +24,8 @@ def data(request, rng):
 
 
 def left_out_error(gram, Y, weights, alpha):
-    targets, total = oracles.kemeny_with_gaps(Y), 0
+    targets = oracles.kemeny_with_gaps(Y)
+    total = 0
     for row in range(len(Y)):
         others = weights * (np.arange(len(Y)) != row)
         predicted = oracles.kernel_ridge(gram, targets, others, alpha, gram[[row]])
@@ -34,7 +35,8 @@ def left_out_error(gram, Y, weights, alpha):
 
 @pytest.mark.parametrize("n_components", [None, 40, 1000])
 def test_each_pair_is_fitted_on_the_rows_that_rank_it(rng, data, n_components):
-    (X, Y, weights), new = data, rng.normal(size=(15, 3))
+    X, Y, weights = data
+    new = rng.normal(size=(15, 3))
     grams = rbf_kernel(X, gamma=0.4), rbf_kernel(new, X, gamma=0.4)
     expected = oracles.kernel_ridge(grams[0], oracles.kemeny_with_gaps(Y), weights, 0.7, grams[1])
     for kernel, gamma, (train, test) in [("rbf", 0.4, (X, new)), ("precomputed", None, grams)]:
@@ -99,7 +101,8 @@ def test_a_list_of_alphas_is_the_same_as_a_tuple(rng):
 
 def test_cv_picks_the_least_error_and_refits(data):
     X, Y, weights = data
-    alphas, gammas = [0.01, 0.3, 10], [0.01, 0.2, 3]
+    alphas = [0.01, 0.3, 10]
+    gammas = [0.01, 0.2, 3]
     alpha, gamma = min(
         itertools.product(alphas, gammas),
         key=lambda pair: left_out_error(rbf_kernel(X, gamma=pair[1]), Y, weights, pair[0]),
@@ -158,7 +161,8 @@ def test_a_gamma_without_effect_warns(kernel):
 
 @pytest.mark.parametrize("kernel", ["chi2", "additive_chi2"])
 def test_chi2_kernels_take_read_only_features(rng, kernel):
-    X, Y = rng.random((30, 3)), oracles.random_rankings(rng, 30, 4)
+    X = rng.random((30, 3))
+    Y = oracles.random_rankings(rng, 30, 4)
     expected = KernelRidgeLabelRanker(kernel=kernel).fit(X, Y).predict(X)
     X.flags.writeable = False
     assert_allclose(KernelRidgeLabelRanker(kernel=kernel).fit(X, Y).predict(X), expected)

@@ -58,7 +58,8 @@ def test_other_kinds_of_copies(rng, kind):
 
 
 def test_copies_in_a_precomputed_kernel_and_among_rankings(rng):
-    ranker, gram = KernelRidgeLabelRankerCV(kernel="precomputed"), rbf_kernel(X, gamma=0.1)
+    ranker = KernelRidgeLabelRankerCV(kernel="precomputed")
+    gram = rbf_kernel(X, gamma=0.1)
     assert tau(ranker, gram[:, TWICE], rows=TWICE) == pytest.approx(tau(ranker, gram[:, :300]))
     inputs = make_mallows(1300, 9, dispersion=1, random_state=0)
     noisy = inputs[:, :4] + rng.normal(0, 3, (1300, 4))
@@ -96,7 +97,8 @@ def test_a_large_offset_does_not_cancel_distances(kind, n_features, offset, conv
 
 
 def test_default_alphas_follow_the_scale_and_given_ones_do_not():
-    ridge, linear = KernelRidgeLabelRankerCV(), KernelRidgeLabelRankerCV(kernel="linear")
+    ridge = KernelRidgeLabelRankerCV()
+    linear = KernelRidgeLabelRankerCV(kernel="linear")
     assert tau(ridge, weights=np.full(300, 1e-9)) == pytest.approx(tau(ridge), abs=0.002)
     assert tau(linear, X * 1e-6) == pytest.approx(tau(linear), abs=0.002)
     small = np.full(100, 1e-9)

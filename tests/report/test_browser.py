@@ -39,7 +39,8 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens some HTML, and afterwards checks that it asked for nothing and ran nothing."""
-    events, path = [], tmp_path / "visited.html"
+    events = []
+    path = tmp_path / "visited.html"
 
     def open_page(html, **settings):
         path.write_text(html, encoding="utf-8")
@@ -86,7 +87,8 @@ def test_hostile_names_in_ratings_show_as_typed(visit, tmp_path, rng):
 
 def test_the_notebook_s_form_leaves_the_rest_of_the_page_alone(visit):
     report = summarize(pd.DataFrame([range(5)] * 9, columns=HOSTILE))
-    outside, style = "<h1 id=own>a</h1>", "JSON.stringify(getComputedStyle(own))"
+    outside = "<h1 id=own>a</h1>"
+    style = "JSON.stringify(getComputedStyle(own))"
     before = visit(f"<!DOCTYPE html>{outside}").evaluate(style)
     page = visit(f"<!DOCTYPE html><meta charset=utf-8>{outside}{report._repr_html_()}")
     assert page.evaluate(style) == before

@@ -32,7 +32,8 @@ def test_the_headline_claims_what_the_data_support(counts, headline):
 
 def test_every_form_shows_the_same(tmp_path):
     report = summarize(**ballots(abc=26, bac=24), confidence=0.9)
-    found, page = json.loads(json.dumps(report.to_dict())), report.to_html(tmp_path / "page.html")
+    found = json.loads(json.dumps(report.to_dict()))
+    page = report.to_html(tmp_path / "page.html")
     pd.testing.assert_frame_equal(pd.DataFrame(found["table"]).set_index("item"), report.table)
     assert (tmp_path / "page.html").read_text(encoding="utf-8") == page
     for form in (str(report), page, report._repr_html_(), str(pickle.loads(pickle.dumps(report)))):
@@ -44,7 +45,8 @@ def test_every_form_shows_the_same(tmp_path):
 
 def test_matches_get_each_item_s_own_interval_from_the_scores(rng):
     sides = np.array([rng.permutation(12)[:2] for _ in range(300)])
-    Y, clusters = from_comparisons(*np.sort(sides).T), np.arange(300) % 9
+    Y = from_comparisons(*np.sort(sides).T)
+    clusters = np.arange(300) % 9
     report = summarize(Y, clusters=clusters)
     expected = PlackettLuce().fit(Y, clusters=clusters).summary(simultaneous=False)
     pd.testing.assert_frame_equal(report.table, expected, check_index_type=False)

@@ -14,10 +14,12 @@ from permlearn.stats import describe, kendall_w
 @pytest.mark.parametrize("method", METHODS)
 def test_the_columns_against_pandas(rng, method):
     Y = pd.DataFrame(oracles.random_rankings(rng, 40, 5, ties=True, missing=True))
-    Y, counts = Y[Y.count(axis=1) > 1], rng.integers(1, 4, (Y.count(axis=1) > 1).sum())
+    Y = Y[Y.count(axis=1) > 1]
+    counts = rng.integers(1, 4, len(Y))
     table = describe(Y, method=method, sample_weight=counts, n_resamples=39, random_state=0)
     assert table["rank"].is_monotonic_increasing
-    table, rows = table.sort_index(), Y.loc[Y.index.repeat(counts)].reset_index(drop=True)
+    table = table.sort_index()
+    rows = Y.loc[Y.index.repeat(counts)].reset_index(drop=True)
     assert_allclose(table["rank"], consensus(Y, method=method, sample_weight=counts).ranks)
     assert_allclose(table["mean_rank"], rows.rank(axis=1).mean())
     assert_allclose(table["n_ranked"], rows.count())
@@ -65,11 +67,10 @@ def test_refusals(options, message):
 
 
 def test_concordance_against_friedman_s_test(rng):
-    Y, counts = oracles.random_rankings(rng, 12, 5, ties=True), rng.integers(1, 4, 12)
-    found, expected = (
-        kendall_w(Y, sample_weight=counts),
-        friedmanchisquare(*Y.repeat(counts, axis=0).T),
-    )
+    Y = oracles.random_rankings(rng, 12, 5, ties=True)
+    counts = rng.integers(1, 4, 12)
+    found = kendall_w(Y, sample_weight=counts)
+    expected = friedmanchisquare(*Y.repeat(counts, axis=0).T)
     assert_allclose([found.statistic * counts.sum() * 4, found.pvalue], expected)
     with pytest.raises(ValueError, match="ties all"):
         kendall_w([[1, 1]])

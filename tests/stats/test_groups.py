@@ -19,7 +19,8 @@ def spread(gram, labels):
 @pytest.mark.parametrize("kernel", [KendallKernel(), MallowsKernel()])
 def test_the_statistic_and_the_mean_ranks(rng, kernel):
     Y = oracles.random_rankings(rng, 60, 4, ties=True, missing=True)
-    labels, counts = rng.choice(["x", "y", "z"], 60), rng.integers(0, 3, 60)
+    labels = rng.choice(["x", "y", "z"], 60)
+    counts = rng.integers(0, 3, 60)
     found = compare_groups(Y, labels, kernel=kernel, sample_weight=counts, n_resamples=9)
     rows = np.repeat(np.arange(60), counts * ((~np.isnan(Y)).sum(axis=1) > 1))
     assert found.statistic == pytest.approx(spread(kernel(Y[rows]), labels[rows]))
@@ -28,7 +29,8 @@ def test_the_statistic_and_the_mean_ranks(rng, kernel):
 
 
 def test_the_pvalue_is_that_of_all_deals(rng):
-    Y, labels = oracles.random_rankings(rng, 9, 3), np.arange(9) < 4
+    Y = oracles.random_rankings(rng, 9, 3)
+    labels = np.arange(9) < 4
     gram = MallowsKernel()(Y)
     every = [spread(gram, np.isin(range(9), chosen)) for chosen in combinations(range(9), 4)]
     expected = np.mean(np.array(every) >= every[0] - 1e-12)
@@ -36,7 +38,8 @@ def test_the_pvalue_is_that_of_all_deals(rng):
 
 
 def test_large_counts_give_the_exact_test_of_a_table():
-    Y, counts = [[1, 2], [2, 1]] * 2, [520, 480, 490, 510]
+    Y = [[1, 2], [2, 1]] * 2
+    counts = [520, 480, 490, 510]
     found = compare_groups(Y, list("aabb"), sample_weight=counts, random_state=0)
     expected = fisher_exact(np.reshape(counts, (2, 2))).pvalue
     assert_allclose([found.pvalue, *found.items["pvalue"]], expected, atol=0.02)

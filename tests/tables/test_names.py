@@ -19,7 +19,8 @@ def items(winners, losers):
 
 
 def test_case_and_spacing_make_no_new_item_in_any_order():
-    winners, losers = ["ajax", "Ajax", "AJAX ", "PSV"], ["PSV", "PSV", "psv", "Real  Madrid"]
+    winners = ["ajax", "Ajax", "AJAX ", "PSV"]
+    losers = ["PSV", "PSV", "psv", "Real  Madrid"]
     assert items(winners, losers) == ["Ajax", "PSV", "Real Madrid"]
     assert items(winners[::-1], losers[::-1]) == ["Ajax", "PSV", "Real Madrid"]
 

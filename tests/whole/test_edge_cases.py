@@ -35,7 +35,8 @@ FOLDS = KFold(3, shuffle=True, random_state=0)
 
 
 def test_orderings_are_not_ranks():
-    first, second = [1, 3, 2], [3, 1, 2]
+    first = [1, 3, 2]
+    second = [3, 1, 2]
     tau = metrics.kendall_tau_score(from_orderings([first]), from_orderings([second]))
     assert tau == pytest.approx(1 / 3)
     assert metrics.kendall_tau_score(first, second) == -1
@@ -55,7 +56,9 @@ def test_the_top_is_the_weighted_end(kernel):
 
 
 def test_nan_on_either_side():
-    kernel, full, partial = kernels.KendallKernel(), [[1, 2, 3]], [[1, 2, _]]
+    kernel = kernels.KendallKernel()
+    full = [[1, 2, 3]]
+    partial = [[1, 2, _]]
     assert kernel(full, partial) == kernel(partial, full) == 1 / 3
 
 
@@ -66,7 +69,8 @@ def test_no_32_bit_overflow():
 
 
 def test_no_factorial_overflow(rng):
-    Y, embedding = oracles.random_rankings(rng, 3, 200), embeddings.LehmerEmbedding()
+    Y = oracles.random_rankings(rng, 3, 200)
+    embedding = embeddings.LehmerEmbedding()
     assert_array_equal(embedding.inverse_transform(embedding.transform(Y)), Y)
 
 
@@ -85,7 +89,8 @@ def test_everything_tied(kernel):
 
 
 def test_fast_paths_with_ties():
-    x, y = [1, 1, 2, 3], [1, 2, 2, 3]
+    x = [1, 1, 2, 3]
+    y = [1, 2, 2, 3]
     for copies in (1, 100):
         assert_allclose(metrics.pairwise_kendall_tau_b([x] * copies, [y] * copies), 0.8)
     assert metrics.tau_x_score(x, y) == pytest.approx(2 / 3)
@@ -107,7 +112,8 @@ def test_decoders_refuse_what_is_not_finite(bad):
 @pytest.mark.parametrize("scale", [1e-200, 1e200, 1 / 3])
 @pytest.mark.parametrize("k", [6, 20])
 def test_the_scale_of_the_weights_never_matters(rng, scale, k):
-    gaussian, votes = rng.normal(size=(20, k, k)), rng.integers(0, 4, (20, k, k))
+    gaussian = rng.normal(size=(20, k, k))
+    votes = rng.integers(0, 4, (20, k, k))
     stack = np.vstack([gaussian, votes, gaussian * (votes == 0)])
     assert_array_equal(solve_kemeny(stack * scale).ranks, solve_kemeny(stack).ranks)
 
@@ -145,7 +151,8 @@ def test_columns_in_another_order(ranker):
     X, Y = make_label_ranking(random_state=0)
     Y = pd.DataFrame(Y, columns=list("abcde"))
     pipeline = make_pipeline(StandardScaler(), ranker).fit(X, Y)
-    expected, flipped = pipeline.score(X, Y), Y[list("edcba")]
+    expected = pipeline.score(X, Y)
+    flipped = Y[list("edcba")]
     assert expected > 0.5
     assert pipeline.score(X, flipped) == expected
     assert ranker.score(pipeline[0].transform(X), flipped) == expected
@@ -153,7 +160,8 @@ def test_columns_in_another_order(ranker):
 
 
 def test_one_kernel_object_fits_every_estimator():
-    kernel, X = kernels.KendallKernel(), np.array([[1, 2, 3], [2, 1, 3]])
+    kernel = kernels.KendallKernel()
+    X = np.array([[1, 2, 3], [2, 1, 3]])
     features = Nystroem(kernel, n_components=2).fit_transform(X)
     assert features[0] @ features[1] == pytest.approx(1 / 3)
     assert KernelRidge(0, kernel=kernel).fit(X[:1], [1]).predict(X[1:]) == pytest.approx(1 / 3)

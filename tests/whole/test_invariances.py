@@ -67,7 +67,9 @@ def test_chances_are_never_certain_and_sum_to_one(ranker, data):
 
 
 def test_rankers_treat_counts_as_written_out_rows(ranker, data):
-    X, Y, counts = data[0], data[1], data[2].round().astype(int)
+    X = data[0]
+    Y = data[1]
+    counts = data[2].round().astype(int)
     found = chances(ranker, X.repeat(counts, axis=0), Y.repeat(counts, axis=0), None, X)
     assert_allclose(found, chances(ranker, X, Y, counts), atol=1e-5)
 
@@ -76,10 +78,8 @@ def test_rankers_learn_as_much_from_a_few_counted_rows_as_from_all(rng, ranker):
     X = rng.integers(0, 2, (3000, 2)) * 1.0
     Y = np.argsort(np.argsort(X @ [[-1, 0, 1], [0, -0.5, 0.5]] - rng.gumbel(size=(3000, 3))))
     rows, counts = np.unique(np.column_stack([X, Y]), axis=0, return_counts=True)
-    counted, written = (
-        chances(ranker, rows[:, :2], rows[:, 2:], counts, X[:70]),
-        chances(ranker, X, Y, None),
-    )
+    counted = chances(ranker, rows[:, :2], rows[:, 2:], counts, X[:70])
+    written = chances(ranker, X, Y, None)
     assert abs(counted - written).mean() < 0.02
 
 
@@ -106,7 +106,8 @@ def test_rankers_ignore_blank_rows(rng, ranker, data):
 
 
 def test_rankers_ignore_the_order_of_the_items(ranker, data):
-    (X, Y, weights), order = data, [2, 0, 3, 1]
+    X, Y, weights = data
+    order = [2, 0, 3, 1]
     difference = (
         chances(ranker, X, Y[:, order], weights) - chances(ranker, *data)[:, order][..., order]
     )
@@ -215,9 +216,11 @@ def test_every_public_function_is_covered():
 
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_summaries_ignore_copies_units_blank_rows_and_the_order_of_items(name, data):
-    Y, weights = pd.DataFrame(data[1], columns=list("abcd")), data[2]
+    Y = pd.DataFrame(data[1], columns=list("abcd"))
+    weights = data[2]
     # A list of one item is no blank to rank-biased overlap.
-    summary, empty = SUMMARIES[name], blanks(4)[:1] if name == "rank_biased_overlap" else blanks(4)
+    summary = SUMMARIES[name]
+    empty = blanks(4)[:1] if name == "rank_biased_overlap" else blanks(4)
     changes = [
         (pd.concat([Y, Y]), np.tile(weights, 2)),
         (Y * 1e-30, weights * 1e-200),
@@ -237,7 +240,8 @@ def test_summaries_ignore_copies_units_blank_rows_and_the_order_of_items(name, d
 def test_statistics_take_counts_for_copies_and_ignore_blank_rows_and_the_order_of_items(
     function, data
 ):
-    Y, counts = pd.DataFrame(data[1], columns=list("abcd")), data[2].round().astype(int)
+    Y = pd.DataFrame(data[1], columns=list("abcd"))
+    counts = data[2].round().astype(int)
     padded = pd.concat([Y, pd.DataFrame(blanks(4), columns=Y.columns)]), np.append(counts, [9] * 30)
     copied = Y.loc[Y.index.repeat(counts)], np.ones(counts.sum())
     for changed in [padded, copied, (1e9 + 3 * Y[list("cadb")], counts)]:
@@ -268,13 +272,15 @@ def test_embeddings_keep_their_distances_when_items_are_relabelled(name, data):
 @pytest.mark.parametrize("name", ["LearnedWeightsClassifier", "LearnedWeightsRegressor"])
 def test_learners_ignore_units_and_the_order_of_items(rng, name):
     X = oracles.random_rankings(rng, 80, 4)
-    y, moved = X[:, 0] > X[:, 2], 1e9 + 3 * X[:, ::-1]
+    y = X[:, 0] > X[:, 2]
+    moved = 1e9 + 3 * X[:, ::-1]
     assert_allclose(*(PUBLIC[name]().fit(x, y).weights_ for x in (X, moved)), atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["LearnedWeightsClassifier", "LearnedWeightsRegressor"])
 def test_learners_take_counts_for_written_out_rows_and_ignore_blank_rows(rng, name):
-    X, counts = oracles.random_rankings(rng, 80, 4), rng.integers(1, 4, 80)
+    X = oracles.random_rankings(rng, 80, 4)
+    counts = rng.integers(1, 4, 80)
     y = (X[:, 0] > X[:, 2]) ^ (rng.random(80) < 0.1)
     expected = PUBLIC[name]().fit(X.repeat(counts, axis=0), y.repeat(counts)).weights_
     padded = np.vstack([X, blanks(4)]), np.append(y, [True] * 30), np.append(counts, [9] * 30)
@@ -302,7 +308,8 @@ def test_table_models_take_counts_for_written_out_rows_and_ignore_blank_rows(rng
 
 @pytest.mark.parametrize("name", sorted(set(models.__all__) - set(TABLE_MODELS)))
 def test_models_ignore_units_blank_rows_and_the_order_of_items(name, data):
-    model, (_, Y, weights) = PUBLIC[name](), data
+    model = PUBLIC[name]()
+    _, Y, weights = data
     if name == "Mixture":
         model.set_params(random_state=0, model=models.PlackettLuce(alpha=0.5))
     padded = np.vstack([Y, blanks(4)]), np.append(weights, [9] * 30)
@@ -339,7 +346,8 @@ def test_no_bound_exceeds_the_optimum_at_any_spread_of_weights(rng, spread):
         for work in (0, 1e-6, 1e-5):
             assert solvers.solve_kemeny(larger, max_work=work).lower_bound <= best * (1 + 4e-16)
 
-        Y, weights = oracles.random_rankings(rng, 5, 4, ties=True), sizes[0]
+        Y = oracles.random_rankings(rng, 5, 4, ties=True)
+        weights = sizes[0]
         distances = oracles.gram(oracles.kendall_distance, oracles.all_weak_orders(4), Y)
         optimum = float((exactly(distances) @ exactly(weights)).min())
         result = permlearn.consensus(Y, method="weak_order", sample_weight=weights)
@@ -356,7 +364,8 @@ ALL_SUMMARIES = SUMMARIES | RESAMPLING | {"compare_groups by pairs": by_kendall_
 
 @pytest.mark.parametrize("function", ALL_SUMMARIES.values(), ids=ALL_SUMMARIES)
 def test_summaries_ignore_the_output_that_transformers_are_set_to(function, data):
-    Y, counts = pd.DataFrame(data[1], columns=list("abcd")), data[2].round()
+    Y = pd.DataFrame(data[1], columns=list("abcd"))
+    counts = data[2].round()
     with config_context(transform_output="pandas"):
         found = function(Y, counts)
     assert_allclose(found, function(Y, counts))

@@ -15,7 +15,8 @@ PAIRS = K * (K - 1) // 2
 @pytest.mark.parametrize("tie_size", [1, 3, 40_000])
 def test_tau_equals_scipys(rng, tie_size):
     x = rng.permutation(K)
-    x, y = x // tie_size, np.argsort(np.argsort(x + K * rng.random(K))) // tie_size
+    y = np.argsort(np.argsort(x + K * rng.random(K))) // tie_size
+    x = x // tie_size
     assert_allclose(metrics.kendall_tau_score([x], [y]), kendalltau(x, y).statistic)
 
 
@@ -31,7 +32,8 @@ def test_unit_weights_count_the_concordant_pairs(rng):
 
 
 def test_unit_weights_with_ties_give_the_kendall_kernel(rng):
-    x, y = rng.permutation(K) // 2, rng.permutation(K) // 40_000
+    x = rng.permutation(K) // 2
+    y = rng.permutation(K) // 40_000
     strict = [PAIRS - (n * (n - 1) // 2).sum() for n in map(np.bincount, (x, y))]
     agreement = kendalltau(x, y).statistic * np.sqrt(float(strict[0]) * strict[1])
     found = kernels.TopKKendallKernel(K, normalize=False)([x, y], [y, x]).diagonal()
@@ -39,7 +41,8 @@ def test_unit_weights_with_ties_give_the_kendall_kernel(rng):
 
 
 def test_average_kernel_on_a_rotation():
-    x, moved = np.arange(K), 45_000
+    x = np.arange(K)
+    moved = 45_000
     y = (x - moved) % K
     concordant_ahead = np.where(x < moved, x, x - moved)
     expected = concordant_ahead @ (K - np.maximum(x, y)) / K
@@ -47,7 +50,9 @@ def test_average_kernel_on_a_rotation():
 
 
 def test_lehmer_codes(rng):
-    ranks, embedding = rng.permutation(K) + 1, LehmerEmbedding()
-    code, sample = embedding.transform([ranks]), rng.integers(0, K, 200)
+    ranks = rng.permutation(K) + 1
+    embedding = LehmerEmbedding()
+    code = embedding.transform([ranks])
+    sample = rng.integers(0, K, 200)
     assert_array_equal(code[0, sample], [(ranks[:j] > ranks[j]).sum() for j in sample])
     assert_array_equal(embedding.inverse_transform(code), [ranks])

@@ -313,7 +313,8 @@ def test_fitted_learners_survive_pickling(rng, name):
 
 @pytest.mark.parametrize("k", [20, 200, 100_000])
 def test_another_thread_may_change_the_input(k):
-    X, done = np.tile(np.arange(k, dtype=float), (min(k, 2_000_000 // k), 1)), threading.Event()
+    X = np.tile(np.arange(k, dtype=float), (min(k, 2_000_000 // k), 1))
+    done = threading.Event()
     calls = [
         kernels.KendallKernel(),
         embeddings.LehmerEmbedding().transform,
@@ -326,7 +327,8 @@ def test_another_thread_may_change_the_input(k):
     def meddle():
         while not done.is_set():
             np.negative(X, out=X)
-            X[::2, 1], X[::2, 1] = np.nan, 1
+            X[::2, 1] = np.nan
+            X[::2, 1] = 1
 
     with ThreadPoolExecutor(1) as pool:
         pool.submit(meddle)
