@@ -1,4 +1,4 @@
-"""No call holds more memory than its guards asked about, apart from a few chunks."""
+"""A call holds a few times its input, or what its guards asked about, and a few chunks."""
 
 import tracemalloc
 
@@ -17,14 +17,18 @@ X, WIDE = datasets.make_label_ranking(400, 3, 60, random_state=0)
 GAPS = np.where(np.arange(60) == 0, np.where(X[:, :1] > 0, np.nan, 1), WIDE)
 MANY, FEW = datasets.make_label_ranking(1000, 3, 4, random_state=0)
 LONG = RNG.random((3, 900))
+OBJECTS = TALL[:4000].astype(object)
+# Work in proportion to the input has no guard. Each has the bytes that it may hold.
+LINEAR_CALLS = {
+    "top_k": (lambda: rankings.top_k(TALL, 3), 16 * TALL.size),
+    "fill_unranked": (lambda: rankings.fill_unranked(TALL), 16 * TALL.size),
+    "break_ties": (lambda: rankings.break_ties(TALL), 16 * TALL.size),
+    "objects": (lambda: rankings.pairwise_preferences(OBJECTS), 48 * OBJECTS.size),
+    "metric": (lambda: metrics.spearman_rho_score(TALL, TALL), 16 * TALL.size),
+}
 CALLS = {
-    "top_k": lambda: rankings.top_k(TALL, 3),
-    "fill_unranked": lambda: rankings.fill_unranked(TALL),
-    "break_ties": lambda: rankings.break_ties(TALL),
     "to_orderings": lambda: rankings.to_orderings(TALL[:5000]),
     "from_orderings": lambda: rankings.from_orderings([[n, n + 1] for n in range(1000)]),
-    "objects": lambda: rankings.pairwise_preferences(TALL[:4000].astype(object)),
-    "metric": lambda: metrics.spearman_rho_score(TALL, TALL),
     "gram": lambda: kernels.MallowsKernel(gamma_bounds=(1, 2))(FEW, eval_gradient=True),
     "weight function": lambda: kernels.WeightedKendallKernel(lambda *a: a[0] * 1.0)(LONG[:1]),
     "embedding": lambda: embeddings.HammingEmbedding().transform(WIDE),
@@ -46,6 +50,22 @@ CALLS = {
 } | {method: lambda method=method: pl.consensus(LONG[:1], method=method) for method in METHODS}
 
 
+def peak_of(call, monkeypatch):
+    """The most bytes held at once, apart from the room for chunks."""
+    monkeypatch.setattr(memory, "CHUNK_BYTES", CHUNK)
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] - memory._SCRATCH_CHUNKS * CHUNK
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("call", "most"), LINEAR_CALLS.values(), ids=LINEAR_CALLS)
+def test_the_peak_follows_the_input(call, most, monkeypatch):
+    assert peak_of(call, monkeypatch) <= most
+
+
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_the_peak_is_within_the_guards(call, monkeypatch):
     granted = [0]
@@ -55,14 +75,8 @@ def test_the_peak_is_within_the_guards(call, monkeypatch):
         return True
 
     monkeypatch.setattr(memory, "has_room", has_room)
-    monkeypatch.setattr(memory, "CHUNK_BYTES", CHUNK)
-    tracemalloc.start()
-    try:
-        call()
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak <= max(granted) + memory._SCRATCH_CHUNKS * CHUNK
+    peak = peak_of(call, monkeypatch)
+    assert peak <= max(granted)
 
 
 def test_memory_that_the_process_holds_is_not_available():

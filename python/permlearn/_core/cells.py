@@ -80,14 +80,6 @@ def _without_arrow_scales(table: Any) -> Any:
     return pa.array(table).to_pandas().set_axis(table.index)
 
 
-def conversion_bytes(array: Array) -> int:
-    """The peak memory of `to_numbers`. Parsing objects or text takes several passes."""
-    if array.dtype.kind in "OUST":
-        return array.size * (48 if array.dtype.kind == "O" else 120)
-    is_ready = array.dtype in (np.int64, np.float64) and array.flags.c_contiguous
-    return 0 if is_ready else 8 * array.size
-
-
 def to_numbers(unread: Rankings, source: Any) -> Array:
     """C-ordered int64, or float64 with NaN. `source` is what `unpack` was given."""
     array = unread.values

@@ -8,10 +8,9 @@ from scipy.sparse import issparse
 
 from permlearn import _native
 from permlearn._core.batch import Batch, Items, Rankings, as_names, show
-from permlearn._core.cells import conversion_bytes, to_numbers, unpack
+from permlearn._core.cells import to_numbers, unpack
 from permlearn._core.lists import Lists, lists_of
 from permlearn._core.sparse import SparseRankings
-from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array
 
 
@@ -58,9 +57,6 @@ def check_rankings(
         raise ValueError(f"{label} holds no rankings (shape={array.shape}).")
     if names is not None and names.has_duplicates:
         raise ValueError(f"{label} names the item {show(names[names.duplicated()][0])} twice.")
-    require_memory(
-        conversion_bytes(array), f"{label}, of shape {array.shape},", "Pass fewer rows at once."
-    )
     if like is not None and array.shape[1] != like.count:
         # This raises an error that says which items differ.
         _columns_of(like, Rankings(array, label, names))
@@ -93,8 +89,6 @@ def _check_sparse(Y: SparseRankings, label: str, like: Items | None) -> Lists:
 def _aligned(rankings: Rankings, like: Items) -> Rankings:
     if (columns := _columns_of(like, rankings)) is None:
         return rankings
-    what = f"Reordering the columns of {rankings.label}"
-    require_memory(rankings.values.nbytes, what, "Pass fewer rows at once.")
     return replace(rankings, values=rankings.values.take(columns, 1), names=as_names(like.names))
 
 

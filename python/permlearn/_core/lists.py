@@ -218,8 +218,6 @@ def lists_of(batch: Batch) -> Lists:
         columns, places = np.empty((2, *values.shape), np.uint32)
         _native.list_rows(values, columns, places)
         ranked = np.flatnonzero(places > 0)
-        what = f"Listing {len(rankings):,} rankings"
-        require_memory(16 * len(ranked) * len(rankings) / len(places), what, "Pass fewer at once.")
         lengths = np.bincount(ranked // rankings.n_items, minlength=len(places))
         parts.append((lengths, columns.take(ranked), places.take(ranked)))
     lengths, columns, places = map(np.concatenate, zip(*parts, strict=True))
