@@ -1,4 +1,4 @@
-"""A program that follows the last release's manual keeps working."""
+"""A program that follows a released manual keeps working."""
 
 import doctest
 import runpy
@@ -10,13 +10,28 @@ from manual import FOLDER
 
 from permlearn._cli.arguments import build_parser
 
-# The statements whose output changed on purpose. CHANGELOG.md has the upgrade step for each.
+# By release, the statements of earlier manuals whose output it changed on purpose. CHANGELOG.md
+# has the upgrade step for each.
 CHANGED = {
-    "README": ['model.summary()[["score"', "ratings.predict_proba("],
-    "choosing": ["consensus(lists, sample_weight=counts).order"],
-    "ratings": ['model.summary(scale="elo")', "model.coefficients()", "model.predict_proba("],
-    "files": ["data.rankings"],
+    "0.3.0": {
+        "README": ['model.summary()[["score"'],
+        "choosing": ["consensus(lists, sample_weight=counts).order"],
+        "files": ["data.rankings"],
+    },
+    "0.4.0": {
+        "README": ["ratings.predict_proba("],
+        "ratings": ['model.summary(scale="elo")', "model.coefficients()", "model.predict_proba("],
+    },
 }
+
+
+def as_numbers(release):
+    return [int(part) for part in release.split(".")]
+
+
+def changed_since(release, page):
+    later = [pages for name, pages in CHANGED.items() if as_numbers(name) > as_numbers(release)]
+    return tuple(statement for pages in later for statement in pages.get(page, []))
 
 
 def stored(pattern):
@@ -34,7 +49,7 @@ def test_the_pages_give_their_output(path, tmp_path, monkeypatch):
         path.read_text(encoding="utf-8"), {}, path.stem, None, 0
     )
     for example in page.examples:
-        if example.source.startswith(tuple(CHANGED.get(path.stem, []))):
+        if example.source.startswith(changed_since(path.parent.name, path.stem)):
             example.want = "..."
         # doctest compares an error's name, but a program catches its subclasses too.
         if (example.exc_msg or "").startswith("ValueError: "):
