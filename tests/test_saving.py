@@ -109,6 +109,20 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_failed_save_names_the_path(path):
+    with pytest.raises(OSError, match=r"model.inside'"):
+        save(load(path), path / "inside")
+
+
+def test_a_table_that_starts_with_a_euro_sign_is_no_pickle(run, tmp_path):
+    """In Windows-1252 that sign is the byte with which a pickle starts."""
+    text = "€ spent,ranking\n" + "".join(f"{row}.5,a>b\n{row + 50}.5,b>a\n" for row in range(15))
+    (tmp_path / "train.csv").write_text(text, encoding="cp1252")
+    found = run("predict train.csv train.csv --encoding cp1252").out
+    (tmp_path / "train.csv").write_text(text, encoding="utf-8")
+    assert found == run("predict train.csv train.csv").out
+
+
 @pytest.mark.parametrize("names", [[7, "7b", 2.5], [("a", 1), ("a", 2), ("b", 1)], list("é\n_")])
 def test_the_items_keep_their_names(path, names):
     ranks = pd.DataFrame(Y, columns=pd.Index(names, tupleize_cols=False))

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from permlearn._stored.format import FORMAT, NewerFormatError, public, require_known_format
 from permlearn._utils.files import write_whole
@@ -22,9 +22,9 @@ from permlearn._utils.text import listed
 _MANIFEST = "permlearn.json"
 _SCHEMA = "schema.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
-# The newer protocols start with the first of these, and the oldest two start an estimator with
-# one of the others.
-_PICKLE_STARTS = (b"\x80", b"ccopy_reg\n", b"ccopyreg\n")
+# A pickle starts with the byte 0x80 and the number of its protocol. That byte alone is also the
+# euro sign of Windows-1252. The oldest two protocols start an estimator with the name of a module.
+_PICKLED_MODEL = re.compile(rb"\x80[\x02-\x08]|ccopy_?reg\n")
 # Those two start any other object with the name of a function.
 _TEXT_PICKLE = re.compile(rb"c[\w.]+\n[\w.]+\n[pq(]")
 # Arrays are read and then copied, and parsed JSON takes several times the room of its text.
@@ -144,7 +144,7 @@ def holds_model(path: str | PathLike[str]) -> bool:
     with Path(path).open("rb") as file:
         start = file.read(100)
     if not start.startswith(_ZIP_SIGNATURE):
-        return start.startswith(_PICKLE_STARTS)
+        return bool(_PICKLED_MODEL.match(start))
     # A zip file starts with the header of its first member, which has the name's length at byte 26.
     name = start[30 : 30 + int.from_bytes(start[26:28], "little")]
     return name.endswith((b".npy", b".bin")) or name == _SCHEMA.encode()
@@ -155,9 +155,9 @@ def read_saved(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Saved:
 
     if isinstance(trusted, bool):
         raise ValueError("trusted must list the types to allow; the error for a file names them.")
-    allowed = _own_classes() | set(
-        map(_full_name, [trusted] if isinstance(trusted, str) else trusted)
-    )
+    if isinstance(trusted, str):
+        trusted = [trusted]
+    allowed = _own_classes() | set(map(_full_name, trusted))
     notes = _check_archive(path)
     try:
         needed = skops.get_untrusted_types(file=path)
@@ -178,7 +178,7 @@ def _check_archive(path: str | PathLike[str]) -> dict[str, Any]:
     """Refuse what is no whole archive of a known format, or is too large. Returns its notes."""
     with Path(path).open("rb") as file:
         start = file.read(200)
-    if start.startswith(_PICKLE_STARTS) or _TEXT_PICKLE.match(start):
+    if _PICKLED_MODEL.match(start) or _TEXT_PICKLE.match(start):
         raise ValueError(
             f"{path} is a pickle, which would run code when it is opened. If you trust it, open it "
             "with pickle.load or joblib.load, and write it again with permlearn.save."
@@ -188,15 +188,7 @@ def _check_archive(path: str | PathLike[str]) -> dict[str, Any]:
     try:
         with ZipFile(path) as archive:
             # The zip library never gives more than the size that a member declares.
-            size = sum(
-                one.file_size
-                * (
-                    _BYTES_PER_JSON_BYTE
-                    if one.filename.endswith(".json")
-                    else _BYTES_PER_ARRAY_BYTE
-                )
-                for one in archive.infolist()
-            )
+            size = sum(map(_bytes_to_open, archive.infolist()))
             require_memory(size, f"Opening {path}", "Open it on a larger machine.")
             if _MANIFEST not in archive.namelist():
                 return {}
@@ -215,6 +207,11 @@ def _check_archive(path: str | PathLike[str]) -> dict[str, Any]:
         RuntimeError,
     ) as error:
         raise _damaged(path, error) from None
+
+
+def _bytes_to_open(member: ZipInfo) -> int:
+    is_json = member.filename.endswith(".json")
+    return member.file_size * (_BYTES_PER_JSON_BYTE if is_json else _BYTES_PER_ARRAY_BYTE)
 
 
 def _damaged(path: str | PathLike[str], error: Exception) -> ValueError:

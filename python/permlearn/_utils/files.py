@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
@@ -24,4 +25,6 @@ def write_whole(path: str | PathLike[str], content: bytes) -> None:
     except OSError as error:
         raise type(error)(error.errno, error.strerror, str(path)) from None
     finally:
-        temporary.unlink(missing_ok=True)
+        # It is gone already after a success, and a failure to remove it must not hide the cause.
+        with suppress(OSError):
+            temporary.unlink()
