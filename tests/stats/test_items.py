@@ -100,3 +100,11 @@ def test_wilcoxon_s_test_is_the_same_in_percent(kind):
 @pytest.mark.parametrize("tied", [[], [[0, 0]] * 10, [[0.3, 0.1 + 0.2]] * 10])
 def test_wilcoxon_s_test_leaves_ties_out(tied):
     assert compare_items([[0, 1]] * 4 + tied, test="wilcoxon").pvalues.iloc[0, 1] == 0.125
+
+
+def test_a_column_of_names_is_sent_to_the_index():
+    errors = pd.DataFrame({"dataset": ["iris", "wine"], "forest": [1, 2], "stump": [3, 4]})
+    with pytest.raises(ValueError, match=r"pass Y\.set_index\('dataset'\)"):
+        compare_items(errors)
+    with pytest.raises(ValueError, match="from_orderings"):
+        compare_items(errors.assign(dataset=[1, "slow"]))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from permlearn._cli.messages import tell
 from permlearn._utils.files import write_whole
+from permlearn._utils.text import listed
 from permlearn.io import RankingData, _read
 from permlearn.io._options import Options
 
@@ -50,6 +51,15 @@ def read(path: str, arguments: Namespace) -> RankingData:
 
 def read_training_data(path: str, options: Namespace) -> RankingData:
     data = read(path, options)
+    took_every_number = data.layout == "ranks" and data.features.select_dtypes("number").empty
+    if options.costs and options.columns is None and took_every_number:
+        advice = (
+            f"Every column of numbers was taken for an item's cost: {listed(data.rankings.columns)}"
+            ". If some are features, name only the costs with --columns."
+        )
+        if data.features.shape[1] == 0:
+            raise ValueError(f"{path} has no features to learn from. {advice}")
+        tell(advice)
     if data.features.shape[1] == 0:
         raise ValueError(
             f"{path} holds rankings but no features to learn from. "

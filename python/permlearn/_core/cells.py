@@ -138,8 +138,14 @@ def _with_exact_ranks(rounded: Array, source: Any) -> Array:
 def _refuse_any(bad: Mask, unread: Rankings) -> None:
     if bad.any():
         row, column = first_place(bad)
+        remedy = "permlearn.rankings.from_orderings reads lists of items."
+        is_text = bad.any(axis=0) & (bad | pd.isna(unread.values)).all(axis=0)
+        is_beside_numbers = is_text[column] and not bad.any(axis=0).all()
+        if unread.names is not None and unread.values.dtype.kind == "O" and is_beside_numbers:
+            labels = unread.names[is_text].tolist()
+            keys = labels if len(labels) > 1 else labels[0]
+            remedy = f"if that column names the rows, pass {unread.label}.set_index({keys!r})."
         raise ValueError(
             f"{unread.label} holds {show(unread.values[row, column])} in row {row}, "
-            f"{unread.item(column)}. A rank must be a finite number, or NaN if unranked; "
-            "permlearn.rankings.from_orderings reads lists of items."
+            f"{unread.item(column)}. A rank must be a finite number, or NaN if unranked; {remedy}"
         )

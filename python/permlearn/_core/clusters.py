@@ -12,6 +12,11 @@ from permlearn._utils.typing import Ints, Mask
 
 def check_labels(labels: Any, name: str, batch: Batch, is_used: Mask) -> pd.Series:
     """Check that there is a label for each row. Rows outside `is_used` may lack one."""
+    if isinstance(labels, str):
+        raise ValueError(
+            f"{name} must have a label for each row, but is the name {labels!r}. Pass the column "
+            f"itself, as in {name}=table[{labels!r}], and leave it out of {batch.label}."
+        )
     check_same_rows({batch.label: batch.index, name: row_labels(labels)})
     labels = without_masks(labels) if np.ma.isMaskedArray(labels) else as_pandas(labels)
     shape = (len(labels),) if isinstance(labels, list | tuple) else np.shape(labels)
