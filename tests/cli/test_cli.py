@@ -5,10 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from permlearn._cli import arguments, main
 from permlearn._consensus.find import METHODS
+from permlearn._utils.weights import WEIGHT_KINDS
 from permlearn.embeddings._by_name import BY_NAME
 from permlearn.io import read_rankings
 from permlearn.io._layouts import LAYOUTS
@@ -115,7 +117,7 @@ def test_the_report_says_what_the_order_cannot_show(run):
     assert all(words in out for words in ["not unique", "1-"])
     assert "<svg" in Path("order.svg").read_text(encoding="utf-8")
     Path("shares.csv").write_text("w,ranking\n0.5,a>b\n1.25,b>a\n")
-    assert "No intervals: rows cannot be resampled" in run("consensus shares.csv --weights w").out
+    assert "2 rankings of 2 items" in run("consensus shares.csv --weights w").out
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -299,6 +301,7 @@ main(["evaluate"])
 def test_the_choices_are_the_library_s():
     assert (METHODS, tuple(BY_NAME)) == (arguments.METHODS, arguments.EMBEDDINGS)
     assert (*LAYOUTS, "preflib", "arff") == arguments.LAYOUTS
+    assert WEIGHT_KINDS == arguments.WEIGHT_KINDS
 
 
 def test_blank_ballots_are_no_answers_when_the_rest_go_last(run):
@@ -313,3 +316,13 @@ def test_groups_are_told_apart_as_they_are_written(run):
     Path("f.csv").write_text("g,ranking\n" + "1.1,a>b\n1.10,b>a\n2.0,a>b\n2,a>b\nNA,b>a\n" * 5)
     groups = json.loads(run("consensus f.csv --by g --json").out)["groups"]
     assert {group["group"]: group["size"] for group in groups} == {"1.1": 5, "1.10": 5, "2": 10}
+
+
+@pytest.mark.parametrize("names", ["", "dataset"])
+def test_costs_that_may_be_features_ask_for_the_columns(run, names):
+    table = pd.DataFrame([[n + 0.5, 9.5 - n, n / 3] for n in range(30)], columns=["x", "a", "b"])
+    if names:
+        table.insert(0, names, [f"set {n}" for n in range(30)])
+    table.to_csv("f.csv", index=False)
+    err = run("fit f.csv --costs -o m.skops", 1).err
+    assert "x, a and b. If some are features, name only the costs with --columns" in err

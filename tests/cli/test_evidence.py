@@ -127,7 +127,7 @@ def test_costs_keep_their_size(run, rng):
 def test_survey_weights_are_not_passed_over(run):
     Path("f.csv").write_text("ranking,Survey weight\na>b,0.5\na>b,0.5\nb>a,1.5\n")
     assert "--no-weights" in run("consensus f.csv", 1).err
-    assert run("consensus f.csv --weights 'Survey weight'").out.startswith("b is ahead;")
+    assert run("consensus f.csv --weights 'Survey weight'").out.startswith("b and a are too")
     assert json.loads(run("consensus f.csv --no-weights --json").out)["order"] == ["a", "b"]
-    Path("f.csv").write_text("ranking,w\na>b,1.5\nb>a,1.5\n")
+    Path("f.csv").write_text("ranking,w\na>b,2000000000\nb>a,2000000000\n")
     assert "in one of several equally good orders" in run("consensus f.csv --weights w").out

@@ -218,3 +218,24 @@ def test_it_proposes_the_next_matches(run, rate, rng):
     assert "To compare next" in run("rate f.csv --next 2").out
     assert "--top must be below the number of items, 4" in run("rate f.csv --next 2 --top 4", 1).err
     assert "--top needs --next" in run("rate f.csv --top 2", 1).err
+
+
+def test_a_folder_stands_for_its_tables(run, rate, league):
+    Path("seasons").mkdir()
+    assert "has no file that ends in .csv" in run("rate seasons", 1).err
+    league[:200].to_csv("seasons/2020.csv", index=False)
+    league[200:].to_csv("seasons/2022.CSV.gz", index=False)
+    for name in ("README.md", "~$2020.xlsx", "._2020.csv"):
+        Path("seasons", name).write_text("no matches")
+    out, err = run("rate seasons --json")
+    assert_allclose(scores(json.loads(out)), scores(rate(league)))
+    assert "Not read in seasons: README.md." in err
+    assert "Will not write over" in run("rate seasons --html seasons/2020.csv", 1).err
+
+
+def test_no_margin_is_offered_only_where_margins_count(rate, league):
+    assert "--no-margin" in notes(rate(league))
+    home_won = (league["home_score"] > league["away_score"]).astype(int)
+    report = rate(league.assign(home_score=1 + home_won, away_score=2 - home_won))
+    assert "tell no more than the results" in notes(report)
+    assert "--no-margin" not in notes(report)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from permlearn import consensus, summarize
+from permlearn.io import read_rankings
 from permlearn.models import PlackettLuce
 from permlearn.rankings import from_comparisons, from_orderings
 
@@ -23,7 +24,8 @@ def ballots(**counts):
         ({"bac": 26, "abc": 24}, "b and a lead, too close to call; c is last."),
         ({"abc": 2}, "a, b and c are too close to call."),
         ({"abcde": 2}, "a is ahead, but it is too close to call: any item could be first."),
-        ({"abc": 0.5, "cba": 0.25}, "a is ahead; how surely was not measured."),
+        ({"abc": 0.5, "cba": 0.25}, "a, c and b are too close to call."),
+        ({"abc": 2e9, "cba": 1e9}, "a is ahead; how surely was not measured."),
     ],
 )
 def test_the_headline_claims_what_the_data_support(counts, headline):
@@ -119,3 +121,15 @@ def test_a_failed_write_leaves_the_old_page(tmp_path, monkeypatch):
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         summarize(**{"Y": [[1, 2], [2, 1]]} | options)
+
+
+def test_groups_and_clusters_may_name_a_column_of_the_file():
+    table = pd.DataFrame({"Region": list("ns") * 10, "ranking": ["a>b", "b>a"] * 10})
+    data = read_rankings(table.assign(school=list("vwxyz") * 4))
+    report = summarize(data, groups="region", clusters="school")
+    assert [group.table.index[0] for group in report.groups.values()] == ["a", "b"]
+    assert "only 5 such clusters" in " ".join(report.notes)
+    with pytest.raises(ValueError, match=r"names no feature\. The file has 'Region' and 'school'"):
+        summarize(data, groups="town")
+    with pytest.raises(ValueError, match=r"groups=table\['Region'\]"):
+        summarize(data.rankings, groups="Region")

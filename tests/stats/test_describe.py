@@ -54,7 +54,8 @@ def test_the_result_does_not_depend_on_threads(rng):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"sample_weight": [1, 0.5]}, "whole numbers.*row 1 has 0.5"),
+        ({"sample_weight": [1, 0.5], "weight_kind": "counts"}, "whole numbers.*0.5"),
+        ({"weight_kind": "people"}, "weight_kind"),
         ({"sample_weight": [1, 1e30]}, "total below"),
         ({"confidence": 95}, "confidence"),
         ({"n_resamples": 0}, "n_resamples"),

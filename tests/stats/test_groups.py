@@ -59,7 +59,7 @@ def test_it_finds_the_items_that_differ(rng):
         (["a", "b"], {}, "a label for each row"),
         (["a", None, "b"], {}, "no label in row 1"),
         (["a", "a", "b"], {"sample_weight": [1, 1, 0]}, "Two groups"),
-        (["a", "a", "b"], {"sample_weight": [1, 1, 0.5]}, "whole numbers"),
+        (["a", "a", "b"], {"sample_weight": [1, 1, 0.5], "clusters": [1, 2, 2]}, "span several"),
         (["a", "a", "pvalue"], {}, "Rename"),
     ],
 )

@@ -21,6 +21,7 @@ METHODS = (
     "plackett_luce",
 )
 OUTCOMES = ("share", "index", "scores", "wins")
+WEIGHT_KINDS = ("counts", "survey")
 
 _LAYOUT_FILES = pkgutil.iter_modules([str(Path(__file__).parents[1] / "io" / "_layouts")])
 LAYOUTS = (*(module.name for module in _LAYOUT_FILES), "preflib", "arff")
@@ -64,7 +65,13 @@ def _shared_options() -> ArgumentParser:
         help="whether an item named twice is an error (the default) or keeps its first place",
     )
     group.add_argument("--sheet", help="the sheet, if several in a workbook hold rankings")
-    group.add_argument("--weights", metavar="NAME", help="the column that holds each row's count")
+    group.add_argument("--weights", metavar="NAME", help="the column that holds each row's weight")
+    group.add_argument(
+        "--weight-kind",
+        choices=WEIGHT_KINDS,
+        help="whether a weight counts people, or is one respondent's survey weight (default: by "
+        "the heading and the numbers)",
+    )
     group.add_argument(
         "--no-weights",
         dest="weights",
@@ -281,7 +288,7 @@ def _add_rate(commands: Any) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="a row for each match; several files are one history",
+        help="a row for each match; several files, or a folder of them, are one history",
     )
     command.add_argument(
         "--covariates",

@@ -31,7 +31,8 @@ def run(options: Namespace) -> None:
         data = read(options.file, options)
         rankings, weights, clusters = unpack(data, None, None, options.method)
         lists = check_lists(rankings)
-        sample = Sample(lists, lists.check_weights(weights))
+        kind = data.options.get("weight_kind")
+        sample = Sample.weighted(lists, lists.check_weights(weights), kind)
         sample = with_labels(sample, clusters, data.features, options)
         settings = replace(
             settings_for(announce), max_work=options.max_work, time_limit=options.time_limit

@@ -10,11 +10,45 @@ import pandas as pd
 from permlearn._cli.files import naming, reading_options
 from permlearn._cli.labels import find_column
 from permlearn._cli.messages import tell
-from permlearn._tables.names import name_key
+from permlearn._tables.names import name_key, natural_order
+from permlearn._utils.text import listed
 from permlearn.io._read import MatchTable, read_match_table
 
 # With this many wins of the first side and no loss, a file lists the winner first.
 _LEAST_WINS = 20
+# In a folder, these are the tables. Notes, pages and pictures may lie beside them.
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet")
+_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+
+
+def with_folders_listed(paths: list[str]) -> list[str]:
+    """The paths, with each folder replaced by its tables."""
+    files = []
+    for path in paths:
+        files += _tables_in(path) if Path(path).is_dir() else [path]
+    return files
+
+
+def _tables_in(folder: str) -> list[str]:
+    with naming(folder):
+        # Excel keeps a lock file, whose name starts with "~$", beside a workbook that is open.
+        entries = [one for one in Path(folder).iterdir() if not one.name.startswith((".", "~$"))]
+    tables = natural_order([str(one) for one in entries if _is_table(one)])
+    if not tables:
+        raise ValueError(
+            f"The folder {folder} has no file that ends in {', '.join(_TABLE_SUFFIXES)}. Name the "
+            "files themselves."
+        )
+    if others := sorted(one.name for one in entries if not _is_table(one)):
+        tell(f"Not read in {folder}: {listed(others)}. To read such a file, name it.")
+    return tables
+
+
+def _is_table(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in _COMPRESSED_SUFFIXES:
+        suffix = Path(path.stem).suffix.lower()
+    return suffix in _TABLE_SUFFIXES and path.is_file()
 
 
 def read_all(options: Namespace) -> MatchTable:

@@ -7,13 +7,13 @@ import pandas as pd
 
 from permlearn._cli.files import check_output, naming
 from permlearn._cli.labels import find_column, with_labels
-from permlearn._cli.matches import read_all
+from permlearn._cli.matches import read_all, with_folders_listed
 from permlearn._cli.reporting import publish, settings_for
 from permlearn._cli.terminal import showing_steps
 from permlearn._consensus.whole_files import require_same_winner
 from permlearn._report.ground import find_ground
 from permlearn._report.inputs import Sample
-from permlearn._report.ratings import MARGIN, Rating, report_ratings
+from permlearn._report.ratings import MARGIN, MARGINS_COUNT, Rating, report_ratings
 from permlearn._tables.names import name_key
 from permlearn._utils.params import check_integer, check_sample_weight
 from permlearn._utils.text import listed
@@ -26,6 +26,7 @@ _TIME_HEADINGS = ("date", "time", "year", "season")
 
 
 def run(options: Namespace) -> None:
+    options.files = with_folders_listed(options.files)
     _check(options)
     with showing_steps() as announce:
         matches = read_all(options)
@@ -35,7 +36,8 @@ def run(options: Namespace) -> None:
             )
         features = matches.X.iloc[:, 2:]
         rating = _rating(matches, options)
-        sample = Sample(rating.lists(), check_sample_weight(matches.weights, len(matches.y)))
+        weights = check_sample_weight(matches.weights, len(matches.y))
+        sample = Sample.weighted(rating.lists(), weights, matches.options.get("weight_kind"))
         require_same_winner(sample.lists, sample.weights, "plackett_luce", matches.possible_counts)
         sample = with_labels(sample, matches.clusters, features, options)
         report = report_ratings(rating, sample, settings_for(announce))
@@ -46,7 +48,7 @@ def run(options: Namespace) -> None:
         hints.append(f"These ratings are over all time. For the latest, pass --time {dates[0]}.")
     if rating.time is not None and report.n_unranked and options.since is None:
         hints.append("To rank those who played since another time, pass --since.")
-    if MARGIN in rating.X:
+    if any(MARGINS_COUNT in one.notes for one in (report, *report.groups.values())):
         hints.append("To use only who won, pass --no-margin.")
     if rating.ground is not None and options.neutral is None:
         hints.append(f"If {rating.ground} does not mark neutral grounds, pass --no-neutral.")

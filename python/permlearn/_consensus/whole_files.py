@@ -8,8 +8,9 @@ from permlearn._consensus.core import Limits, find_consensus
 from permlearn._core.checks import check_lists
 from permlearn._core.data import RankingData
 from permlearn._core.lists import Lists
+from permlearn._tables.names import name_key
 from permlearn._utils.spelling import option
-from permlearn._utils.text import show_place
+from permlearn._utils.text import listed, show_place
 from permlearn._utils.typing import Floats
 from permlearn.exceptions import AmbiguousFileError
 
@@ -29,7 +30,19 @@ def unpack(Y: Any, sample_weight: Any, clusters: Any, method: str) -> tuple[Any,
         lists = check_lists(Y.rankings)
         checked = lists.check_weights(weights)
         require_same_winner(lists, checked, method, possible_counts, Y._gaps_are_open)
+    clusters = labels_by_name(Y, clusters, "clusters")
     return Y.rankings, weights, Y.clusters if clusters is None else clusters
+
+
+def labels_by_name(Y: Any, labels: Any, argument: str) -> Any:
+    """The reader's feature that `labels` names, or else `labels` as they are."""
+    if not (isinstance(Y, RankingData) and isinstance(labels, str)):
+        return labels
+    similar = [name for name in Y.features if name_key(str(name)) == name_key(labels)]
+    if not similar:
+        features = listed(list(map(repr, Y.features)), 20) or "none"
+        raise ValueError(f"{argument}={labels!r} names no feature. The file has {features}.")
+    return Y.features[labels if labels in similar else similar[0]]
 
 
 def require_same_winner(

@@ -24,6 +24,7 @@ class RankingData:
         The file's other columns, if any.
     weights : ndarray
         How many people gave each ranking, if the file or ``weights=`` says so, and otherwise 1.
+        Or survey weights, which are scaled to a mean of 1 if the file has them as whole numbers.
     layout : str
         The layout that was read, or "preflib" or "arff" where the format declares the rankings.
     unranked : {"unknown", "last"}

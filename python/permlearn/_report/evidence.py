@@ -26,6 +26,8 @@ _RESAMPLES = (999, 199)
 _WORK = WORK_PER_PROBLEM / 2
 _WORK_PER_ENTRY = 100
 _WORK_PER_TRIPLE = 10
+# Rows with survey weights are drawn one by one, and cannot be merged.
+_WORK_PER_RESPONDENT = 20
 _LINEAR_METHODS = ("borda", "lehmer")
 # A larger table of pairs no longer fits a page.
 _MOST_HEAD_TO_HEAD = 15
@@ -42,8 +44,8 @@ class Evidence(NamedTuple):
 
 
 def gather(found: Consensus, sample: Sample, settings: Settings) -> Evidence:
-    if found.fit is None and not are_counts(sample.weights):
-        source = "No intervals: rows cannot be resampled, as the weights are not whole counts."
+    if found.fit is None and not are_counts(sample.counts):
+        source = "No intervals: the counts are too large to resample."
         return Evidence(tabulate(found, sample.lists, sample.weights, {}), source)
     measure = _from_resamples if found.fit is None else _from_model
     tried = (measure(found, sample, one, settings) for one in sample.usable_clusterings())
@@ -89,11 +91,11 @@ def _from_model(
     assert fit is not None
     k = sample.lists.n_items
     codes = None
-    if clusters is not None:
+    if (units := sample.units(clusters)) is not None:
         part = found.part
         rows = np.flatnonzero(part.weights * part.rankings.compares_items())
         fit = with_rankings(fit, lists_of(part.rankings).take(rows), part.weights[rows])
-        codes = np.unique(clusters.codes[part.rows][rows], return_inverse=True)[1]
+        codes = np.unique(units[part.rows][rows], return_inverse=True)[1]
     uncertainty = fit.uncertainty(codes, n_threads(settings.n_jobs))
     standings = fit.standings(np.flatnonzero(found.part.is_kept), uncertainty)
     # An item that no row ranks has no score, and its interval spans every rank.
@@ -113,10 +115,12 @@ def _from_resamples(
     found: Consensus, sample: Sample, clusters: Clusters | None, settings: Settings
 ) -> Evidence:
     codes = None if clusters is None else clusters.codes
-    bootstrap = Bootstrap(found, codes, settings.rng, settings.n_jobs)
+    bootstrap = Bootstrap(found, codes, settings.rng, settings.n_jobs, sample.is_survey)
     budget = _WORK * settings.share
     least = least_resamples(settings.confidence)
     work = _WORK_PER_ENTRY * len(bootstrap.lists.columns)
+    if sample.is_survey:
+        work += _WORK_PER_RESPONDENT * len(sample.weights)
     is_linear = bootstrap.method in _LINEAR_METHODS
     search = 0 if is_linear else _WORK_PER_TRIPLE * bootstrap.lists.n_items**3
     if is_replaced := least * search > budget:

@@ -15,7 +15,7 @@ from permlearn._utils.params import are_counts
 from permlearn._utils.text import counted
 from permlearn._utils.typing import Ints
 from permlearn.stats import GroupComparison, compare_groups
-from permlearn.stats._groups import number_groups
+from permlearn.stats._groups import number_groups, spans_groups
 
 MOST_GROUPS = 100
 # The test's budget in multiplications, about five seconds. A random draw costs as much as 500 of
@@ -74,14 +74,16 @@ def _test(
 
     lists = replace(sample.lists, index=None)
     [clusters] = sample.usable_clusterings()
-    if not are_counts(sample.weights):
-        return None, "The groups are not tested, as the weights are not whole counts."
+    if not are_counts(sample.counts):
+        return None, "The groups are not tested, as the counts are too large to reassign."
+    if sample.is_survey and clusters is not None and spans_groups(clusters.codes, labels.array):
+        return None, "The groups are not tested, as there are survey weights and shared clusters."
     n_distinct = len(np.unique(lists.hashes()))
     n_pairs = lists.n_items**2 / 2
     fits = has_room(_BYTES_PER_CELL * len(lists) * lists.n_items)
     for kernel, width in [(None, n_distinct), (KendallKernel(), min(n_pairs, n_distinct))]:
         work = n_groups * n_distinct * (width + 2 * lists.n_items + _WORK_PER_DRAW)
-        if clusters is not None:
+        if clusters is not None or sample.is_survey:
             work += _WORK_PER_CLUSTERED_ROW * len(lists)
         for n_resamples in (9999, 999, 199):
             if fits and n_resamples * work <= _MOST_WORK:
@@ -90,6 +92,7 @@ def _test(
                     labels.array,
                     kernel=kernel,
                     sample_weight=sample.weights,
+                    weight_kind="survey" if sample.is_survey else "counts",
                     clusters=None if clusters is None else clusters.codes,
                     n_resamples=n_resamples,
                     random_state=settings.rng,

@@ -11,6 +11,7 @@ import pandas as pd
 from permlearn._core.batch import as_names
 from permlearn._core.lists import Lists
 from permlearn._utils.typing import Array, Floats, Ints, Mask
+from permlearn._utils.weights import are_survey_weights, with_mean_one
 
 
 class Clusters(NamedTuple):
@@ -29,6 +30,30 @@ class Sample:
     groups: pd.Series | None = None
     n_named: Ints | None = None
     """How many items each row named, if the others were then tied last."""
+    is_survey: bool = False
+    """Whether each row is one respondent. The weights then have the mean 1."""
+
+    @classmethod
+    def weighted(cls, lists: Lists, weights: Floats, kind: str | None) -> "Sample":
+        """With counts or survey weights, as `kind` or else their values say."""
+        if not are_survey_weights(weights, kind):
+            return cls(lists, weights)
+        return cls(lists, with_mean_one(weights, lists.compares_items()), is_survey=True)
+
+    @property
+    def counts(self) -> Floats:
+        """How many people gave each row."""
+        return (self.weights > 0).astype(float) if self.is_survey else self.weights
+
+    @property
+    def size(self) -> float:
+        return float(self.counts @ self.is_answer)
+
+    def units(self, clusters: Clusters | None) -> Ints | None:
+        """The codes for a sandwich estimate, which survey weights need even without clusters."""
+        if clusters is not None:
+            return clusters.codes
+        return np.arange(len(self.weights)) if self.is_survey else None
 
     @cached_property
     def is_answer(self) -> Mask:
@@ -54,17 +79,19 @@ class Sample:
     def group(self, rows: Ints) -> "Sample":
         clusterings = [one._replace(codes=one.codes[rows]) for one in self.clusterings]
         n_named = None if self.n_named is None else self.n_named[rows]
-        return Sample(self.lists.take(rows), self.weights[rows], clusterings, n_named=n_named)
+        kind = "survey" if self.is_survey else None
+        part = Sample.weighted(self.lists.take(rows), self.weights[rows], kind)
+        return replace(part, clusterings=clusterings, n_named=n_named)
 
     def times_named(self) -> pd.Series:
-        """By item, the weight of the rows that name it, and do not just leave it to be last."""
+        """By item, how many people name it, and do not just leave it to be last."""
         lists = self.lists
-        times: Array = lists.times_ranked(self.weights)
+        times: Array = lists.times_ranked(self.counts)
         if self.n_named is not None:
             is_named = (
                 np.arange(len(lists.columns)) < (lists.starts[:-1] + self.n_named)[lists.rows]
             )
-            times = np.bincount(lists.columns, is_named * self.weights[lists.rows], lists.n_items)
+            times = np.bincount(lists.columns, is_named * self.counts[lists.rows], lists.n_items)
         return pd.Series(times, as_names(lists.item_list()))
 
 

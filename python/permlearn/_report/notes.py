@@ -12,6 +12,7 @@ from permlearn._core.lists import Lists
 from permlearn._report.inputs import Clusters, Sample
 from permlearn._utils.params import are_counts
 from permlearn._utils.text import counted, listed
+from permlearn._utils.weights import effective_size
 
 _METHODS = {
     "kemeny": "The order is Kemeny's: the one that goes against the fewest pairwise preferences.",
@@ -43,8 +44,13 @@ def on_sample(
     lists = sample.lists
     weights = sample.weights
     yield from _on_clusters(sample, clusters)
-    rows = weights if are_counts(weights) else 1.0 * (weights > 0)
-    if n_blank := float(rows @ ~sample.is_answer):
+    if sample.is_survey:
+        yield (
+            "The weights are survey weights, so each row counts as one answer. These "
+            f"{sample.size:,.0f} are about as precise as "
+            f"{effective_size(weights[sample.is_answer]):,.0f} of equal weight."
+        )
+    if n_blank := float(sample.counts @ ~sample.is_answer):
         yield f"Left out: {counted(n_blank, 'row')} {blank}."
     names = as_names(lists.item_list())
     is_ranked = lists.times_ranked(weights) > 0
@@ -69,8 +75,8 @@ def _on_clusters(sample: Sample, clusters: Clusters | None) -> Iterator[str]:
     elif sample.clusterings and sample.count(sample.clusterings[0]) == 1:
         name = sample.clusterings[0].name or "cluster"
         yield f"All the rows have the same {name}, so the result may not hold for another."
-    elif are_counts(sample.weights) or not sample.clusterings:
-        # With other weights there are no intervals, so clusters are neither used nor denied.
+    elif not sample.clusterings or are_counts(sample.counts):
+        # Counts too large to resample give no intervals, so clusters are neither used nor denied.
         yield "Rows are taken to be independent of each other."
 
 

@@ -32,6 +32,7 @@ from permlearn.models._table import Table
 
 ADVANTAGE = "first side's advantage"
 MARGIN = "margin of the scores"
+MARGINS_COUNT = "The margins of the scores count: a large win says more than a narrow one."
 # What the sides are, by a word of their headings.
 _NOUNS = {"team": "team", "club": "club", "player": "player", "model": "model"}
 _NOUNS |= {"white": "player", "fighter": "fighter", "home": "team"}
@@ -117,6 +118,8 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
     )
     errors = max(tried, key=lambda one: width(one.table))
     table = errors.table
+    if sample.is_survey:
+        table = table.assign(n_ranked=sample.times_named())
     order = as_names(sample.lists.item_list()).get_indexer(table.index)
     chances = chances_of_rivals(errors.standings.among(field.is_ranked))
     report = Report(
@@ -130,7 +133,7 @@ def report_ratings(rating: Rating, sample: Sample, settings: Settings) -> Report
             *field.notes,
         ],
         "bradley_terry",
-        float(sample.weights @ sample.is_answer),
+        sample.size,
         settings.confidence,
         head_to_head(sample.lists, sample.weights, order),
         title="Ratings",
@@ -218,7 +221,8 @@ def _errors(
     settings: Settings,
 ) -> _Errors:
     coding, fit, _ = model
-    codes = None if clusters is None else pd.factorize(clusters.codes[sample.is_answer])[0]
+    units = sample.units(clusters)
+    codes = None if units is None else pd.factorize(units[sample.is_answer])[0]
     uncertainty = fit.uncertainty(codes, n_threads(settings.n_jobs))
     standings = fit.standings(coding.item_index, uncertainty)
     table = standings.summary(
@@ -288,7 +292,7 @@ def _on_model(model: _Model, rating: Rating, is_whole: bool) -> list[str]:
     if rating.ground is not None and ADVANTAGE in coding.covariates.names:
         remarks.append(f"There is no advantage on neutral ground, as marked in {rating.ground}.")
     if fit.margin_model is not None and fit.margin_model.slope:
-        remarks.append("The margins of the scores count: a large win says more than a narrow one.")
+        remarks.append(MARGINS_COUNT)
     elif MARGIN in rating.X:
         remarks.append("The margins of the scores were tried, and tell no more than the results.")
     if rating.time is not None:

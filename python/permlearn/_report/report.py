@@ -26,11 +26,11 @@ class Report(Contents):
     method : str
         The method that gave the order.
     size : float
-        How many rankings there were, each counting by its weight.
+        How many rankings there were. A row counts by its count, or once if it has a survey weight.
     confidence : float
         The level of the intervals.
     head_to_head : DataFrame
-        For the leading items: how many rankings prefer the row's to the column's.
+        For the leading items: how many rankings prefer the row's to the column's, by weight.
     title : str
         The heading of the page.
     unit : str

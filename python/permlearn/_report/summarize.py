@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from permlearn._consensus.core import METHODS, Consensus, Limits, find_consensus
-from permlearn._consensus.whole_files import method_for_last, unpack
+from permlearn._consensus.whole_files import labels_by_name, method_for_last, unpack
 from permlearn._core.checks import check_lists
 from permlearn._core.clusters import check_clusters, check_labels
 from permlearn._core.data import RankingData
@@ -35,6 +35,7 @@ def summarize(
     *,
     method: str = "auto",
     sample_weight: Any = None,
+    weight_kind: str | None = None,
     groups: Any = None,
     clusters: Any = None,
     confidence: float = 0.95,
@@ -52,11 +53,15 @@ def summarize(
     method : str, default="auto"
         Any method of `consensus`.
     sample_weight : array-like of shape (n_rankings,), optional
-        How many times each row was seen. Resampling needs whole numbers.
-    groups : array-like of shape (n_rankings,), optional
+        Each row's count or survey weight.
+    weight_kind : {"counts", "survey"}, optional
+        Whether a weight is how many people gave the row, or the survey weight of one respondent.
+        By default, whole numbers are counts, and any others are survey weights.
+    groups : array-like of shape (n_rankings,) or str, optional
         Each row's group, of 2 to 100. Each gets a report, and their difference is tested. A row
-        with no label counts only toward the overall order.
-    clusters : array-like of shape (n_rankings,), optional
+        with no label counts only toward the overall order. With the reader's result, it may be the
+        name of one of its features, and so may `clusters`.
+    clusters : array-like of shape (n_rankings,) or str, optional
         A label that the rows of one rater or one prompt share. Intervals and tests then allow for
         such rows resembling each other.
     confidence : float, default=0.95
@@ -87,9 +92,11 @@ def summarize(
     check_option(method, "method", METHODS)
     n_threads(n_jobs)
     settings = Settings(level, as_generator(random_state), n_jobs)
+    groups = labels_by_name(Y, groups, "groups")
+    clusters = labels_by_name(Y, clusters, "clusters")
     rankings, weights, labels = unpack(Y, sample_weight, clusters, method)
     lists = check_lists(rankings)
-    sample = Sample(lists, lists.check_weights(weights))
+    sample = Sample.weighted(lists, lists.check_weights(weights), weight_kind)
     if clusters is None:
         sample = sample.with_clusters(labels)
     elif (codes := check_clusters(clusters, lists, sample.is_answer)) is not None:
@@ -161,7 +168,7 @@ def report_consensus(
         headline(table, *caution),
         remarks,
         str(found.result.method),
-        float(sample.weights @ sample.is_answer),
+        sample.size,
         settings.confidence,
         head_to_head(lists, sample.weights, np.argsort(found.result.ranks, kind="stable")),
         unit="match" if lists.n_ranked().max() == 2 < lists.n_items else "ranking",

@@ -140,7 +140,8 @@ def require_counts(weights: Floats) -> Floats:
         found = f"row {row} has {weights[row]}" if weights[row] % 1 else f"it is {weights.sum():g}"
         raise ValueError(
             "Rows are resampled, so sample_weight must hold counts: whole numbers with a total "
-            f"below {_MAX_COUNT:,}. But {found}."
+            f"below {_MAX_COUNT:,}. But {found}. Survey weights must not be scaled up to pass for "
+            "counts: summarize, describe and compare_groups take them as they are."
         )
     return weights
 

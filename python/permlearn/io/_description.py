@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from permlearn._tables.names import name_key
+from permlearn._utils.params import are_counts
+from permlearn._utils.spelling import option
 from permlearn._utils.text import counted, listed
 from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import shorten
+from permlearn.io._detect import words
 from permlearn.io._options import Options, names_a_column
 from permlearn.io._plan import Found, Plan
 from permlearn.io._table import Column, Table
@@ -47,6 +51,8 @@ class Reading:
     with_roles: Table
     weights: Floats
     count: Column | None
+    is_survey: bool
+    """Whether that column holds survey weights, and not counts."""
     possible_counts: Table
     cluster: Column | None
 
@@ -65,6 +71,7 @@ class Reading:
             "duplicates": None if given.duplicates == "raise" else given.duplicates,
             "sheet": self.sheet or None,
             "weights": self._weights_option(),
+            "weight_kind": "survey" if self.is_survey else given.weight_kind,
             "cluster": False if self.cluster is None else self.cluster.name,
             "missing": [*given.missing, *self.found.gap_marks] or None,
             "higher_is_better": given.higher_is_better,
@@ -166,12 +173,26 @@ class Reading:
             text += shorten(self.found.places.names[items[at]])
         return f"{self._place(row)}, {text}{', and so on' if len(order) > _MOST_NAMED else ''}."
 
+    def _weighting(self, column: Column) -> list[str]:
+        if self.is_survey:
+            sentences = [f"Each row is one answer, with its survey weight in {column.name}."]
+        else:
+            total = f"{self.weights.sum():,.10g}"
+            sentences = [f"Each row counts as its {column.name} says, {total} in all."]
+        is_inferred = self.options.weight_kind is None and names_a_column(self.options.weights)
+        if not (is_inferred and are_counts(self.weights)):
+            return sentences
+        if self.is_survey:
+            sentences.append(f"If it counts people, pass {option('weight_kind', 'counts')}.")
+        elif not words.COUNT.fullmatch(name_key(column.name)):
+            sentences.append(f"For survey weights, pass {option('weight_kind', 'survey')}.")
+        return sentences
+
     def _joined(self, sentences: list[str]) -> str:
         if self.found.gap_marks:
             sentences.append(f"A cell with {listed(self.found.gap_marks)} is empty.")
         if self.count is not None:
-            total = f"{self.weights.sum():,.10g}"
-            sentences.append(f"Each row counts as its {self.count.name} says, {total} in all.")
+            sentences += self._weighting(self.count)
         elif self.possible_counts:
             names = listed(_names(self.possible_counts))
             sentences.append(f"Each row counts once, though {names} may hold counts.")

@@ -26,6 +26,7 @@ def read_rankings(
     duplicates: str = "raise",
     sheet: str | None = None,
     weights: str | int | None = None,
+    weight_kind: str | None = None,
     cluster: str | int | None = None,
     outcome: str | None = None,
     mirrored: bool | None = None,
@@ -66,8 +67,12 @@ def read_rankings(
     sheet : str, optional
         The name of the sheet to read, where several in a workbook hold rankings.
     weights : str, int or False, optional
-        The column that holds each row's count. By default, one that is named like a count is used
+        The column that holds each row's weight. By default, one that is named like a count is used
         if the table lists each ranking once. False says that there is none.
+    weight_kind : {"counts", "survey"}, optional
+        Whether a weight is how many people gave the row, or the survey weight of one respondent.
+        By default, fractions are survey weights, and whole numbers go by their heading. Whole
+        survey weights are scaled to a mean of 1, so that nothing takes them for counts.
     cluster : str, int or False, optional
         The column whose value dependent rows share. By default, one that names who answered or
         what about is used if its values repeat. False says that all rows are independent.
@@ -124,6 +129,7 @@ def read_rankings(
         duplicates=duplicates,
         sheet=sheet,
         weights=weights,
+        weight_kind=weight_kind,
         cluster=cluster,
         outcome=outcome,
         mirrored=mirrored,
@@ -180,7 +186,7 @@ def read_matches(path: Source, **options: Any) -> tuple[pd.DataFrame, pd.Series]
         X = X.assign(margin=matches.margins)
     if (weights == 1).all():
         return X, y
-    if not are_counts(weights):
+    if matches.options.get("weight_kind") == "survey" or not are_counts(weights):
         raise ValueError(
             "The weights are not whole counts, so the rows cannot be repeated. Pass weights=False "
             "to keep them as a column, and give that to fit as sample_weight."

@@ -16,6 +16,7 @@ class Options:
     duplicates: str = "raise"
     sheet: str | None = None
     weights: Any = None
+    weight_kind: str | None = None
     cluster: Any = None
     outcome: str | None = None
     mirrored: bool | None = None

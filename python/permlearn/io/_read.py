@@ -17,6 +17,7 @@ from permlearn._utils.memory import require_memory
 from permlearn._utils.params import check_option
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Array, Floats
+from permlearn._utils.weights import WEIGHT_KINDS, with_mean_one
 from permlearn.exceptions import NoRankingsError
 from permlearn.io._cells import show, show_all
 from permlearn.io._description import Reading
@@ -73,10 +74,14 @@ def read(source: Source, options: Options) -> RankingData:
     given_away = {c.name for c in (*match.scores, *match.restating)} if match else set()
     given_away -= {column.name for column in reading.with_roles}
     features = [column for column in reading.features if column.name not in given_away]
+    weights = reading.weights
+    if reading.is_survey and (weights == weights.round()).all():
+        # Whole numbers would be taken for counts by everything that they are passed to.
+        weights = with_mean_one(weights, weights > 0)
     return RankingData(
         fill_unranked(rankings) if unranked == "last" and has_gaps else rankings,
         _frame(features, reading),
-        reading.weights,
+        weights,
         reading.layout,
         unranked or "unknown",
         description,
@@ -152,6 +157,13 @@ def _read(source: Source, options: Options) -> Reading:
     free = [column for column in found.others if column not in with_roles]
     count, possible_counts = _counts(table, plan, found, free, options)
     weights = np.ones(found.places.shape[0]) if count is None else counts.read_weights(count)
+    if count is None and options.weight_kind == "survey":
+        raise ValueError(f"Name the column of survey weights with {option('weights')}.")
+    is_survey = count is not None and counts.holds_survey_weights(
+        count, weights, found, free, options
+    )
+    if is_survey and found.counts is not None and options.weight_kind is not None:
+        raise ValueError(f"A row counts several matches. Leave {option('weight_kind')} out.")
     cluster = with_roles[-1] if names_a_column(options.cluster) else None
     if options.cluster is None:
         cluster = clusters.find_cluster(found, free, options)
@@ -167,6 +179,7 @@ def _read(source: Source, options: Options) -> Reading:
         with_roles=with_roles,
         weights=weights if found.counts is None else weights * found.counts,
         count=count,
+        is_survey=is_survey,
         possible_counts=[column for column in possible_counts if column is not cluster],
         cluster=cluster,
     )
@@ -177,6 +190,7 @@ def _check(options: Options) -> None:
     for name, allowed in [
         ("layout", [*LAYOUTS, *_FIRST_LINES]),
         ("unranked", ["unknown", "last"]),
+        ("weight_kind", list(WEIGHT_KINDS)),
         ("outcome", list(OUTCOMES)),
     ]:
         if getattr(options, name) is not None:

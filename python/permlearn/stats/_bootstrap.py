@@ -19,6 +19,7 @@ from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.params import n_threads
 from permlearn._utils.sums import sum_by
 from permlearn._utils.typing import Array, Floats, Ints
+from permlearn._utils.weights import effective_size
 
 # Resamples are fitted to this tolerance. Random noise of ten times that size breaks ties between
 # their scores.
@@ -37,12 +38,19 @@ class Draws(NamedTuple):
 class Bootstrap:
     """Resamples the part of the data that a consensus was found on.
 
-    A *unit* is what is drawn independently: one observation, or one cluster.
+    A *unit* is what is drawn independently: one observation, or one cluster. With survey weights,
+    an observation is a whole row, which keeps its weight.
     """
 
     def __init__(
-        self, found: Consensus, clusters: Ints | None, rng: np.random.Generator, n_jobs: int | None
+        self,
+        found: Consensus,
+        clusters: Ints | None,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+        is_survey: bool = False,
     ) -> None:
+        self.is_survey = is_survey
         self.method = str(found.result.method)
         self.rng = rng
         self.n_jobs = n_jobs
@@ -54,11 +62,12 @@ class Bootstrap:
         lists = replace(lists.take(rows).shortest(), names=None, index=None)
         counts = found.part.weights[rows]
         self._by_cluster: Any = None
-        if clusters is None:
+        if clusters is None and not is_survey:
             self.lists, self.counts = lists.merged(counts)
         else:
             _, firsts, kinds = np.unique(lists.hashes(), return_index=True, return_inverse=True)
-            own = np.unique(clusters[found.part.rows][rows], return_inverse=True)[1]
+            units = rows if clusters is None else clusters[found.part.rows][rows]
+            own = np.unique(units, return_inverse=True)[1]
             self._by_cluster = csr_array((counts, (own, kinds)))
             self.lists = lists.take(firsts)
             self.counts = sum_by(kinds, counts)
@@ -72,9 +81,19 @@ class Bootstrap:
         lists = self.lists
         if self._by_cluster is None:
             return lists.times_ranked(self.counts)
+        if self.is_survey:
+            return self._effective_units()
         if lists.rest_last:
             return np.full(lists.n_items, float(self._by_cluster.shape[0]))
         return np.asarray((self._by_cluster @ lists.incidence() > 0).sum(axis=0), float)
+
+    def _effective_units(self) -> Floats:
+        """Kish's effective size for each item, since a few heavy units may decide its place."""
+        if self.lists.rest_last:
+            return np.full(self.lists.n_items, effective_size(self._by_cluster.sum(axis=1)))
+        weights = self._by_cluster @ self.lists.incidence()
+        squares = weights.power(2).sum(axis=0)
+        return np.asarray(weights.sum(axis=0) ** 2 / np.where(squares > 0, squares, np.inf))
 
     def draw(self, n_resamples: int, work: float) -> Draws:
         """`work` is the solver's budget for each resample."""

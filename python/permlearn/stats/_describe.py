@@ -15,6 +15,7 @@ from permlearn._core.lists import Lists, lists_of
 from permlearn._stored.format import public
 from permlearn._utils.params import as_generator, check_option, check_share, require_counts
 from permlearn._utils.typing import Array, Floats, Seed
+from permlearn._utils.weights import are_survey_weights, with_mean_one
 from permlearn.stats._bootstrap import Bootstrap, Draws
 from permlearn.stats._intervals import check_resamples, rank_intervals
 
@@ -25,6 +26,7 @@ def describe(
     *,
     method: str = "auto",
     sample_weight: Any = None,
+    weight_kind: str | None = None,
     clusters: Any = None,
     confidence: float = 0.95,
     n_resamples: int = 999,
@@ -45,7 +47,10 @@ def describe(
     method : str, default="auto"
         Any method of `permlearn.consensus`.
     sample_weight : array-like of shape (n_rankings,), optional
-        How many times each row was seen, in whole numbers.
+        Each row's count or survey weight.
+    weight_kind : {"counts", "survey"}, optional
+        Whether a weight is how many people gave the row, or the survey weight of one respondent.
+        By default, whole numbers are counts, and any others are survey weights.
     clusters : array-like of shape (n_rankings,), optional
         A label that the rows of one rater or one prompt share. Whole clusters are then resampled.
     confidence : float, default=0.95
@@ -91,16 +96,23 @@ def describe(
     check_option(method, "method", METHODS)
     Y, sample_weight, clusters = unpack(Y, sample_weight, clusters, method)
     batch = check_batch(Y)
-    counts = require_counts(batch.check_weights(sample_weight))
-    clusters = check_clusters(clusters, batch, batch.compares_items() & (counts > 0))
+    weights = batch.check_weights(sample_weight)
+    is_answer = batch.compares_items() & (weights > 0)
+    is_survey = are_survey_weights(weights, weight_kind)
+    weights = with_mean_one(weights, is_answer) if is_survey else require_counts(weights)
+    clusters = check_clusters(clusters, batch, is_answer)
     level = check_share(confidence, "confidence", strictly=True)
     n_resamples = check_resamples(n_resamples, level)
     rng = as_generator(random_state)
-    found = find_consensus(batch, counts, method, limits, n_jobs)
-    bootstrap = Bootstrap(found, clusters, rng, n_jobs)
+    found = find_consensus(batch, weights, method, limits, n_jobs)
+    bootstrap = Bootstrap(found, clusters, rng, n_jobs, is_survey)
     draws = bootstrap.draw(n_resamples, limits.work / n_resamples)
     solver.warn_unproved(np.array(bootstrap.gaps), n_resamples, "max_work")
-    return tabulate(found, batch, counts, resampled_columns(found, bootstrap, draws, level))
+    table = tabulate(found, batch, weights, resampled_columns(found, bootstrap, draws, level))
+    if is_survey:
+        n_respondents = batch.times_ranked((weights > 0).astype(float))
+        table["n_ranked"] = pd.Series(n_respondents, as_names(batch.item_list()))
+    return table
 
 
 def resampled_columns(

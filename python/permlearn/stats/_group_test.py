@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from permlearn._core.batch import count_ranked, positions
 from permlearn._scores.schedule import membership
 from permlearn._utils.memory import require_memory
-from permlearn._utils.params import check_finite
+from permlearn._utils.params import are_counts, check_finite
 from permlearn._utils.typing import Array, Floats, Ints
 from permlearn.stats._permuting import Permuter, Rows
 from permlearn.stats._pooling import distinct_rankings
@@ -44,7 +44,7 @@ def run_group_test(
     n_groups = int(groups.max()) + 1
     n_cells = n_groups * sum(distinct.shape)
     require_memory(48 * n_cells, f"Comparing {n_groups:,} groups", "Merge some of them.")
-    rows = Rows(groups, kinds, counts.astype(np.int64))
+    rows = Rows(groups, kinds, counts.astype(np.int64) if are_counts(counts) else counts)
     observed = Permuter(rows).observed
     totals = observed.sum(axis=0)
     designs = _designs(distinct, observed)

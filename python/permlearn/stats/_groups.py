@@ -11,7 +11,8 @@ from permlearn._core.clusters import check_clusters, check_labels
 from permlearn._stored.format import public
 from permlearn._tables.names import in_commonest_spelling, natural_order
 from permlearn._utils.params import as_generator, check_integer, require_counts
-from permlearn._utils.typing import Array, Mask, Seed
+from permlearn._utils.typing import Array, Floats, Mask, Seed
+from permlearn._utils.weights import are_survey_weights, effective_size
 from permlearn.stats._group_test import run_group_test
 from permlearn.stats._pooling import check_kernel
 from permlearn.stats._results import GroupComparison
@@ -24,6 +25,7 @@ def compare_groups(
     *,
     kernel: Any = None,
     sample_weight: Any = None,
+    weight_kind: str | None = None,
     clusters: Any = None,
     n_resamples: int = 9999,
     random_state: Seed = None,
@@ -48,7 +50,11 @@ def compare_groups(
         By default ``MallowsKernel()``, which can detect any difference. ``KendallKernel()`` sees
         differences in pairwise preferences only.
     sample_weight : array-like of shape (n_rankings,), optional
-        How many times each row was seen, in whole numbers.
+        Each row's count or survey weight.
+    weight_kind : {"counts", "survey"}, optional
+        Whether a weight is how many people gave the row, or the survey weight of one respondent.
+        By default, whole numbers are counts, and any others are survey weights.
+        With those the test is approximate, and each cluster must lie in one group.
     clusters : array-like of shape (n_rankings,), optional
         A label that the rows of one rater or one prompt share. A cluster moves to a group whole,
         or shuffled within itself if it spans several groups.
@@ -84,25 +90,50 @@ def compare_groups(
     2     3.0    3.0  1.0000
     """
     rankings = check_rankings(Y)
-    counts = require_counts(rankings.check_weights(sample_weight))
+    weights = rankings.check_weights(sample_weight)
+    is_survey = are_survey_weights(weights, weight_kind)
     n_resamples = check_integer(n_resamples, "n_resamples", 1)
     kernel = check_kernel(kernel, rankings)
-    is_answer = rankings.compares_items() & (counts > 0)
+    is_answer = rankings.compares_items() & (weights > 0)
     labels, members = number_groups(groups, rankings, is_answer)
     clusters = check_clusters(clusters, rankings, is_answer)
-    found = run_group_test(
-        rankings.values[is_answer],
-        members,
-        counts[is_answer],
-        kernel,
-        n_resamples,
-        as_generator(random_state),
-        None if clusters is None else clusters[is_answer],
-    )
+    units = None if clusters is None else clusters[is_answer]
+    if is_survey:
+        units = np.arange(len(members)) if units is None else units
+        if spans_groups(units, members):
+            raise ValueError(
+                "With survey weights, each cluster must lie in one group, but some span several. "
+                "Leave sample_weight out to compare the groups within the clusters."
+            )
+        counts = _as_effective_counts(weights[is_answer], members)
+    else:
+        counts = require_counts(weights)[is_answer]
+    rng = as_generator(random_state)
+    values = rankings.values[is_answer]
+    found = run_group_test(values, members, counts, kernel, n_resamples, rng, units)
     index = as_names(rankings.item_list()).rename("item")
     columns = pd.Index(labels, dtype=object, tupleize_cols=False)
     table = pd.DataFrame(found.mean_ranks.T, index, columns).assign(pvalue=found.item_pvalues)
     return GroupComparison(found.statistic, found.pvalue, table)
+
+
+def spans_groups(clusters: Array, groups: Any) -> bool:
+    """Whether some cluster has rows in several groups."""
+    return bool(pd.Series(groups).groupby(clusters).nunique().max() > 1)
+
+
+def _as_effective_counts(weights: Floats, groups: Array) -> Floats:
+    """Scale each group's survey weights to add up to its effective size.
+
+    A group that was oversampled has smaller weights, so its rows could not be exchanged with the
+    others'. After this scaling Σw² = Σw in every group, so the variance of a group's mean is
+    σ² / Σw, as it is with counts, and stays about that when the rows are reassigned.
+    """
+    counts = np.empty(len(weights))
+    for group in range(groups.max() + 1):
+        own = weights[groups == group]
+        counts[groups == group] = own / own.sum() * effective_size(own)
+    return counts
 
 
 def number_groups(groups: Any, batch: Batch, is_answer: Mask) -> tuple[list[Any], Array]:

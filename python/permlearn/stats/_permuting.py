@@ -19,11 +19,14 @@ _OBSERVATIONS_PER_CELL = 8
 
 
 class Rows(NamedTuple):
-    """Each row's group, the number of its ranking, and its count."""
+    """Each row's group, the number of its ranking, and its count.
+
+    A count may be a survey weight, if the row is in a cluster that moves as a whole.
+    """
 
     groups: Ints
     kinds: Ints
-    counts: Ints
+    counts: Array
 
     def take(self, at: Mask | Ints) -> "Rows":
         return Rows(*(field[at] for field in self))
@@ -59,7 +62,8 @@ class Permuter:
         sizes = np.bincount(strata, loose.counts)
         is_counted = sizes > _OBSERVATIONS_PER_CELL * self.observed.size
         self._counted = [self._table(loose.take(strata == at)) for at in np.flatnonzero(is_counted)]
-        single = np.repeat(np.arange(len(strata)), loose.counts * ~is_counted[strata])
+        repeats = loose.counts.astype(np.int64) * ~is_counted[strata]
+        single = np.repeat(np.arange(len(strata)), repeats)
         self._offsets = loose.groups[single] * self.shape[1]
         self._kinds = loose.kinds[single]
         self._strata = strata[single]
@@ -108,7 +112,7 @@ class Permuter:
             yield table
 
     def _draw(self, n_draws: int, rng: np.random.Generator) -> Array:
-        tables = np.empty((n_draws, *self.shape), np.int64)
+        tables = np.empty((n_draws, *self.shape), self.observed.dtype)
         is_stratified = len(self._strata) and self._strata[0] != self._strata[-1]
         for table in tables:
             if is_stratified:
@@ -128,7 +132,7 @@ class Permuter:
                 table[-1] += left
         return tables
 
-    def _table(self, rows: Rows) -> Ints:
+    def _table(self, rows: Rows) -> Array:
         cells = rows.groups * self.shape[1] + rows.kinds
         totals = np.bincount(cells, rows.counts, self.shape[0] * self.shape[1])
-        return totals.astype(np.int64).reshape(self.shape)
+        return totals.astype(rows.counts.dtype).reshape(self.shape)

@@ -27,7 +27,7 @@ def state_pvalue(pvalue: float) -> str:
 
 
 def scope(report: Contents) -> str:
-    rows = counted(round(report.size, 2), report.unit)
+    rows = counted(report.size, report.unit)
     items = counted(len(report.table) + report.n_unranked, report.noun)
     parts = [f"{rows} of {items}"]
     if report.n_unranked:
@@ -166,10 +166,10 @@ def proof(report: Contents) -> str:
     elif result.optimal:
         status = "proved optimal"
     else:
-        status = f"not proved optimal; the lower bound is {result.lower_bound:,.15g}"
+        status = f"not proved optimal; the lower bound is {_cost(result.lower_bound)}"
     return (
         f"The order follows {result.agreement:.1%} of the pairwise preferences, and has cost "
-        f"{result.cost:,.15g} ({status})."
+        f"{_cost(result.cost)} ({status})."
     )
 
 
@@ -191,6 +191,12 @@ def _rough_time(time: Any) -> str:
 
 def _month(time: Any) -> str:
     return f"{time:%b %Y}" if isinstance(time, pd.Timestamp) else _rough_time(time)
+
+
+def _cost(number: float | None) -> str:
+    """Counts give whole and half costs, which are shown in full. Survey weights give any."""
+    assert number is not None
+    return f"{round(number, 2):,.15g}"
 
 
 def _count(number: float) -> str:

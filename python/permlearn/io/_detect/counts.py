@@ -9,10 +9,11 @@ from permlearn._tables.names import name_key
 from permlearn._tables.numbers import is_number, numbers
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats
+from permlearn._utils.weights import are_survey_weights
 from permlearn.exceptions import AmbiguousFileError
 from permlearn.io._cells import show
 from permlearn.io._detect import words
-from permlearn.io._options import Options
+from permlearn.io._options import Options, names_a_column
 from permlearn.io._plan import Found
 from permlearn.io._table import Column, Table
 
@@ -72,6 +73,22 @@ def read_weights(column: Column) -> Floats:
     if is_typed_by_hand and all(map(_THOUSANDS.fullmatch, fractions.texts or [""])):
         raise fractions.error(0, "may count thousands. Drop the mark, or add a fourth decimal.")
     return weights
+
+
+def holds_survey_weights(
+    column: Column, weights: Floats, found: Found, free: Table, options: Options
+) -> bool:
+    """Whether each row is one respondent. `free` has the columns that have no other role."""
+    is_survey = are_survey_weights(weights, options.weight_kind)
+    if is_survey or options.weight_kind is not None or not names_a_column(options.weights):
+        return is_survey
+    heading = " ".join(heading_words(column.name))
+    if heading not in ("weight", "weights"):
+        return bool(words.SAYS_SURVEY_WEIGHT.search(heading))
+    # A bare "weight" also heads the counts of matches, and of a table that lists each ranking once.
+    if found.matches is not None:
+        return False
+    return any(other is not column for other in free) or not _rankings_all_differ(found, options)
 
 
 def _says_weight(column: Column) -> bool:

@@ -153,6 +153,8 @@ COUNT = re.compile(
     r"n|((n|num|no|number)\W?(of)?[ _]?)?(counts?|freq(uency)?|votes|voters|ballots)"
 )
 WEIGHT = re.compile(r"(survey|sample|sampling|case|final)?(weights?|wt|wgt)")
+# Also within a name, as in `pweight`, `wtfinal` and `PERWT`.
+SAYS_SURVEY_WEIGHT = re.compile(r"weight|wgt|wght|\bwt|wt\b")
 # Who gave a ranking, or what it is about.
 CLUSTER = re.compile(
     "(prompt|question|worker|respondent|rater|annotator|labell?er|judge|assessor|reviewer|"
