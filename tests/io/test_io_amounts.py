@@ -5,7 +5,7 @@ from io import StringIO
 import pandas as pd
 import pytest
 
-from permlearn.io import read_rankings
+from permlearn.io import read_matches, read_rankings
 
 ITEMS = ["mini", "mid", "big"]
 PRICES = 'prompt,mini,mid,big\nhello,$0.0028,$0.04,"$1,200.50"\nprove it,$9.10,$0.03,$0.50\n'
@@ -69,3 +69,29 @@ def test_a_word_among_a_few_amounts_is_named(at):
     rows.insert(at, "slow,$0.5")
     with pytest.raises(ValueError, match=f"Line {at + 2}: 'slow' in column 'mini'"):
         read("\n".join(["mini,big", *rows]), columns=["mini", "big"], higher_is_better=False)
+
+
+@pytest.mark.parametrize("n_rows", [1, 3, 40])
+@pytest.mark.parametrize("other", ["7 ms", "7"])
+def test_a_cell_in_another_unit_is_named(n_rows, other):
+    rows = [f"{n} ms,{other}" for n in range(n_rows + 1)]
+    rows.insert(1, f"2 s,{other}")
+    with pytest.raises(ValueError, match="Line 3: '2 s' in column 'a' is not in 'ms'"):
+        read("\n".join(["a,b", *rows]), columns=["a", "b"], higher_is_better=False)
+
+
+def test_a_cell_in_another_unit_is_named_in_a_long_table():
+    text = "set,method,price\n1,a,$3\n1,b,€1\n2,a,$4\n2,b,$5\n"
+    with pytest.raises(ValueError, match="Line 3: '€1' in column 'price'"):
+        read(text, columns=["set", "method", "price"], higher_is_better=False)
+
+
+def test_one_column_of_amounts_beside_plain_numbers_holds_scores():
+    data = read("a,b\n$5,0\n$2,3\n", columns=["a", "b"], higher_is_better=False)
+    assert data.rankings.to_dict("list") == {"a": [2, 1], "b": [1, 2]}
+
+
+def test_sides_that_look_like_amounts_are_names():
+    text = "winner,loser\n7B,350M\n350M,1B\n"
+    X, _ = read_matches(StringIO(text), columns=["winner", "loser"])
+    assert X["first"].tolist() == ["7B", "350M"]
