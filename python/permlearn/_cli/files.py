@@ -1,7 +1,7 @@
 """The commands' input and output files."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
@@ -82,3 +82,7 @@ def check_output(path: str, inputs: list[str]) -> None:
 def write_output(path: str, content: bytes) -> None:
     with naming(path):
         write_whole(path, content)
+
+
+def telling_about(path: str) -> Callable[[str], None]:
+    return lambda sentence: tell(f"Read {path}: {sentence}")

@@ -14,6 +14,7 @@ from permlearn._cli.files import (
     check_output,
     naming,
     reading_options,
+    telling_about,
     write_output,
 )
 from permlearn._cli.fit import fit, ranker_of, tell_kinds
@@ -109,7 +110,7 @@ def _read_new_rows(saved: Saved, options: Namespace) -> tuple[pd.DataFrame, pd.D
         header=options.header and saved.notes.get("header", True),
     )
     with naming(options.new), as_flags(sheet="new_sheet"):
-        new = read_features(options.new, like, reading, ignored)
+        new = read_features(options.new, like, reading, ignored, telling_about(options.new))
     return new.iloc[:, : like.shape[1]], new.iloc[:, like.shape[1] :].fillna("")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from permlearn._cli.files import check_output, naming
+from permlearn._cli.files import check_output, naming, telling_about
 from permlearn._cli.labels import find_column, with_labels
 from permlearn._cli.matches import read_all, with_folders_listed
 from permlearn._cli.reporting import publish, settings_for
@@ -92,7 +92,9 @@ def _rating(matches: MatchTable, options: Namespace) -> Rating:
     if options.predict is not None:
         with naming(options.predict):
             reading = Options(encoding=options.encoding, header=options.header)
-            fixtures = read_fixtures(options.predict, X, optional, reading)
+            fixtures = read_fixtures(
+                options.predict, X, optional, reading, telling_about(options.predict)
+            )
     if options.margin and matches.margins is not None:
         X[MARGIN] = matches.margins
     index = pd.Index(matches.lines, name="line")

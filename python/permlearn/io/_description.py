@@ -14,6 +14,7 @@ from permlearn._utils.text import counted, listed
 from permlearn._utils.typing import Array, Floats
 from permlearn.io._cells import shorten
 from permlearn.io._detect import words
+from permlearn.io._detect.stray_rows import on_units_row
 from permlearn.io._options import Options, names_a_column
 from permlearn.io._plan import Found, Plan
 from permlearn.io._table import Column, Table
@@ -198,6 +199,7 @@ class Reading:
             sentences.append(f"Each row counts once, though {names} may hold counts.")
         if self.cluster is not None:
             sentences.append(f"Rows with the same {self.cluster.name} are one cluster.")
+        sentences.append(on_units_row(self.plan.columns[0]))
         if self.sheet:
             sentences.append(f"The sheet is {self.sheet}.")
         if self.encoding:

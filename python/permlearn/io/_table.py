@@ -69,6 +69,8 @@ class Heading:
     """For declared orderings: each item as it is written, and its name."""
     step: str | None = None
     """What stands between their places, if the format says."""
+    units_line: int | None = None
+    """The line of a row of units under the header, which was skipped."""
 
 
 @dataclass(frozen=True, eq=False)

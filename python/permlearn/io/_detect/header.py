@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from permlearn._tables.names import name_key, tidy
-from permlearn._tables.numbers import is_number
+from permlearn._tables.numbers import is_number, number
 from permlearn.exceptions import NoRankingsError
 from permlearn.io._detect import words
 from permlearn.io._detect.text import is_display_order, is_ordering, named_items, place
@@ -13,6 +14,8 @@ from permlearn.io._table import UNNAMED, Heading, Record
 TOP_ROWS = 50  # Enough to hold any title, the header and some data.
 _MOST_CELLS = 20_000
 _LEAST_RECORDS = 8
+# Also in brackets, as units are, and with the colons of a Markdown table's rule.
+_DASHES = re.compile(r"[(\[:]?[-–—−]+[)\]:]?")
 
 
 def first_records(records: Iterable[Record], most: int) -> Iterator[Record]:
@@ -61,7 +64,31 @@ def _find_header(records: Sequence[Record]) -> tuple[list[Heading], int]:
     if n_extra := _qualtrics_rows(names, below):
         return list(map(_qualtrics_heading, names, below[0])), top + 1 + n_extra
     has_types = bool(below) and _is_type_row(below[0], rows[top + 2 :])
-    return [heading_of(name, j) for j, name in enumerate(names)], top + 1 + has_types
+    headings = [heading_of(name, j) for j, name in enumerate(names)]
+    if below and _is_units_row(below[0], rows[top + 2 :]):
+        return [replace(one, units_line=records[top + 1][0]) for one in headings], top + 2
+    return headings, top + 1 + has_types
+
+
+def _is_units_row(cells: list[str], data: list[list[str]]) -> bool:
+    """Whether it has only dashes, and perhaps words such as `kg` above columns of numbers."""
+    others = [j for j, cell in enumerate(cells) if cell and not _DASHES.fullmatch(cell)]
+    if not data or len(others) == sum(map(bool, cells)):
+        return False
+    if not all(_is_unit(cells[j], [row[j] for row in data]) for j in others):
+        return False
+    # If it recurs, such a row is how the file writes "no answer".
+    return cells not in data
+
+
+def _is_unit(cell: str, below: list[str]) -> bool:
+    is_word = number(cell) is None and not any(map(str.isdigit, cell))
+    values = [text for text in below if text]
+    return is_word and any(map(is_number, values)) and all(map(_is_number_or_gap, values))
+
+
+def _is_number_or_gap(text: str) -> bool:
+    return is_number(text) or number(text) is not None
 
 
 def _is_type_row(cells: list[str], data: list[list[str]]) -> bool:
