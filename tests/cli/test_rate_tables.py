@@ -239,3 +239,10 @@ def test_no_margin_is_offered_only_where_margins_count(rate, league):
     report = rate(league.assign(home_score=1 + home_won, away_score=2 - home_won))
     assert "tell no more than the results" in notes(report)
     assert "--no-margin" not in notes(report)
+
+
+def test_a_season_saved_in_two_formats_is_not_counted_twice(run, league):
+    Path("seasons").mkdir()
+    league.to_csv("seasons/2020.csv", index=False)
+    league.to_parquet("seasons/2020.parquet")
+    assert "would count double" in run("rate seasons", 1).err

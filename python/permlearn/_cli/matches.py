@@ -39,6 +39,15 @@ def _tables_in(folder: str) -> list[str]:
             f"The folder {folder} has no file that ends in {', '.join(_TABLE_SUFFIXES)}. Name the "
             "files themselves."
         )
+    by_stem: dict[str, str] = {}
+    for table in tables:
+        name = Path(table).name
+        stem = Path(name).stem if Path(name).suffix.lower() in _COMPRESSED_SUFFIXES else name
+        if (twin := by_stem.setdefault(Path(stem).stem, table)) != table:
+            raise ValueError(
+                f"{twin} and {table} may hold the same matches, which would count double. Name "
+                "the files to read."
+            )
     if others := sorted(one.name for one in entries if not _is_table(one)):
         tell(f"Not read in {folder}: {listed(others)}. To read such a file, name it.")
     return tables
