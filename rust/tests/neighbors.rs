@@ -31,7 +31,7 @@ proptest! {
 
     #[test]
     fn the_search_equals_brute_force(
-        seed: u64, style in 0..6usize, n in 1..1500usize, width in 1..40usize, count in 1..20usize,
+        seed: u64, style in 0..6usize, n in 1..1500usize, width in 1..40usize, count in prop_oneof![1..20usize, 20..200usize],
     ) {
         let mut rng = Rng::with_seed(seed);
         let rows = points(style, n, width, &mut rng);

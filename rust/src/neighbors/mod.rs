@@ -1,9 +1,10 @@
 //! Exact nearest neighbours under the Euclidean distance.
 //!
-//! A *filter* bounds each distance from below in cheap arithmetic: a k-d tree in single precision
+//! A *filter* estimates each distance, with a known tolerance, in cheap arithmetic: a k-d tree in single precision
 //! for few features, and tiles of 16-bit integers for many. Whatever it cannot rule out is measured
 //! again in double precision. So the result is that of brute force, on every backend.
 
+mod exact;
 mod nearest;
 mod precision;
 mod tiles;
@@ -15,10 +16,10 @@ pub use votes::{LeftOut, Votes};
 
 use crate::checks::{all_finite, ensure_shape};
 use crate::error::ensure;
-use crate::memory::{collected, filled};
+use crate::memory::collected;
 use crate::simd::Backend;
 use crate::{Result, Runner};
-use nearest::Found;
+use exact::Answer;
 use tiles::Tiles;
 use tree::Tree;
 
@@ -95,7 +96,7 @@ impl Frame {
     /// The distance from the centre, in the frame's unit.
     #[inline(always)]
     fn norm(&self, row: &[f64]) -> f64 {
-        nearest::squared_distance(row, &self.centre, self.scale).sqrt()
+        exact::squared_distance(row, &self.centre, self.scale).sqrt()
     }
 }
 
@@ -129,7 +130,6 @@ pub struct Index {
 #[derive(Clone, Copy)]
 struct Search<'a> {
     points: Points<'a>,
-    queries: Points<'a>,
     frame: &'a Frame,
     count: usize,
     backend: Backend,
@@ -177,29 +177,20 @@ impl Index {
         ensure_shape(rows, queries.len(), count)?;
         queries.ensure_finite(runner)?;
 
-        let search = Search { points, queries, frame: &self.frame, count, backend, runner };
-        let mut found = filled(distances.len(), Found::NOTHING)?;
-        let order = match &self.filter {
-            Filter::Tree(tree) => tree.search(search, &mut found)?,
-            Filter::PreciseTree(tree) => tree.search(search, &mut found)?,
-            Filter::Tiles(tiles) => tiles.search(search, &mut found)?,
-        };
-        for (at, (query, found)) in order.into_iter().zip(found.chunks(count)).enumerate() {
-            runner.check_row(at, count)?;
-            for (cell, one) in (query as usize * count..).zip(found) {
-                distances[cell] = one.square.sqrt() / self.frame.scale;
-                rows[cell] = one.row.into();
-                ensure!(distances[cell].powi(2).is_finite(), "{TOO_LARGE}");
-            }
+        let search = Search { points, frame: &self.frame, count, backend, runner };
+        let places = distances.chunks_mut(count).zip(rows.chunks_mut(count));
+        let answers = queries.values.chunks(width).zip(places);
+        let mut answers = collected(answers.map(|(position, (distances, rows))| Answer {
+            position,
+            distances,
+            rows,
+        }))?;
+        match &self.filter {
+            Filter::Tree(tree) => tree.search(search, &mut answers),
+            Filter::PreciseTree(tree) => tree.search(search, &mut answers),
+            Filter::Tiles(tiles) => tiles.search(search, &mut answers),
         }
-        Ok(())
     }
-}
-
-/// A bit for each value that is within the bound.
-#[inline(always)]
-fn at_most<T: PartialOrd, const N: usize>(values: &[T; N], bound: T) -> u32 {
-    (0..N).fold(0, |bits, lane| bits | u32::from(values[lane] <= bound) << lane)
 }
 
 #[inline(always)]

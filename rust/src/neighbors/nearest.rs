@@ -1,156 +1,216 @@
-//! The nearest rows that each query of a block has met so far, by their exact distances.
+//! The candidates for the nearest rows of each query in a block.
 //!
-//! Keeping those rows in order would cost several mispredicted branches for each. So only their
-//! distances are kept in order, without a branch, and the rows go into a log that is sorted once.
+//! A filter offers rows with its estimates of their squared distances. Measuring each one exactly
+//! would cost a cache miss, and keeping them in order several mispredicted branches. So they wait in
+//! an unordered list, which is thinned out by the estimates when it is full. Only the rows that are
+//! left at the end are measured and sorted.
 
-use std::cmp::Ordering;
-
-use super::Search;
+use super::exact::{Answer, Measured};
+use super::{Search, set_bits};
 use crate::Result;
 use crate::memory::filled;
+use crate::simd::{Cpu, Floats};
 
 /// A filter offers the rows of one leaf or panel at a time.
 const MOST_OFFERED: usize = super::tree::LEAF;
+/// Halving the range of the estimates this often exhausts single precision.
+const MOST_BISECTIONS: usize = 24;
+/// An estimate of a greater distance than this may come from clamped coordinates.
+const LARGEST_TRUSTED: f64 = 1e8;
+/// The square of a smaller distance than this may underflow in single precision.
+const SMALLEST_RESOLVED: f64 = 1e-18;
 
+/// How far a filter's estimate of a distance can be from the truth, in the frame's unit.
 #[derive(Clone, Copy)]
-pub(super) struct Found {
-    /// The squared distance, in the frame's unit.
-    pub square: f64,
-    pub row: u32,
+pub(super) struct Tolerance {
+    pub absolute: f64,
+    pub relative: f64,
 }
 
-impl Found {
-    pub const NOTHING: Self = Self { square: f64::INFINITY, row: 0 };
+impl Tolerance {
+    /// The most that the truth can be for this estimate, and the estimate for this truth.
+    #[inline(always)]
+    pub fn widen(self, distance: f64) -> f64 {
+        distance * (1.0 + self.relative) + self.absolute + SMALLEST_RESOLVED
+    }
 }
 
-/// It sums in a fixed order, so that every backend gives the same bits.
-#[inline(always)]
-pub(super) fn squared_distance(a: &[f64], b: &[f64], scale: f64) -> f64 {
-    let (a_blocks, a_rest) = a.as_chunks::<4>();
-    let (b_blocks, b_rest) = b.as_chunks::<4>();
-    let square = |x: f64, y: f64| ((x - y) * scale).powi(2);
-    let mut sums = [0.0; 4];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..4 {
-            sums[lane] += square(a[lane], b[lane]);
+/// The rows of a leaf or a panel and their estimates, with a bit for each that the filter passed.
+#[derive(Clone, Copy)]
+pub(super) struct Offer<'a> {
+    pub rows: &'a [u32],
+    pub estimates: &'a [f32],
+    pub lanes: u64,
+}
+
+impl Offer<'_> {
+    #[inline(always)]
+    fn write(self, rows: &mut [u32], estimates: &mut [f32]) {
+        for (cell, lane) in set_bits(self.lanes).enumerate() {
+            rows[cell] = self.rows[lane];
+            estimates[cell] = self.estimates[lane];
         }
     }
-    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (&x, &y)| sum + square(x, y));
-    sums[0] + sums[1] + sums[2] + sums[3] + rest
+}
+
+#[derive(Clone, Copy)]
+struct List {
+    length: usize,
+    /// A distance that the query's nearest rows are known to be within.
+    reach: f64,
 }
 
 pub(super) struct Nearest<'a> {
     search: Search<'a>,
-    /// For each query: a zero, and then its least squared distances, rounded up to single precision.
-    squares: Vec<f32>,
-    /// For each query, the rows that were among its nearest when they were met.
-    logs: Vec<Found>,
-    lengths: Vec<usize>,
-    met: [Found; MOST_OFFERED],
+    capacity: usize,
+    lists: Vec<List>,
+    /// `capacity` of each for each query.
+    rows: Vec<u32>,
+    estimates: Vec<f32>,
+    /// One query's list, followed by the rows that are on offer.
+    pooled_rows: Vec<u32>,
+    pooled_estimates: Vec<f32>,
+    measured: Measured<'a>,
 }
 
 impl<'a> Nearest<'a> {
     pub fn new(search: Search<'a>, n_queries: usize) -> Result<Self> {
-        let mut squares = filled(n_queries * n_squares(search.count), f32::INFINITY)?;
-        squares.iter_mut().step_by(n_squares(search.count)).for_each(|first| *first = 0.0);
-        let logs = filled(n_queries * log_size(search.count), Found::NOTHING)?;
+        let capacity = capacity(search.count);
+        let pool_size = (capacity + MOST_OFFERED).next_multiple_of(8);
         Ok(Self {
             search,
-            squares,
-            logs,
-            lengths: filled(n_queries, 0)?,
-            met: [Found::NOTHING; MOST_OFFERED],
+            capacity,
+            lists: filled(n_queries, List { length: 0, reach: f64::INFINITY })?,
+            rows: filled(n_queries * capacity, 0)?,
+            estimates: filled(n_queries * capacity, 0.0)?,
+            pooled_rows: filled(pool_size, 0)?,
+            pooled_estimates: filled(pool_size + 8, 0.0)?,
+            measured: Measured::new(search, pool_size)?,
         })
     }
 
     pub fn bytes_per_query(count: usize) -> usize {
-        4 * n_squares(count) + size_of::<Found>() * log_size(count)
+        size_of::<List>() + 8 * capacity(count)
     }
 
-    /// Shows some rows to the block's query `at`, which is at `position`. Returns a distance that its
-    /// nearest rows are now known to be within, which may be infinite.
+    /// Shows some rows to the block's query `at`, which is at `position`. If that
+    /// tells more, it returns a distance that the query's nearest rows are known to be within.
     #[inline(always)]
-    pub fn offer(&mut self, at: usize, position: &[f64], rows: impl Iterator<Item = u32>) -> f64 {
-        let Search { points, frame, count, .. } = self.search;
-        let squares = &mut self.squares[at * n_squares(count)..][..n_squares(count)];
-        let log = &mut self.logs[at * log_size(count)..][..log_size(count)];
-        let mut length = self.lengths[at];
-        // The distances come first, in a loop of their own, so that their cache misses overlap.
-        let mut n_met = 0;
-        for (met, row) in self.met.iter_mut().zip(rows) {
-            let square = squared_distance(points.row(row as usize), position, frame.scale);
-            *met = Found { square, row };
-            n_met += 1;
+    pub fn offer(
+        &mut self,
+        cpu: impl Cpu,
+        (at, position): (usize, &[f64]),
+        offer: Offer,
+        tolerance: Tolerance,
+    ) -> Option<f64> {
+        let List { length, reach } = self.lists[at];
+        let start = at * self.capacity;
+        let n_pooled = length + offer.lanes.count_ones() as usize;
+        let is_first_chance = n_pooled >= self.search.count && reach == f64::INFINITY;
+        if n_pooled <= self.capacity && !is_first_chance {
+            offer.write(&mut self.rows[start + length..], &mut self.estimates[start + length..]);
+            self.lists[at].length = n_pooled;
+            return None;
         }
-        for &met in &self.met[..n_met] {
-            if length == log.len() {
-                length = keep_nearest(self.search, log, squares[count]);
-            }
-            log[length] = met;
-            length += usize::from(met.square <= f64::from(squares[count]));
-            insert(squares, met.square as f32 * (1.0 + 2.0 * f32::EPSILON) + f32::MIN_POSITIVE);
+        self.pooled_rows[..length].copy_from_slice(&self.rows[start..][..length]);
+        self.pooled_estimates[..length].copy_from_slice(&self.estimates[start..][..length]);
+        offer.write(&mut self.pooled_rows[length..], &mut self.pooled_estimates[length..]);
+        let mut list = self.thin_out(cpu, List { length: n_pooled, reach }, tolerance);
+        if list.length > self.capacity {
+            list = self.settle_ties(position, list);
         }
-        self.lengths[at] = length;
-        f64::from(squares[count]).sqrt()
+        let length = list.length;
+        self.rows[start..][..length].copy_from_slice(&self.pooled_rows[..length]);
+        self.estimates[start..][..length].copy_from_slice(&self.pooled_estimates[..length]);
+        self.lists[at] = list;
+        Some(list.reach)
     }
 
     /// Writes each query's nearest rows, in order.
-    pub fn finish(mut self, found: &mut [Found]) -> Result<()> {
-        let count = self.search.count;
-        let logs = self.logs.chunks_mut(log_size(count)).zip(&self.lengths);
-        for (at, ((log, &length), found)) in logs.zip(found.chunks_mut(count)).enumerate() {
-            self.search.runner.check_row(at, 16 * count)?;
-            let limit = self.squares[at * n_squares(count) + count];
-            let n_kept = keep_nearest(self.search, &mut log[..length], limit);
-            log[..n_kept].sort_unstable_by(|a, b| nearer(self.search, a, b));
-            found[..n_kept].copy_from_slice(&log[..n_kept]);
+    #[inline(always)]
+    pub fn finish(&mut self, cpu: impl Cpu, answers: &mut [Answer]) -> Result<()> {
+        for (at, answer) in answers.iter_mut().enumerate() {
+            self.search.runner.check_row(at, 16 * self.search.count)?;
+            let rows = &self.rows[at * self.capacity..][..self.lists[at].length];
+            self.measured.answer(cpu, rows, answer)?;
         }
         Ok(())
     }
-}
 
-#[inline(always)]
-fn n_squares(count: usize) -> usize {
-    1 + count.next_multiple_of(8)
-}
-
-#[inline(always)]
-fn log_size(count: usize) -> usize {
-    2 * count + 8
-}
-
-/// Each place takes its predecessor, the new value or its own, whichever lies between the others.
-#[inline(always)]
-fn insert(sorted: &mut [f32], value: f32) {
-    for start in (0..sorted.len() / 8).rev().map(|block| 8 * block) {
-        let Some(window) = sorted[start..].first_chunk_mut::<9>() else { return };
-        let old = *window;
-        for lane in 0..8 {
-            let least = if old[lane + 1] < value { old[lane + 1] } else { value };
-            window[lane + 1] = if old[lane] > least { old[lane] } else { least };
+    /// Drops the pooled rows whose estimates show that they are not among the nearest.
+    #[inline(always)]
+    fn thin_out(&mut self, cpu: impl Cpu, pool: List, tolerance: Tolerance) -> List {
+        let estimates = &mut self.pooled_estimates[..];
+        // No comparison counts NaN, so it fills up the last register.
+        estimates[pool.length..][..8].fill(f32::NAN);
+        let blocks = &estimates.as_chunks().0[..pool.length.div_ceil(8)];
+        let limit = limit_for(cpu, blocks, self.search.count, pool.length);
+        let reach = match tolerance.widen(f64::from(limit).sqrt()) {
+            reach if reach <= LARGEST_TRUSTED => reach.min(pool.reach),
+            _ => pool.reach,
+        };
+        let cut = tolerance.widen(reach).powi(2) as f32;
+        let rows = &mut self.pooled_rows[..pool.length];
+        let mut length = 0;
+        for at in 0..pool.length {
+            let estimate = estimates[at];
+            rows[length] = rows[at];
+            estimates[length] = estimate;
+            length += usize::from(estimate <= cut);
         }
+        List { length, reach }
+    }
+
+    /// Where the estimates cannot tell the pooled rows apart, their exact distances do.
+    fn settle_ties(&mut self, position: &[f64], pool: List) -> List {
+        let nearest = self.measured.nearest(position, &self.pooled_rows[..pool.length]);
+        let mut farthest: f64 = 0.0;
+        for (at, found) in nearest.iter().enumerate() {
+            self.pooled_rows[at] = found.row;
+            self.pooled_estimates[at] = found.square as f32;
+            farthest = farthest.max(found.square);
+        }
+        List { length: nearest.len(), reach: farthest.sqrt() }
     }
 }
 
-/// Moves the nearest rows to the front, and returns their number. Those past `limit` are not.
-fn keep_nearest(search: Search, log: &mut [Found], limit: f32) -> usize {
-    let mut length = 0;
-    for at in 0..log.len() {
-        log[length] = log[at];
-        length += usize::from(log[at].square <= f64::from(limit));
+/// A longer list is thinned out less often, but lets the filter pass more rows in between.
+fn capacity(count: usize) -> usize {
+    count + count / 3
+}
+
+/// A value that at least `count` of the `n_values` are within, and few more, by bisection.
+#[inline(always)]
+fn limit_for(cpu: impl Cpu, blocks: &[[f32; 8]], count: usize, n_values: usize) -> f32 {
+    let zero = cpu.floats();
+    let mut low = 0.0;
+    let mut high = greatest_within(cpu, blocks, f32::INFINITY);
+    let mut n_within = n_values;
+    for _ in 0..MOST_BISECTIONS {
+        if n_within <= count + count / 16 {
+            break;
+        }
+        let middle = low / 2.0 + high / 2.0;
+        let mut n_below = 0;
+        for block in blocks {
+            n_below += zero.load(block).at_most(zero.splat(middle)).bits().count_ones() as usize;
+        }
+        let is_enough = n_below >= count;
+        low = std::hint::select_unpredictable(is_enough, low, middle);
+        high = std::hint::select_unpredictable(is_enough, middle, high);
+        n_within = std::hint::select_unpredictable(is_enough, n_below, n_within);
     }
-    if length > search.count {
-        log[..length].select_nth_unstable_by(search.count, |a, b| nearer(search, a, b));
-    }
-    length.min(search.count)
+    greatest_within(cpu, blocks, high)
 }
 
 #[inline(always)]
-fn nearer(search: Search, a: &Found, b: &Found) -> Ordering {
-    let by_coordinates = || {
-        let [left, right] = [a, b].map(|found| search.points.row(found.row as usize));
-        left.partial_cmp(right).unwrap_or(Ordering::Equal).then(a.row.cmp(&b.row))
-    };
-    // Numbers that are not negative are in the order of their bits.
-    a.square.to_bits().cmp(&b.square.to_bits()).then_with(by_coordinates)
+fn greatest_within(cpu: impl Cpu, blocks: &[[f32; 8]], limit: f32) -> f32 {
+    let zero = cpu.floats();
+    let mut greatest = zero;
+    for block in blocks {
+        let values = zero.load(block);
+        greatest = greatest.max(values.masked(values.at_most(zero.splat(limit))));
+    }
+    // Numbers that are not negative are in the order of their bits, which compare faster.
+    f32::from_bits(greatest.values().map(f32::to_bits).into_iter().fold(0, u32::max))
 }

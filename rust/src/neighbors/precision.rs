@@ -2,7 +2,6 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use super::at_most;
 use super::tree::{Column, FAN, LEAF, Ranges};
 use crate::simd::{Cpu, Floats};
 
@@ -13,11 +12,11 @@ pub(super) trait Real:
     const ZERO: Self;
     const INFINITY: Self;
     const EPSILON: f64;
-    const SMALLEST: f64;
     /// Coordinates are clamped to this, so that no square overflows. Clamping only shortens
     /// distances, so the filter still bounds them from below.
     const LARGEST: f64;
     fn of(value: f64) -> Self;
+    fn single(self) -> f32;
 
     #[inline(always)]
     fn coordinate(value: f64) -> Self {
@@ -47,18 +46,32 @@ pub(super) trait Real:
         squares
     }
 
-    /// A bit for each row of a leaf whose squared distance is within the bound.
+    /// A bit for each value that is within the bound.
     #[inline(always)]
-    fn rows_within(_: impl Cpu, columns: &[Column<Self>], query: &[Self], bound: Self) -> u64 {
+    fn at_most(_: impl Cpu, values: &[Self; FAN], bound: Self) -> u64 {
+        (0..FAN).fold(0, |bits, lane| bits | u64::from(values[lane] <= bound) << lane)
+    }
+
+    /// A bit for each row of a leaf whose squared distance is within the bound. If there is any,
+    /// `estimates` gets all the squares.
+    #[inline(always)]
+    fn rows_within(
+        cpu: impl Cpu,
+        columns: &[Column<Self>],
+        query: &[Self],
+        bound: Self,
+        estimates: &mut [f32; LEAF],
+    ) -> u64 {
         let mut bits = 0;
-        for start in (0..LEAF).step_by(16) {
-            let mut squares = [Self::ZERO; 16];
+        for start in (0..LEAF).step_by(FAN) {
+            let mut squares = [Self::ZERO; FAN];
             for (column, &value) in columns.iter().zip(query) {
-                for (square, &own) in squares.iter_mut().zip(&column.0[start..start + 16]) {
+                for (square, &own) in squares.iter_mut().zip(&column.0[start..start + FAN]) {
                     *square = *square + (value - own) * (value - own);
                 }
             }
-            bits |= u64::from(at_most(&squares, bound)) << start;
+            bits |= Self::at_most(cpu, &squares, bound) << start;
+            estimates[start..start + FAN].copy_from_slice(&squares.map(Self::single));
         }
         bits
     }
@@ -68,12 +81,16 @@ impl Real for f64 {
     const ZERO: Self = 0.0;
     const INFINITY: Self = f64::INFINITY;
     const EPSILON: f64 = f64::EPSILON;
-    const SMALLEST: f64 = f64::MIN_POSITIVE;
     const LARGEST: f64 = 1e150;
 
     #[inline(always)]
     fn of(value: f64) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn single(self) -> f32 {
+        self as f32
     }
 }
 
@@ -82,12 +99,16 @@ impl Real for f32 {
     const ZERO: Self = 0.0;
     const INFINITY: Self = f32::INFINITY;
     const EPSILON: f64 = f32::EPSILON as f64;
-    const SMALLEST: f64 = f32::MIN_POSITIVE as f64;
     const LARGEST: f64 = 1e15;
 
     #[inline(always)]
     fn of(value: f64) -> Self {
         value as Self
+    }
+
+    #[inline(always)]
+    fn single(self) -> f32 {
+        self
     }
 
     #[inline(always)]
@@ -109,7 +130,23 @@ impl Real for f32 {
     }
 
     #[inline(always)]
-    fn rows_within(cpu: impl Cpu, columns: &[Column<Self>], query: &[Self], bound: Self) -> u64 {
+    fn at_most(cpu: impl Cpu, values: &[Self; FAN], bound: Self) -> u64 {
+        let zero = cpu.floats();
+        let mut bits = 0;
+        for (block, lanes) in values.as_chunks().0.iter().enumerate() {
+            bits |= zero.load(lanes).at_most(zero.splat(bound)).bits() << (8 * block);
+        }
+        bits
+    }
+
+    #[inline(always)]
+    fn rows_within(
+        cpu: impl Cpu,
+        columns: &[Column<Self>],
+        query: &[Self],
+        bound: Self,
+        estimates: &mut [f32; LEAF],
+    ) -> u64 {
         let zero = cpu.floats();
         let mut sums = [zero; LEAF / 8];
         for (column, &value) in columns.iter().zip(query) {
@@ -128,6 +165,7 @@ impl Real for f32 {
         if least.at_most(bound).bits() != 0 {
             for (block, sum) in sums.into_iter().enumerate() {
                 bits |= sum.at_most(bound).bits() << (8 * block);
+                estimates[8 * block..][..8].copy_from_slice(&sum.values());
             }
         }
         bits

@@ -3,20 +3,35 @@
 //! Processors multiply twice as many of those as of single-precision numbers, and their sums are
 //! exact. Points outside a ball around the centre are first moved onto its surface. That can only
 //! shorten distances, so an outlier costs the others no precision, and the filter stays a bound.
+//!
+//! Winograd's inner product halves the multiplications again. With the features in two halves,
+//! W = (x₀ + y₁)·(x₁ + y₀) = x·y + x₀·x₁ + y₀·y₁. So |x − y|² = |x₀ + x₁|² + |y₀ + y₁|² − 2W, and
+//! the first two terms, the rows' *own terms*, are computed once.
 
-use super::nearest::{Found, Nearest};
-use super::{Frame, Points, Search, at_most, median, set_bits};
-use crate::memory::{collected, filled, refill};
-use crate::simd::{Backend, Cpu, PRODUCT_LEFT as GROUP, PRODUCT_RIGHT as PANEL, Pair, Task};
+use std::ops::RangeInclusive;
+
+use wide::bytemuck::cast;
+use wide::i32x4;
+
+use super::exact::{Answer, squared_distance};
+use super::nearest::{Nearest, Offer, Tolerance};
+use super::{Frame, Points, Search, median, set_bits};
+use crate::memory::{filled, refill};
+use crate::simd::{Backend, Cpu, PRODUCT_LEFT as GROUP, PRODUCT_RIGHT as PANEL, Pair, Quads, Task};
 use crate::{Result, Runner};
 
-/// After rounding no norm exceeds this, so a squared distance, at most (2 · norm)², fits 31 bits.
-const LARGEST_NORM: f64 = 23_000.0;
+/// After rounding no norm exceeds this, so the sum of two coordinates fits 16 bits.
+const LARGEST_NORM: f64 = 16_383.0;
 /// The ball holds the sampled rows up to this many times their median norm, and a little more.
 const MOST_TIMES_MEDIAN: f64 = 4.0;
 const SPARE_RADIUS: f64 = 1.1;
+/// With any radius in this range, the square of a step is a normal number in single precision.
+const RADII: RangeInclusive<f64> = 1e-12..=1e12;
 /// A block of queries takes about this many bytes, and stays in the second-level cache.
 const BLOCK_BYTES: usize = 200_000;
+
+/// Four neighbouring features of one row, as a pair from each half.
+type Quad = [Pair; 2];
 
 /// Turns a row into integers.
 struct Rounding {
@@ -24,16 +39,35 @@ struct Rounding {
     radius: f64,
     /// Integer steps in that unit.
     steps: f64,
-    /// The most that rounding two points can add to their distance, in steps: ½·√width each.
+    /// The most that rounding two points can change their distance, in steps: ½·√width each.
     error: f64,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Rounded {
+    own_term: i32,
+    /// Then the integers give only a lower bound on its distances.
+    is_moved: bool,
+}
+
+/// What `Rounded` has, for each row of a panel.
+#[derive(Clone, Copy, Default)]
+struct PanelTerms {
+    own_terms: [i32; PANEL],
+    moved_lanes: u32,
+}
+
+/// It starts on a cache line, so that no load straddles two.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned(Quads<PANEL>);
+
 pub(super) struct Tiles {
     rounding: Rounding,
-    /// For each panel of rows and each pair of features, the rows' values.
-    panels: Vec<[Pair; PANEL]>,
-    squared_norms: Vec<[i32; PANEL]>,
-    n_pairs: usize,
+    /// For each panel of rows and each four features, the rows' values.
+    panels: Vec<Aligned>,
+    terms: Vec<PanelTerms>,
+    n_quads: usize,
 }
 
 impl Rounding {
@@ -45,18 +79,18 @@ impl Rounding {
             true => 1.0,
             false => SPARE_RADIUS * largest.min(MOST_TIMES_MEDIAN * median(norms)),
         };
+        let radius = radius.clamp(*RADII.start(), *RADII.end());
         // One more step covers the rounding errors of the floating-point arithmetic.
         let error = (points.width as f64).sqrt() + 1.0;
         Self { radius, steps: (LARGEST_NORM - error / 2.0).max(0.0) / radius, error }
     }
 
-    /// Writes the row's pairs, and returns their squared norm.
     #[inline(always)]
-    fn apply(&self, row: &[f64], frame: &Frame, pairs: &mut [Pair]) -> i32 {
+    fn apply(&self, row: &[f64], frame: &Frame, quads: &mut [Quad]) -> Rounded {
         // Adding this leaves the nearest integer in the low bits.
         const SHIFT: f64 = 1.5 * (1u64 << 52) as f64;
         let norm = frame.norm(row);
-        let values = pairs.as_flattened_mut();
+        let values = quads.as_flattened_mut().as_flattened_mut();
         if norm.is_finite() {
             let factor = self.steps * (self.radius / norm).min(1.0);
             for (rounded, value) in values.iter_mut().zip(frame.place(row)) {
@@ -66,7 +100,9 @@ impl Rounding {
             // Every finite distance from this row is so large that the filter passes all rows.
             values.fill(0);
         }
-        values.iter().map(|&value| i32::from(value).pow(2)).sum()
+        let square = |a: i16, b: i16| i32::from(a + b).pow(2);
+        let own_term = quads.iter().map(|[a, b]| square(a[0], b[0]) + square(a[1], b[1])).sum();
+        Rounded { own_term, is_moved: norm > self.radius }
     }
 
     /// The greatest squared distance in steps that a row within `distance` can have.
@@ -74,95 +110,129 @@ impl Rounding {
     fn bound(&self, distance: f64) -> i32 {
         ((distance * self.steps + self.error).powi(2) + 1.0).min(i32::MAX.into()) as i32
     }
+
+    /// Of the squares, once they are in the frame's unit and in single precision.
+    fn tolerance(&self) -> Tolerance {
+        Tolerance { absolute: self.error / self.steps, relative: 4.0 * f64::from(f32::EPSILON) }
+    }
+}
+
+impl PanelTerms {
+    /// A query's squared distances from the rows, and a bit for each that is within the bound. The
+    /// compiler would take them one by one.
+    #[inline(always)]
+    fn squares(&self, own_term: i32, products: [i32; PANEL], bound: i32) -> ([i32; PANEL], u32) {
+        let mut squares: [i32x4; PANEL / 4] = cast(self.own_terms);
+        let products: [i32x4; PANEL / 4] = cast(products);
+        let mut beyond = 0;
+        for (quarter, (squares, products)) in squares.iter_mut().zip(products).enumerate() {
+            *squares += i32x4::splat(own_term) - products - products;
+            beyond |= squares.simd_gt(i32x4::splat(bound)).to_bitmask() << (4 * quarter);
+        }
+        (cast(squares), !beyond)
+    }
+}
+
+#[inline(always)]
+fn set_lane<const N: usize>(quads: &mut Quads<N>, lane: usize, quad: Quad) {
+    quads[0][lane] = quad[0];
+    quads[1][lane] = quad[1];
 }
 
 impl Tiles {
     pub fn new(points: Points, frame: &Frame, backend: Backend, runner: &Runner) -> Result<Self> {
         let rounding = Rounding::of(points, frame);
-        let n_pairs = points.width.div_ceil(2);
+        let n_quads = points.width.div_ceil(4);
         let n_panels = points.len().div_ceil(PANEL);
-        let mut panels = filled(n_panels * n_pairs, [[0; 2]; PANEL])?;
-        let mut squared_norms = filled(n_panels, [0; PANEL])?;
-        let tasks = panels.chunks_mut(n_pairs).zip(&mut squared_norms).enumerate();
-        runner.for_each(tasks, PANEL * points.width, |pairs, (number, (panel, norms))| {
-            refill(pairs, n_pairs, [0; 2])?;
+        let mut panels = filled(n_panels * n_quads, Aligned(Default::default()))?;
+        let mut terms = filled(n_panels, PanelTerms::default())?;
+        let tasks = panels.chunks_mut(n_quads).zip(&mut terms).enumerate();
+        runner.for_each(tasks, PANEL * points.width, |quads, (number, (panel, terms))| {
+            refill(quads, n_quads, Quad::default())?;
             for (lane, row) in (number * PANEL..points.len()).take(PANEL).enumerate() {
-                norms[lane] = backend.vectorize(
+                let rounded = backend.vectorize(
                     #[inline(always)]
-                    || rounding.apply(points.row(row), frame, pairs),
+                    || rounding.apply(points.row(row), frame, quads),
                 );
-                panel.iter_mut().zip(&*pairs).for_each(|(lanes, &pair)| lanes[lane] = pair);
+                terms.own_terms[lane] = rounded.own_term;
+                terms.moved_lanes |= u32::from(rounded.is_moved) << lane;
+                for (lanes, &quad) in panel.iter_mut().zip(&*quads) {
+                    set_lane(&mut lanes.0, lane, quad);
+                }
             }
             Ok(())
         })?;
-        Ok(Self { rounding, panels, squared_norms, n_pairs })
+        Ok(Self { rounding, panels, terms, n_quads })
     }
 
-    /// Fills `found`, and returns the query that each of its rows is for.
-    pub fn search(&self, search: Search, found: &mut [Found]) -> Result<Vec<u32>> {
-        let Search { queries, count, runner, .. } = search;
-        let size = (BLOCK_BYTES / (4 * self.n_pairs).max(Nearest::bytes_per_query(count)))
-            .min(queries.len().div_ceil(runner.threads()));
+    pub fn search(&self, search: Search, answers: &mut [Answer]) -> Result<()> {
+        let Search { count, runner, .. } = search;
+        let size = (BLOCK_BYTES / (8 * self.n_quads).max(Nearest::bytes_per_query(count)))
+            .min(answers.len().div_ceil(runner.threads()));
         let size = size.max(1).next_multiple_of(GROUP);
         let nanos = size * search.points.values.len() / 100;
-        runner.for_each(
-            found.chunks_mut(size * count).enumerate(),
-            nanos,
-            |(), (block, found)| {
-                search.backend.run(Block { tiles: self, search, first: block * size, found })
-            },
-        )?;
-        collected(0..queries.len() as u32)
+        runner.for_each(answers.chunks_mut(size), nanos, |(), answers| {
+            search.backend.run(Block { tiles: self, search, answers })
+        })
     }
 }
 
-struct Block<'a> {
+struct Block<'a, 'b> {
     tiles: &'a Tiles,
     search: Search<'a>,
-    first: usize,
-    found: &'a mut [Found],
+    answers: &'a mut [Answer<'b>],
 }
 
-impl Task for Block<'_> {
+impl Task for Block<'_, '_> {
     type Output = Result<()>;
 
     #[inline(always)]
     fn run<C: Cpu>(self, cpu: C) -> Result<()> {
-        let Self { tiles, search, first, found } = self;
-        let Tiles { rounding, n_pairs, .. } = tiles;
-        let n_queries = found.len() / search.count;
-        let mut groups = filled(n_queries.div_ceil(GROUP) * n_pairs, [[0; 2]; GROUP])?;
-        let mut squared_norms = filled(n_queries, 0)?;
-        let mut pairs = filled(*n_pairs, [0; 2])?;
-        for (query, norm) in squared_norms.iter_mut().enumerate() {
-            *norm = rounding.apply(search.queries.row(first + query), search.frame, &mut pairs);
-            for (lanes, &pair) in groups[query / GROUP * n_pairs..].iter_mut().zip(&pairs) {
-                lanes[query % GROUP] = pair;
+        let Self { tiles, search, answers } = self;
+        let Tiles { rounding, n_quads, .. } = tiles;
+        let n_queries = answers.len();
+        let mut groups = filled(n_queries.div_ceil(GROUP) * n_quads, Quads::<GROUP>::default())?;
+        let mut queries = filled(n_queries, Rounded::default())?;
+        let mut quads = filled(*n_quads, Quad::default())?;
+        for (at, rounded) in queries.iter_mut().enumerate() {
+            *rounded = rounding.apply(answers[at].position, search.frame, &mut quads);
+            for (lanes, &quad) in groups[at / GROUP * n_quads..].iter_mut().zip(&quads) {
+                set_lane(lanes, at % GROUP, quad);
             }
         }
         let mut nearest = Nearest::new(search, n_queries)?;
         let mut bounds = filled(n_queries, i32::MAX)?;
-        let panels = tiles.panels.chunks(*n_pairs).zip(&tiles.squared_norms);
-        for (number, (panel, row_norms)) in panels.enumerate() {
-            search.runner.check_row(number, n_queries * (PANEL + n_pairs / 8))?;
+        let tolerance = rounding.tolerance();
+        let squared_step = rounding.steps.powi(-2) as f32;
+        for (number, (panel, terms)) in tiles.panels.chunks(*n_quads).zip(&tiles.terms).enumerate()
+        {
+            search.runner.check_row(number, n_queries * (PANEL + n_quads / 8))?;
             let n_rows = (search.points.len() - number * PANEL).min(PANEL);
-            for (start, group) in (0..).step_by(GROUP).zip(groups.chunks(*n_pairs)) {
-                for (query, products) in (start..n_queries).zip(cpu.products(group, panel)) {
-                    let mut squares = [0; PANEL];
-                    for (lane, square) in squares.iter_mut().enumerate() {
-                        *square = row_norms[lane] + squared_norms[query] - 2 * products[lane];
+            let rows: [u32; PANEL] = std::array::from_fn(|lane| (number * PANEL + lane) as u32);
+            for (start, group) in (0..).step_by(GROUP).zip(groups.chunks(*n_quads)) {
+                let products = cpu.crossed_products(group, panel.iter().map(|lanes| &lanes.0));
+                for (at, products) in (start..n_queries).zip(products) {
+                    let (squares, lanes) =
+                        terms.squares(queries[at].own_term, products, bounds[at]);
+                    let lanes = lanes & u32::MAX >> (32 - n_rows);
+                    if lanes == 0 {
+                        continue;
                     }
-                    let lanes = at_most(&squares, bounds[query]) & u32::MAX >> (32 - n_rows);
-                    if lanes != 0 {
-                        let rows =
-                            set_bits(lanes.into()).map(|lane| (number * PANEL + lane) as u32);
-                        let distance =
-                            nearest.offer(query, search.queries.row(first + query), rows);
-                        bounds[query] = rounding.bound(distance);
+                    let position = answers[at].position;
+                    let mut estimates = squares.map(|square| square as f32 * squared_step);
+                    let moved = if queries[at].is_moved { u32::MAX } else { terms.moved_lanes };
+                    for lane in set_bits((lanes & moved).into()) {
+                        let row = search.points.row(rows[lane] as usize);
+                        estimates[lane] =
+                            squared_distance(row, position, search.frame.scale) as f32;
+                    }
+                    let offer = Offer { rows: &rows, estimates: &estimates, lanes: lanes.into() };
+                    if let Some(reach) = nearest.offer(cpu, (at, position), offer, tolerance) {
+                        bounds[at] = rounding.bound(reach);
                     }
                 }
             }
         }
-        nearest.finish(found)
+        nearest.finish(cpu, answers)
     }
 }

@@ -4,7 +4,7 @@
 //! those from 16·i on the level below. Every node keeps its children's tight bounding boxes.
 
 use super::precision::Real;
-use super::{Frame, Points, nearest::squared_distance};
+use super::{Frame, Points, exact::squared_distance};
 use crate::memory::{filled, tabulated};
 use crate::{Result, Runner};
 
@@ -87,33 +87,50 @@ fn parents<T: Real, C, const N: usize>(
 
 /// In eight lanes, which the compiler can keep in a register.
 #[inline(always)]
-fn reduced<T: Real, const N: usize>(values: &[T; N], pick: impl Fn(T, T) -> T) -> T {
+pub(super) fn reduced<T: Real, const N: usize>(values: &[T; N], pick: impl Fn(T, T) -> T) -> T {
     let blocks = values.as_chunks::<8>().0;
     let lanes = blocks.iter().fold(blocks[0], |a, b| std::array::from_fn(|i| pick(a[i], b[i])));
     lanes.into_iter().fold(lanes[0], &pick)
 }
 
-/// The rows, leaf by leaf. Each pass halves every span at the median of its widest feature.
+/// The rows, leaf by leaf. Every span is halved at the median of its widest feature.
 pub(super) fn leaf_order(points: Points, runner: &Runner) -> Result<Vec<u32>> {
     let mut keyed = tabulated(points.len(), |row| (0.0, row as u32), runner)?;
     let mut span = points.len().next_power_of_two();
-    while span > LEAF {
-        let half = span / 2;
-        runner.for_each(keyed.chunks_mut(span.max(1 << 12)), 40_000, |(), part| {
-            for rows in part.chunks_mut(span).filter(|rows| rows.len() > half) {
-                let feature = widest_feature(points, rows);
-                for part in runner.strides(rows.len()) {
-                    for (key, row) in &mut rows[part?] {
-                        *key = points.row(*row as usize)[feature];
-                    }
-                }
-                rows.select_nth_unstable_by(half, |a, b| f64::total_cmp(&a.0, &b.0));
-            }
-            Ok(())
+    // Level by level, until there are enough spans to share among the threads.
+    while span > LEAF && points.len() / span < 4 * runner.threads() {
+        runner.for_each(keyed.chunks_mut(span), 10 * span, |(), rows| {
+            halve(points, rows, span, runner)
         })?;
-        span = half;
+        span /= 2;
     }
+    runner.for_each(keyed.chunks_mut(span), 50 * span, |(), rows| {
+        divide(points, rows, span, runner)
+    })?;
     tabulated(keyed.len(), |at| keyed[at].1, runner)
+}
+
+/// Down to the leaves. Depth first, so that the rows of a small span are fetched only once.
+fn divide(points: Points, rows: &mut [(f64, u32)], span: usize, runner: &Runner) -> Result<()> {
+    if span <= LEAF {
+        return Ok(());
+    }
+    halve(points, rows, span, runner)?;
+    rows.chunks_mut(span / 2).try_for_each(|half| divide(points, half, span / 2, runner))
+}
+
+fn halve(points: Points, rows: &mut [(f64, u32)], span: usize, runner: &Runner) -> Result<()> {
+    if rows.len() <= span / 2 {
+        return Ok(());
+    }
+    let feature = widest_feature(points, rows);
+    for part in runner.strides(rows.len()) {
+        for (key, row) in &mut rows[part?] {
+            *key = points.row(*row as usize)[feature];
+        }
+    }
+    rows.select_nth_unstable_by(span / 2, |a, b| f64::total_cmp(&a.0, &b.0));
+    Ok(())
 }
 
 /// By the mean absolute difference between sampled rows, which an outlier sways less than a range.

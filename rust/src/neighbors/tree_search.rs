@@ -5,16 +5,19 @@
 
 use std::ops::Range;
 
-use super::nearest::{Found, Nearest};
+use super::exact::Answer;
+use super::nearest::{Nearest, Offer, Tolerance};
 use super::precision::Real;
-use super::tree::{FAN, LEAF, Ranges, Tree};
-use super::{Search, at_most, set_bits};
+use super::tree::{FAN, LEAF, Ranges, Tree, reduced};
+use super::{Search, set_bits};
 use crate::Result;
 use crate::memory::{collected, filled, reserve};
 use crate::simd::{Cpu, Task};
 
 /// The state of a block's queries takes about this many bytes, and stays in the cache.
 const BLOCK_BYTES: usize = 1_500_000;
+/// For one query: its home, position, tolerance and bound, and its places among the visitors.
+const OTHER_BYTES: usize = 64;
 const LEAST_QUERIES: usize = 64;
 
 /// A query of a block, and its squared distance from the box that it is about to enter.
@@ -23,11 +26,11 @@ type Visitor<T> = (u32, T);
 struct Block<'a, T> {
     tree: &'a Tree<T>,
     search: Search<'a>,
-    /// Each query's home and its row, in the order of the homes.
-    homes: &'a [(u32, u32)],
+    /// Each query's home, in increasing order.
+    homes: Vec<u32>,
+    positions: Vec<&'a [f64]>,
     coordinates: Vec<T>,
-    /// Each query's distance from the frame's centre.
-    norms: Vec<f64>,
+    tolerances: Vec<Tolerance>,
     /// No row or box with a greater squared distance can matter to the query.
     bounds: Vec<T>,
     nearest: Nearest<'a>,
@@ -36,28 +39,32 @@ struct Block<'a, T> {
 }
 
 impl<T: Real> Tree<T> {
-    /// Fills `found`, and returns the query that each of its rows is for.
-    pub(super) fn search(&self, search: Search, found: &mut [Found]) -> Result<Vec<u32>> {
-        let Search { queries, count, runner, .. } = search;
-        let mut homes = filled(queries.len(), (0, 0))?;
+    pub(super) fn search(&self, search: Search, answers: &mut [Answer]) -> Result<()> {
+        let Search { count, runner, .. } = search;
+        let mut homes = filled(answers.len(), (0, 0))?;
         runner.for_rows(&mut homes, 1, 300, |query: &mut Vec<T>, row, home| {
             query.clear();
-            query.extend(search.frame.place(queries.row(row)).map(T::coordinate));
+            query.extend(search.frame.place(answers[row].position).map(T::coordinate));
             let leaf = search.backend.run(Descent { tree: self, query });
             home[0] = (leaf as u32, row as u32);
             Ok(())
         })?;
-        homes.sort_unstable();
+        homes.sort_unstable_by_key(|&(home, _)| home);
+        let in_order = homes.iter().map(|&(_, row)| std::mem::take(&mut answers[row as usize]));
+        let mut answers = collected(in_order)?;
+        let query_bytes =
+            Nearest::bytes_per_query(count) + size_of::<T>() * self.width + OTHER_BYTES;
         // Several blocks for each thread, so that they end together.
         let size = (homes.len() / (4 * runner.threads())).max(LEAST_QUERIES);
-        let size = size.min(BLOCK_BYTES.div_ceil(Nearest::bytes_per_query(count)));
-        let tasks = homes.chunks(size).zip(found.chunks_mut(size * count));
-        runner.for_each(tasks, 2000 * size, |(), (homes, found)| {
-            let mut block = Block::new(self, search, homes)?;
-            block.search_from_home(self.levels.len() - 1, 0, 0..homes.len())?;
-            block.nearest.finish(found)
-        })?;
-        collected(homes.iter().map(|&(_, row)| row))
+        let size = size.min(BLOCK_BYTES.div_ceil(query_bytes));
+        let tasks = homes.chunks(size).zip(answers.chunks_mut(size));
+        runner.for_each(tasks, 2000 * size, |(), (homes, answers)| {
+            let homes = collected(homes.iter().map(|&(home, _)| home))?;
+            let positions = collected(answers.iter().map(|answer| answer.position))?;
+            let mut block = Block::new(self, search, homes, positions)?;
+            block.search_from_home(self.levels.len() - 1, 0, 0..answers.len())?;
+            search.backend.run(Finish { nearest: &mut block.nearest, answers })
+        })
     }
 
     #[inline(always)]
@@ -67,19 +74,27 @@ impl<T: Real> Tree<T> {
 }
 
 impl<'a, T: Real> Block<'a, T> {
-    fn new(tree: &'a Tree<T>, search: Search<'a>, homes: &'a [(u32, u32)]) -> Result<Self> {
-        let rows = || homes.iter().map(|&(_, row)| search.queries.row(row as usize));
+    fn new(
+        tree: &'a Tree<T>,
+        search: Search<'a>,
+        homes: Vec<u32>,
+        positions: Vec<&'a [f64]>,
+    ) -> Result<Self> {
         let mut coordinates = Vec::new();
         reserve(&mut coordinates, homes.len() * tree.width)?;
-        coordinates.extend(rows().flat_map(|row| search.frame.place(row)).map(T::coordinate));
+        for position in &positions {
+            coordinates.extend(search.frame.place(position).map(T::coordinate));
+        }
+        let norms = positions.iter().map(|position| search.frame.norm(position));
         Ok(Self {
             tree,
             search,
-            homes,
             coordinates,
-            norms: collected(rows().map(|row| search.frame.norm(row)))?,
+            tolerances: collected(norms.map(|norm| tolerance::<T>(norm, tree.width)))?,
             bounds: filled(homes.len(), T::INFINITY)?,
             nearest: Nearest::new(search, homes.len())?,
+            homes,
+            positions,
             visitors: tree.levels.iter().map(|_| Default::default()).collect(),
         })
     }
@@ -87,7 +102,7 @@ impl<'a, T: Real> Block<'a, T> {
     /// The node, on the level below `level`, that holds a query's home.
     #[inline(always)]
     fn home_below(&self, level: usize, query: usize) -> usize {
-        self.homes[query].0 as usize >> (FAN.ilog2() as usize * level)
+        self.homes[query] as usize >> (FAN.ilog2() as usize * level)
     }
 
     /// Searches a node for the queries whose homes are in it.
@@ -154,8 +169,8 @@ impl<T: Real> Task for Descent<'_, T> {
         let mut node = 0;
         for level in (0..self.tree.levels.len()).rev() {
             let squares = T::box_distances(cpu, self.tree.ranges(level, node), self.query);
-            let nearer = |a: usize, b: usize| if squares[b] < squares[a] { b } else { a };
-            node = node * FAN + (0..FAN).fold(0, nearer);
+            let least = reduced(&squares, T::lesser);
+            node = node * FAN + T::at_most(cpu, &squares, least).trailing_zeros() as usize;
         }
         node
     }
@@ -184,12 +199,13 @@ impl<T: Real> Task for Fork<'_, '_, T> {
                 continue;
             }
             let squares = T::box_distances(cpu, ranges, block.query(at));
-            let mut children = at_most(&squares, block.bounds[at]) & ((1 << n_children) - 1);
+            let mut children =
+                T::at_most(cpu, &squares, block.bounds[at]) & ((1 << n_children) - 1);
             let home = block.home_below(level, at);
             if home / FAN == node {
                 children &= !(1 << (home % FAN));
             }
-            for child in set_bits(children.into()) {
+            for child in set_bits(children) {
                 by_child[child % FAN].push((query, squares[child % FAN]));
             }
         }
@@ -209,7 +225,8 @@ impl<T: Real> Task for Scan<'_, '_, T> {
     #[inline(always)]
     fn run<C: Cpu>(self, cpu: C) {
         let Self { block, leaf, visitors } = self;
-        let Block { tree, search, .. } = *block;
+        let tree = block.tree;
+        let mut estimates = [0.0; LEAF];
         let columns = &tree.leaves[leaf * tree.width..][..tree.width];
         let rows = &tree.order[leaf * LEAF..tree.order.len().min((leaf + 1) * LEAF)];
         for &(query, square) in visitors {
@@ -217,24 +234,44 @@ impl<T: Real> Task for Scan<'_, '_, T> {
             if square > block.bounds[at] {
                 continue;
             }
-            let lanes = T::rows_within(cpu, columns, block.query(at), block.bounds[at]);
-            if lanes != 0 {
-                let passed = set_bits(lanes & u64::MAX >> (LEAF - rows.len())).map(|at| rows[at]);
-                let position = search.queries.row(block.homes[at].1 as usize);
-                let distance = block.nearest.offer(at, position, passed);
-                block.bounds[at] = filter_bound(distance, block.norms[at], tree.width);
+            let lanes =
+                T::rows_within(cpu, columns, block.query(at), block.bounds[at], &mut estimates);
+            if lanes == 0 {
+                continue;
+            }
+            let lanes = lanes & u64::MAX >> (LEAF - rows.len());
+            let offer = Offer { rows, estimates: &estimates, lanes };
+            let tolerance = block.tolerances[at];
+            if let Some(reach) =
+                block.nearest.offer(cpu, (at, block.positions[at]), offer, tolerance)
+            {
+                block.bounds[at] = T::of(tolerance.widen(reach).powi(2));
             }
         }
     }
 }
 
-/// The most that the filter can compute as the squared distance of a row within `distance`.
-///
-/// Rounding moves a point by at most ε/2 of its norm, and the row's norm is at most the query's plus
-/// the distance. Summing the squares adds a relative error of about ε/2 for each feature. All the
-/// terms are doubled, which also covers the rounding of the exact distance and of this formula.
-#[inline(always)]
-fn filter_bound<T: Real>(distance: f64, query_norm: f64, width: usize) -> T {
-    let rounded = distance + 2.0 * T::EPSILON * (2.0 * query_norm + distance);
-    T::of(rounded * rounded * (1.0 + 2.0 * T::EPSILON * (width + 4) as f64) + T::SMALLEST)
+struct Finish<'a, 'b, 'c> {
+    nearest: &'a mut Nearest<'b>,
+    answers: &'a mut [Answer<'c>],
+}
+
+impl Task for Finish<'_, '_, '_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run<C: Cpu>(self, cpu: C) -> Result<()> {
+        self.nearest.finish(cpu, self.answers)
+    }
+}
+
+/// Rounding moves a point by at most ε/2 of its norm, and a row's norm is at most the query's plus
+/// their distance. Summing the squares, and keeping the sum in single precision, adds a relative
+/// error of about ε/2 for each feature. All the terms are at least doubled, which covers the errors
+/// of second order.
+fn tolerance<T: Real>(query_norm: f64, width: usize) -> Tolerance {
+    Tolerance {
+        absolute: 4.0 * T::EPSILON * query_norm,
+        relative: f64::from(f32::EPSILON) * (width + 8) as f64,
+    }
 }

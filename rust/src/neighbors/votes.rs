@@ -3,9 +3,12 @@
 //! A neighbour is a *point*: all the training rows that have the same features. One with n
 //! observations counts as n neighbours. If fewer are still needed, it gets that share of its weight.
 
+use std::ops::Range;
+
 use crate::checks::ensure_shape;
 use crate::error::ensure;
 use crate::memory::{filled, refill};
+use crate::regress::dot;
 use crate::simd::Backend;
 use crate::{Result, Runner};
 
@@ -13,6 +16,8 @@ use crate::{Result, Runner};
 const QUERIES_PER_SUM: usize = 256;
 /// What is left of a weight after a subtraction is rounding error, if it is below this share of it.
 const ROUNDING: f64 = 1e-9;
+/// Sums with a total weight in this range can be squared about as safely as their means.
+const SAFELY_SQUARED: Range<f64> = 1e-9..1e9;
 
 /// A table with a row for each point or query. If it has one column, that holds for all.
 #[derive(Clone, Copy)]
@@ -132,8 +137,8 @@ impl Votes<'_> {
                         for (&count, moments) in counts.iter().zip(&mut *moments) {
                             self.add(tally, query, count - taken, point, totals);
                             taken = count;
-                            tally.finish(fallback);
-                            let [product, square] = tally.moments(targets, weights.row(query));
+                            let [product, square] =
+                                tally.moments(targets, weights.row(query), fallback);
                             moments[0] += own.importances[query] * product;
                             moments[1] += own.importances[query] * square;
                         }
@@ -227,12 +232,20 @@ impl Tally {
 
     /// Σ mean · target and Σ mean², over the targets that are known.
     #[inline(always)]
-    fn moments(&mut self, targets: &[f64], weights: &[f64]) -> [f64; 2] {
+    fn moments(&mut self, targets: &[f64], weights: &[f64], fallback: Option<&[f64]>) -> [f64; 2] {
+        // With one total, two divisions serve all the columns.
+        if let ([total], [weight]) = (&self.totals[..], weights)
+            && SAFELY_SQUARED.contains(total)
+            && *weight > 0.0
+        {
+            return [dot(&self.sums, targets) / total, dot(&self.sums, &self.sums) / total.powi(2)];
+        }
+        self.finish(fallback);
         if weights.len() > 1 || weights[0] <= 0.0 {
             for (mean, &weight) in self.means.iter_mut().zip(weights) {
                 *mean = if weight > 0.0 { *mean } else { 0.0 };
             }
         }
-        [crate::regress::dot(&self.means, targets), crate::regress::dot(&self.means, &self.means)]
+        [dot(&self.means, targets), dot(&self.means, &self.means)]
     }
 }

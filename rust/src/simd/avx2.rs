@@ -13,8 +13,8 @@ use super::doubles::x86::AvxDoubles;
 use super::floats::x86::AvxFloats;
 use super::vector::x86_vector;
 use super::{
-    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Task, Vector,
-    Words,
+    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Quads, Task,
+    Vector, Words,
 };
 use crate::parallel::spans;
 
@@ -148,20 +148,27 @@ impl Cpu for Avx2 {
     }
 
     #[inline(always)]
-    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
+    fn crossed_products<'a>(
+        self,
+        left: &[Quads<PRODUCT_LEFT>],
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+    ) -> Products {
         // SAFETY: `self` proves AVX2, and both sides of each transmute are plain integers.
         unsafe {
-            let mut sums = [[_mm256_setzero_si256(); 4]; PRODUCT_LEFT];
+            let mut sums = [[_mm256_setzero_si256(); 2]; PRODUCT_LEFT];
             for (left, right) in left.iter().zip(right) {
-                let right = transmute::<[Pair; PRODUCT_RIGHT], [__m256i; 4]>(*right);
-                for (sums, &pair) in sums.iter_mut().zip(left) {
-                    let pair = _mm256_set1_epi32(transmute::<Pair, i32>(pair));
-                    for (sum, &right) in sums.iter_mut().zip(&right) {
-                        *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(pair, right));
+                let [y0, y1] = transmute::<Quads<PRODUCT_RIGHT>, [[__m256i; 2]; 2]>(*right);
+                for (row, sums) in sums.iter_mut().enumerate() {
+                    let x0 = _mm256_set1_epi32(transmute::<Pair, i32>(left[0][row]));
+                    let x1 = _mm256_set1_epi32(transmute::<Pair, i32>(left[1][row]));
+                    for (half, sum) in sums.iter_mut().enumerate() {
+                        let first = _mm256_add_epi16(x0, y1[half]);
+                        let second = _mm256_add_epi16(x1, y0[half]);
+                        *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(first, second));
                     }
                 }
             }
-            transmute::<[[__m256i; 4]; PRODUCT_LEFT], Products>(sums)
+            transmute::<[[__m256i; 2]; PRODUCT_LEFT], Products>(sums)
         }
     }
 

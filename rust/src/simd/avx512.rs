@@ -15,7 +15,8 @@ use super::floats::x86::AvxFloats;
 use super::portable::Portable;
 use super::vector::x86_vector;
 use super::{
-    Bits, Cpu, Doubles, Floats, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Task, Vector, Words,
+    Bits, Cpu, Doubles, Floats, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Quads, Task, Vector,
+    Words,
 };
 
 /// Rows that share each load of the other side. Their sums take half of the 32 registers.
@@ -124,20 +125,25 @@ impl Cpu for Avx512 {
     }
 
     #[inline(always)]
-    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
+    fn crossed_products<'a>(
+        self,
+        left: &[Quads<PRODUCT_LEFT>],
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+    ) -> Products {
         // SAFETY: `self` proves AVX-512BW, and both sides of each transmute are plain integers.
         unsafe {
-            let mut sums = [[_mm512_setzero_si512(); 2]; PRODUCT_LEFT];
+            let mut sums = [_mm512_setzero_si512(); PRODUCT_LEFT];
             for (left, right) in left.iter().zip(right) {
-                let right = transmute::<[Pair; PRODUCT_RIGHT], [__m512i; 2]>(*right);
-                for (sums, &pair) in sums.iter_mut().zip(left) {
-                    let pair = _mm512_set1_epi32(transmute::<Pair, i32>(pair));
-                    for (sum, &right) in sums.iter_mut().zip(&right) {
-                        *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(pair, right));
-                    }
+                let [y0, y1] = transmute::<Quads<PRODUCT_RIGHT>, [__m512i; 2]>(*right);
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    let x0 = _mm512_set1_epi32(transmute::<Pair, i32>(left[0][row]));
+                    let x1 = _mm512_set1_epi32(transmute::<Pair, i32>(left[1][row]));
+                    let first = _mm512_add_epi16(x0, y1);
+                    let second = _mm512_add_epi16(x1, y0);
+                    *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(first, second));
                 }
             }
-            transmute::<[[__m512i; 2]; PRODUCT_LEFT], Products>(sums)
+            transmute::<[__m512i; PRODUCT_LEFT], Products>(sums)
         }
     }
 

@@ -20,8 +20,13 @@ pub(crate) trait Floats: Copy {
     fn max(self, other: Self) -> Self;
     /// A mask of the lanes that are no greater than `other`'s.
     fn at_most(self, other: Self) -> Self;
+    /// Zero outside the lanes of `mask`.
+    fn masked(self, mask: Self) -> Self;
     /// Adds `value` in the lanes of `mask`.
-    fn add_where(self, mask: Self, value: f32) -> Self;
+    #[inline(always)]
+    fn add_where(self, mask: Self, value: f32) -> Self {
+        self.add(self.splat(value).masked(mask))
+    }
 }
 
 impl Floats for f32x8 {
@@ -70,8 +75,8 @@ impl Floats for f32x8 {
         self.simd_le(other)
     }
     #[inline(always)]
-    fn add_where(self, mask: Self, value: f32) -> Self {
-        self + (mask & Self::new([value; 8]))
+    fn masked(self, mask: Self) -> Self {
+        self & mask
     }
 }
 
@@ -136,8 +141,8 @@ pub(super) mod x86 {
             Self(unsafe { _mm256_cmp_ps::<_CMP_LE_OQ>(self.0, other.0) })
         }
         #[inline(always)]
-        fn add_where(self, mask: Self, value: f32) -> Self {
-            Self(unsafe { _mm256_add_ps(self.0, _mm256_and_ps(mask.0, self.splat(value).0)) })
+        fn masked(self, mask: Self) -> Self {
+            Self(unsafe { _mm256_and_ps(self.0, mask.0) })
         }
     }
 }

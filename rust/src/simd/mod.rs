@@ -28,10 +28,12 @@ pub(crate) type Words = [u32; PANEL];
 
 /// Two neighbouring features of one row, as integers.
 pub(crate) type Pair = [i16; 2];
-/// The numbers of rows on the two sides of [`Cpu::products`]. With AVX2 their sums take half of the
-/// registers.
-pub(crate) const PRODUCT_LEFT: usize = 2;
-pub(crate) const PRODUCT_RIGHT: usize = 32;
+/// Two pairs of each of `N` rows: all the first pairs, and then all the second.
+pub(crate) type Quads<const N: usize> = [[Pair; N]; 2];
+/// The numbers of rows on the two sides of [`Cpu::crossed_products`]. Of the shapes whose sums and
+/// operands fit AVX2's registers, this one measured fastest.
+pub(crate) const PRODUCT_LEFT: usize = 3;
+pub(crate) const PRODUCT_RIGHT: usize = 16;
 pub(crate) type Products = [[i32; PRODUCT_RIGHT]; PRODUCT_LEFT];
 
 /// The operations that each backend implements. Holding a value proves that the CPU has its
@@ -57,8 +59,12 @@ pub(crate) trait Cpu: Copy {
         emit: impl FnMut(usize, usize, Words),
     );
 
-    /// The inner product of each row on the left with each on the right. Both are stored pair by pair.
-    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products;
+    /// For each row x on the left and y on the right, the sum of (x₀ + y₁)·(x₁ + y₀) over their quads.
+    fn crossed_products<'a>(
+        self,
+        left: &[Quads<PRODUCT_LEFT>],
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+    ) -> Products;
 
     /// Zeros in 16-bit lanes.
     fn narrow(self) -> impl Vector;

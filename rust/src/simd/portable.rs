@@ -6,7 +6,7 @@ use std::ops::Range;
 use wide::{f32x8, f64x4, i16x8, i32x4};
 
 use super::{
-    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Vector, Words,
+    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Products, Quads, Vector, Words,
 };
 
 #[derive(Clone, Copy)]
@@ -69,14 +69,21 @@ impl Cpu for Portable {
     }
 
     #[inline(always)]
-    fn products(self, left: &[[Pair; PRODUCT_LEFT]], right: &[[Pair; PRODUCT_RIGHT]]) -> Products {
+    fn crossed_products<'a>(
+        self,
+        left: &[Quads<PRODUCT_LEFT>],
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+    ) -> Products {
         use wide::bytemuck::cast;
-        let mut sums = [[i32x4::ZERO; 8]; PRODUCT_LEFT];
+        let mut sums = [[i32x4::ZERO; 4]; PRODUCT_LEFT];
         for (left, right) in left.iter().zip(right) {
-            let right: [i16x8; 8] = cast(*right);
-            for (sums, &pair) in sums.iter_mut().zip(left) {
-                let pair: i16x8 = cast([pair; 4]);
-                sums.iter_mut().zip(right).for_each(|(sum, right)| *sum += pair.dot(right));
+            let [y0, y1]: [[i16x8; 4]; 2] = cast(*right);
+            for (row, sums) in sums.iter_mut().enumerate() {
+                let x0: i16x8 = cast([left[0][row]; 4]);
+                let x1: i16x8 = cast([left[1][row]; 4]);
+                for (quarter, sum) in sums.iter_mut().enumerate() {
+                    *sum += (x0 + y1[quarter]).dot(x1 + y0[quarter]);
+                }
             }
         }
         cast(sums)
