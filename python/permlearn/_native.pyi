@@ -27,6 +27,7 @@ __all__ = [
     "minimize_logistic",
     "mix_forest",
     "neighbor_means",
+    "number_hashes",
     "pairwise_preferences",
     "plackett_luce",
     "positions",
@@ -147,6 +148,7 @@ def minimize_logistic(
     threads: int,
 ) -> None: ...
 def hash_rows(values: Array, hashes: Array) -> None: ...
+def number_hashes(hashes: Array, numbers: Array, firsts: Array) -> int: ...
 def summarize_columns(values: Floats, weights: Floats, out: Floats) -> None: ...
 def interpolate_columns(
     values: Floats, knots: Floats, images: Floats, out: Array, threads: int

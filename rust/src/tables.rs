@@ -39,6 +39,41 @@ pub fn hash_rows<T: Copy + Sync>(
     Ok(())
 }
 
+/// Numbers the distinct hashes from 0, in the order in which they first appear. Writes each row's
+/// number and each number's first row, and returns how many there are.
+pub fn number_hashes(
+    hashes: &[u64],
+    numbers: &mut [i64],
+    firsts: &mut [i64],
+    runner: &Runner,
+) -> Result<usize> {
+    ensure_shape(numbers, hashes.len(), 1)?;
+    ensure_shape(firsts, hashes.len(), 1)?;
+    ensure!(hashes.len() < u32::MAX as usize, "a table takes up to 2³² rows");
+    // Open addressing, on bits that are already scrambled. A slot has only a row, so that the table
+    // stays in the cache for longer than a map from hashes would.
+    const EMPTY: u32 = u32::MAX;
+    let mut slots = filled((3 * hashes.len()).next_power_of_two(), EMPTY)?;
+    let mask = slots.len() - 1;
+    let mut n_distinct = 0;
+    for (row, &hash) in hashes.iter().enumerate() {
+        runner.check_at(row)?;
+        let mut slot = hash as usize & mask;
+        while slots[slot] != EMPTY && hashes[slots[slot] as usize] != hash {
+            slot = (slot + 1) & mask;
+        }
+        if slots[slot] == EMPTY {
+            slots[slot] = row as u32;
+            firsts[n_distinct] = row as i64;
+            numbers[row] = n_distinct as i64;
+            n_distinct += 1;
+        } else {
+            numbers[row] = numbers[slots[slot] as usize];
+        }
+    }
+    Ok(n_distinct)
+}
+
 /// Fills five rows of `out` for the columns of `values`, ignoring NaN: the least and the greatest
 /// value, the number of NaNs, and the weighted mean and standard deviation.
 pub fn summarize_columns(

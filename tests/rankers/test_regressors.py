@@ -1,6 +1,7 @@
 """LabelRanker with every kind of scikit-learn model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
@@ -93,3 +94,16 @@ def test_one_scorer_compares_embeddings_by_one_measure():
     search = GridSearchCV(KNeighborsLabelRanker(), grid, scoring=scorer).fit(X, (Y + 1) // 2)
     assert search.best_params_ == {"embedding": "weak_order"}
     assert "scoring=" in KNeighborsLabelRanker.score.__doc__
+
+
+@pytest.mark.parametrize("n_items", [2, 4])
+def test_the_default_regressor_answers_and_objects_as_ridge_does(n_items):
+    X, Y = make_label_ranking(40, 3, n_items, random_state=0)
+    X = pd.DataFrame(X, columns=list("uvw"))
+    ranker = LabelRanker().fit(X, Y)
+    wrapped = LabelRanker(make_pipeline(Ridge())).fit(X, Y)
+    assert_allclose(ranker.predict_pairwise(X), wrapped.predict_pairwise(X))
+    with pytest.raises(ValueError, match="NaN"):
+        ranker.predict(X.assign(u=np.nan))
+    with pytest.raises(ValueError, match="feature names"):
+        ranker.predict(X[list("wvu")])

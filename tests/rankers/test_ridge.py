@@ -51,7 +51,7 @@ def test_closed_form_errors_equal_leaving_each_row_out(data, n_landmarks):
     gram = rbf_kernel(X)
     targets = Targets(weights, np.ones(len(X)), KemenyEmbedding(), Y)
 
-    def kernel(rows, columns):
+    def kernel(rows, columns, dtype=float):
         return rbf_kernel(X[rows], X[columns])
 
     solver = ExactRidge(kernel, targets, targets.groups())

@@ -5,12 +5,15 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 
 import permlearn
 from permlearn import KernelRidgeLabelRanker, KernelRidgeLabelRankerCV, KNeighborsLabelRankerCV
+from permlearn._rankers import scale_choice
 from permlearn.datasets import make_label_ranking, make_mallows
 from permlearn.kernels import MallowsKernel
 
@@ -105,3 +108,17 @@ def test_default_alphas_follow_the_scale_and_given_ones_do_not():
     unscaled = clone(ridge).fit(X[:100], Y[:100]).alpha_
     assert ridge.fit(X[:100], Y[:100], small).alpha_ == pytest.approx(1e-9 * unscaled)
     assert KernelRidgeLabelRankerCV([0.5, 2]).fit(X[:100], Y[:100], small).alpha_ in (0.5, 2)
+
+
+@pytest.mark.parametrize("n_levels", [2, 4, 1000])
+def test_the_scale_is_judged_by_all_the_equally_near_rows(rng, n_levels):
+    features = rng.integers(n_levels, size=(150, 4)).astype(float)
+    positions = rng.normal(size=(150, 3)) + features[:, :3] / n_levels
+    distances = cdist(features, features) + np.diag([np.inf] * 150)
+
+    def errors(count):
+        means = [positions[row <= np.sort(row)[count - 1]].mean(axis=0) for row in distances]
+        return np.square(means - positions).sum(axis=1)
+
+    expected = min(map(errors, (1, 3, 10, 30)), key=np.sum)
+    assert_allclose(scale_choice._errors(features, positions), expected)

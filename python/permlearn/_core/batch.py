@@ -304,7 +304,8 @@ def weigh_only(weights: Floats, rows: Mask) -> Floats:
 
 def ranks_by_score(scores: Array) -> Ints:
     """Rank along the last axis by descending score. Ties go to the earlier column."""
-    return np.argsort(np.argsort(-scores, kind="stable")).astype(np.int64) + 1
+    order = np.negative(scores).argsort(kind="stable")
+    return order.argsort().astype(np.int64, copy=False) + 1
 
 
 def tie_spans(values: Array) -> tuple[Ints, Ints]:

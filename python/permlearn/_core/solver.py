@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from permlearn import _native
-from permlearn._utils.memory import require_memory
+from permlearn._utils.memory import has_room, require_memory
 from permlearn._utils.params import check_number, n_threads
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Floats, Ints, Mask
@@ -39,6 +39,10 @@ class Solutions(NamedTuple):
 
 
 def check_solvable(n_items: int) -> None:
+    n_bytes = _SOLVER_BYTES_PER_CELL * n_items**2
+    # Wording the advice takes as long as solving a small problem.
+    if n_items <= _native.MAX_ORDERING_ITEMS and has_room(n_bytes):
+        return
     alternative = (
         f"A ranker with {option('embedding', 'position')}, or a consensus with "
         f"{option('method', 'plackett_luce')}, takes any number."
@@ -48,7 +52,7 @@ def check_solvable(n_items: int) -> None:
             f"The Kemeny and weak-order solvers take at most {_native.MAX_ORDERING_ITEMS:,} items; "
             f"got {n_items:,}. {alternative}"
         )
-    require_memory(_SOLVER_BYTES_PER_CELL * n_items**2, f"Ordering {n_items:,} items", alternative)
+    require_memory(n_bytes, f"Ordering {n_items:,} items", alternative)
 
 
 def check_limit(value: float | None, name: str) -> float:

@@ -291,7 +291,7 @@ class Ranker(SettableDefaults, FeatureStep):
 
     def _observe(self, features: Any, targets: Any) -> Observations | None:
         """Which rows repeat one another, or `None` if that makes no difference to the regressor."""
-        return observe(features, targets.ranking_codes(), targets.weights)
+        return observe(features, targets.codes_of, targets.weights)
 
     @abstractmethod
     def _new_regressor(self, features: Any, targets: Any) -> Regressor:
@@ -322,15 +322,15 @@ class Ranker(SettableDefaults, FeatureStep):
         n_rows = count_rows(X)
         if n_rows == 0:
             raise ValueError("X has no rows to rank.")
-        what = f"Ranking {self.n_items_:,} items for {n_rows:,} rows"
-        require_memory(8 * n_rows * self.n_items_, what, "Pass fewer rows at once.")
         if "floats" not in self._cache:
             working = self._regressor.floats_per_row() + self._floats_to_encode()
             self._cache["floats"] = working + 3 * self._decoder.width
         floats = self._cache["floats"] + (3 * self.n_items_**2 if pairwise else 0)
-        chunks = row_chunks(n_rows, floats)
         if 8 * n_rows * floats <= CHUNK_BYTES:
             return n_rows, [(slice(0, n_rows), self._encoded(X))]
+        what = f"Ranking {self.n_items_:,} items for {n_rows:,} rows"
+        require_memory(8 * n_rows * self.n_items_, what, "Pass fewer rows at once.")
+        chunks = row_chunks(n_rows, floats)
         return n_rows, ((rows, self._encoded(take_rows(X, rows))) for rows in chunks)
 
     def _regress(self, features: Any) -> Floats:

@@ -149,7 +149,7 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         weights = weights * batch.compares_items()
         if not weights.any():
             _require_rows(0, confidence, None if is_frozen else share)
-        seen = observe(as_numbers(X), lists_of(batch).hashes(), weights)
+        seen = observe(as_numbers(X), lists_of(batch).hashes().take, weights)
         _require_rows(seen.size, confidence, None if is_frozen else share)
         n_held = seen.size if is_frozen else _n_held(seen.size, share)
         [held] = seen.split([n_held], rng)

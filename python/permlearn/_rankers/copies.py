@@ -5,6 +5,7 @@ memorising. But if the features take few values, rows repeat by chance, and so w
 Memorising is then right, and such rows do not count as copies.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.special import entr
 from permlearn._rankers.offsets import find_origin, shifted
 from permlearn._rankers.regressors.neighbor_search import EuclideanSearch
 from permlearn._tables.rows import number_rows
+from permlearn._tables.scaling import summarize
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints
 
@@ -37,9 +39,23 @@ _MOST_DISAGREEMENT = 0.1
 # They are also by chance if the rows cover this share of all combinations of the columns' values.
 _MOST_FILLED = 0.03
 
+RankingCodes = Callable[[Ints], Array]
+"""For some rows, a number that equal rankings share."""
+
+
+def number_records(points: tuple[Ints, Ints], codes_of: RankingCodes) -> tuple[Ints, Ints]:
+    """Number the distinct pairs of features and ranking, given `number_rows` of the features."""
+    numbers, firsts = points
+    if len(firsts) == len(numbers):
+        return points
+    repeated = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
+    codes = np.zeros(len(numbers), np.uint64)
+    codes[repeated] = codes_of(repeated)
+    return number_rows([numbers, codes])
+
 
 def find_copies(
-    X: Any, rankings: Array, counts: Floats, distinct: tuple[Ints, Ints] | None = None
+    X: Any, codes_of: RankingCodes, counts: Floats, distinct: tuple[Ints, Ints] | None = None
 ) -> tuple[Ints, Ints] | None:
     """If the repeated rows are copies, return each row's group number and each group's first row.
 
@@ -54,7 +70,7 @@ def find_copies(
     # too.
     if len(first_rows) <= min(np.sqrt(n_observations), _FEW_DISTINCT):
         return None
-    records, firsts = number_rows([point, rankings])
+    records, firsts = number_records((point, first_rows), codes_of)
     disagreement = (np.bincount(point[firsts])[np.bincount(point, counts) > 1] > 1).mean()
     if disagreement > _MOST_DISAGREEMENT or _are_few(X[first_rows]):
         return None
@@ -69,13 +85,14 @@ def _project(X: Any) -> Floats:
         directions = np.random.default_rng(0).standard_normal((X.shape[1], _DIRECTIONS))
     parts = []
     for rows in row_chunks(X.shape[0], _DIRECTIONS if issparse(X) else 2 * X.shape[1]):
-        part = shifted(X[rows], origin).astype(float)
-        part = part if issparse(part) else np.nan_to_num(part)
+        part = shifted(X[rows], origin).astype(float, copy=False)
+        if not (issparse(part) or np.isfinite(part).all()):
+            part = np.nan_to_num(part)
         parts.append(part if directions is None else part @ directions)
     points = np.vstack(parts)
     points -= points[0].copy()
-    points /= abs(points).max() or 1
-    return np.asarray(points / (points.std(axis=0).max() or 1))
+    spread = summarize(points, np.ones(len(points))).spreads.max()
+    return np.asarray(points / (spread or 1))
 
 
 def _number_near_rows(points: Floats) -> Array:

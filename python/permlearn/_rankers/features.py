@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from permlearn._rankers.inputs import as_plain_numbers
 from permlearn._rankers.scale_choice import gain_from_scaling
 from permlearn._stored.format import Stored
 from permlearn._tables.encoder import FeatureEncoder, Treatment, as_table
@@ -68,7 +69,8 @@ class FeatureStep(Stored, BaseEstimator, ABC):
         if treatment is None:
             return self._check_matrix(X, reset=True)
         table = as_table(X)
-        validate_data(self, table, skip_check_array=True)
+        # An array has no names to record, and looking for those of a frame takes longer.
+        validate_data(self, X if type(X) is np.ndarray else table, skip_check_array=True)
         return table
 
     def _only_rows(self, X: Any, rows: Ints) -> Any:
@@ -93,28 +95,13 @@ class FeatureStep(Stored, BaseEstimator, ABC):
         """New rows, in a form that can be sliced and given to `_encoded`."""
         if self._encoder is None:
             return self._check_matrix(as_features(X), reset=False)
-        if (numbers := self._as_plain_numbers(X)) is not None:
+        if self._encoder.reads_only_numbers and (numbers := as_plain_numbers(X, self)) is not None:
             return numbers
         table = as_table(as_features(X))
         if self.ignored_features_ and table.shape[1] < self.n_features_in_:
             table = self._with_ignored_columns(table, self._encoder)
         validate_data(self, table, reset=False, skip_check_array=True)
         return self._encoder.read(table)
-
-    def _as_plain_numbers(self, X: Any) -> Floats | None:
-        """A short path for numbers in the training columns. The long one dwarfs a small batch."""
-        assert self._encoder is not None
-        names = getattr(self, "feature_names_in_", None)
-        if not self._encoder.reads_only_numbers:
-            return None
-        if type(X) is pd.DataFrame and names is not None and X.columns.tolist() == names.tolist():
-            X = X.to_numpy()
-        elif type(X) is not np.ndarray or names is not None:
-            return None
-        if X.dtype.kind not in "fiub" or X.shape[1:] != (self.n_features_in_,) or len(X) == 0:
-            return None
-        numbers = np.ascontiguousarray(X, float)
-        return None if np.isinf(numbers).any() else numbers
 
     def _with_ignored_columns(self, table: pd.DataFrame, encoder: FeatureEncoder) -> pd.DataFrame:
         """Add placeholders for the identifier columns, which new rows may omit."""

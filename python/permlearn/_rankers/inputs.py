@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import indexable
 
 from permlearn._core.batch import Batch
@@ -17,6 +18,24 @@ def as_indexable(X: Any) -> Any:
     if X is None or np.isscalar(X):
         raise ValueError(f"X must have one row for each sample; got {X!r}.")
     return indexable(as_features(X))[0]
+
+
+def as_plain_numbers(X: Any, fitted: Any) -> Floats | None:
+    """X as floats, if it holds just the columns that `fitted` saw, as numbers and none infinite.
+
+    This is the short path. The full checks would take longer than predicting a small batch.
+    """
+    names = getattr(fitted, "feature_names_in_", None)
+    if type(X) is pd.DataFrame and names is not None:
+        if X.columns.to_numpy().tolist() != names.tolist():
+            return None
+        X = X.to_numpy()
+    elif type(X) is not np.ndarray or names is not None:
+        return None
+    if X.dtype.kind not in "fiub" or X.shape[1:] != (fitted.n_features_in_,) or len(X) == 0:
+        return None
+    numbers = np.ascontiguousarray(X, float)
+    return None if np.count_nonzero(np.isinf(numbers)) else numbers
 
 
 def check_aligned(X: Any, y: Any, sample_weight: Any) -> None:

@@ -61,7 +61,7 @@ class _NeighborsRanker(Ranker):
 
     def _observe(self, features: Any, targets: Targets) -> Observations:
         """Copies of a row are one neighbour, unless that would leave too few."""
-        seen = observe(features, targets.ranking_codes(), targets.weights, near=self._TUNES)
+        seen = observe(features, targets.codes_of, targets.weights, near=self._TUNES)
         n_needed = self._candidates()[0] + (1 if self._TUNES else 0)
         return replace(seen, are_copies=seen.are_copies and seen.size >= n_needed)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from permlearn._rankers.copies import find_copies
+from permlearn._rankers.copies import RankingCodes, find_copies, number_records
 from permlearn._tables.headings import says_identifier
 from permlearn._tables.rows import number_rows
 from permlearn._tables.scaling import summarize
@@ -75,21 +75,20 @@ def fold_sizes(n_units: int, n_folds: int) -> list[int]:
     return [n_units // n_folds + (fold < n_units % n_folds) for fold in range(n_folds)]
 
 
-def observe(X: Any, rankings: Array, weights: Floats, near: bool = True) -> Observations:
-    """Group the rows into observations. With `near`, rows that differ by a tiny jitter are copies.
-
-    `rankings` must encode equal rankings as equal rows.
-    """
+def observe(X: Any, codes_of: RankingCodes, weights: Floats, near: bool = True) -> Observations:
+    """Group the rows into observations. With `near`, rows that differ by a jitter are copies."""
     rows = np.flatnonzero(weights)
     if len(rows) < len(weights):
         X = X[rows]
-        rankings = rankings[rows]
         weights = weights[rows]
+
+    def own_codes(places: Ints) -> Array:
+        return codes_of(rows[places])
+
     counts = weights if are_counts(weights) else np.ones(len(rows))
     equal = number_rows([X])
-    copies = find_copies(X, rankings, counts, None if near else equal)
-    are_distinct = len(equal[1]) == len(rows)
-    records = copies or (equal if are_distinct else number_rows([equal[0], rankings]))
+    copies = find_copies(X, own_codes, counts, None if near else equal)
+    records = copies or number_records(equal, own_codes)
     return Observations(rows, weights, counts, *records, copies is not None)
 
 

@@ -197,7 +197,7 @@ class PlackettLuceRanker(KernelRanker):
     def _observe(self, features: Any, targets: ListTargets) -> Observations:
         columns = self._independent_columns(features)
         is_tuned = isinstance(self.alpha, str)
-        return observe(columns, targets.ranking_codes(), targets.weights, near=is_tuned)
+        return observe(columns, targets.codes_of, targets.weights, near=is_tuned)
 
     def _training_set(self, X: Any, targets: ListTargets) -> tuple[Any, ListTargets]:
         features, targets = super()._training_set(X, targets)

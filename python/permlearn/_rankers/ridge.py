@@ -238,9 +238,7 @@ class KernelRidgeLabelRankerCV(_RidgeRanker):
         self.n_jobs = n_jobs
 
     def _observe(self, features: Any, targets: Targets) -> Observations:
-        return observe(
-            self._independent_columns(features), targets.ranking_codes(), targets.weights
-        )
+        return observe(self._independent_columns(features), targets.codes_of, targets.weights)
 
     def _new_regressor(self, features: Any, targets: Targets) -> Regressor:
         alphas = _positive_candidates(self.alphas, "alphas")

@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial.distance import pdist, squareform
 
+from permlearn._rankers.regressors.neighbor_search import EuclideanSearch
 from permlearn._rankers.targets import Targets
 from permlearn._tables.rows import capped
 from permlearn._utils.memory import row_chunks
@@ -11,6 +11,8 @@ from permlearn._utils.typing import Floats, Ints
 from permlearn.embeddings import PositionEmbedding
 
 _NEIGHBORS = (1, 3, 10, 30)
+# With this many more in a search, ties seldom call for a second one.
+_SPARE_NEIGHBORS = 8
 # With fewer distinct rows than this, a difference in their errors says nothing.
 _LEAST_ROWS = 10
 
@@ -44,15 +46,28 @@ def _mean_positions(targets: Targets, in_sample: Ints, n_sampled: int) -> Floats
 
 def _errors(features: Floats, positions: Floats) -> Floats:
     """Each row's squared error, with the number of neighbours that does best overall."""
-    # Divided, so that no square overflows.
-    distances = squareform(pdist(features / (abs(features).max() or 1), "sqeuclidean"))
-    np.fill_diagonal(distances, np.inf)
-    ordered = np.sort(distances, axis=1)
+    counts = [count for count in _NEIGHBORS if count < len(features)]
+    distances, nearest = _neighbors_with_ties(features, counts[-1])
+    is_other = nearest != np.arange(len(features))[:, np.newaxis]
+    starts = np.arange(0, nearest.size + 1, nearest.shape[1])
     errors = []
-    for count in _NEIGHBORS:
-        if count < len(features):
-            # All the rows at the last distance vote, so that their order does not matter.
-            votes = csr_array(distances <= ordered[:, [count - 1]], dtype=float)
-            estimates = votes @ positions / votes.sum(axis=1)[:, np.newaxis]
-            errors.append(np.square(estimates - positions).sum(axis=1))
+    for count in counts:
+        # All the rows at the last distance vote, so that their order does not matter.
+        is_voter = is_other & (distances <= distances[:, [count]])
+        votes = csr_array((is_voter.ravel(), nearest.ravel(), starts), (len(features),) * 2)
+        estimates = votes @ positions / is_voter.sum(axis=1, keepdims=True)
+        errors.append(np.square(estimates - positions).sum(axis=1))
     return np.asarray(min(errors, key=np.sum))
+
+
+def _neighbors_with_ties(features: Floats, count: int) -> tuple[Floats, Ints]:
+    """For each row: itself, its `count` nearest others, and at least all that are equally near."""
+    # Divided by a power of two, so that no square overflows and equal distances stay equal.
+    _, exponent = np.frexp(abs(features).max())
+    search = EuclideanSearch(np.ldexp(features, -exponent), 1)
+    n_nearest = count + _SPARE_NEIGHBORS
+    while True:
+        distances, nearest = search.nearest(search.X, min(n_nearest, len(features)), 1)
+        if n_nearest >= len(features) or (distances[:, count] < distances[:, -1]).all():
+            return distances, nearest
+        n_nearest *= 3

@@ -50,6 +50,9 @@ class WeightedRows(ABC):
     def ranking_codes(self) -> Array:
         """A number that equal rankings share, whatever values they came as."""
 
+    def codes_of(self, rows: Ints) -> Array:
+        return self.take(rows).ranking_codes()
+
     def capped_weights(self) -> Floats:
         """For tuning, which a few heavy observations must not decide."""
         each = self.weights / self.counts

@@ -87,7 +87,7 @@ def make_folds(X: pd.DataFrame, sample: Sample, n_folds: int, seed: int) -> list
     weights = sample.weights * sample.is_answer
     if not weights[lists.orders_items()].any():
         raise ValueError("No row prefers one item to another, so there is nothing to evaluate.")
-    seen = observe(as_numbers(X), lists.hashes(), weights)
+    seen = observe(as_numbers(X), lists.hashes().take, weights)
     if seen.size < _LEAST_ROWS:
         raise ValueError(f"Cross-validation needs {_LEAST_ROWS} rows; got {seen.size}.")
     n_folds = check_integer(n_folds, "--folds", 2, seen.size)

@@ -206,14 +206,14 @@ class FeatureEncoder(Part, stored_as="encoder"):
 
     @cached_property
     def _holds_one_number(self) -> Mask:
-        is_typed = [at not in self.formats for at in range(len(self.kinds))]
-        return np.isin(self.kinds, [NUMBER, DATE]) & is_typed
+        kinds = enumerate(self.kinds)
+        return np.array([kind in (NUMBER, DATE) and at not in self.formats for at, kind in kinds])
 
     def _learn_columns(self, table: pd.DataFrame, weights: Floats) -> None:
         self.kinds = []
         self.formats = {}
         self.categories = {}
-        self.booleans = [at for at, dtype in enumerate(table.dtypes) if dtype.kind == "b"]
+        self.booleans = [at for at, dtype in enumerate(table.dtypes.tolist()) if dtype.kind == "b"]
         for at, (kind, cells) in enumerate(find_kinds(table, weights)):
             self.kinds.append(kind.name)
             if kind.format is not None:
@@ -237,7 +237,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
         if self.medians is None:
             return numbers
         is_gap = np.isnan(numbers)
-        if not (len(self.flagged) or is_gap.any()):
+        if not (len(self.flagged) or np.count_nonzero(is_gap)):
             return numbers
         return np.hstack([np.where(is_gap, self.medians, numbers), is_gap[:, self.flagged]])
 
@@ -286,10 +286,12 @@ def find_kinds(table: pd.DataFrame, weights: Floats) -> list[tuple[Kind, Cells |
     """Each column's kind, and its cells unless they are plain numbers."""
     observations = weights if are_counts(weights) else None
     may_identify = not table.attrs.get(UNLABELLED)
+    number = Kind(NUMBER)
     found: list[tuple[Kind, Cells | None]] = []
     for at, (name, is_plain) in enumerate(zip(table.columns, _are_plain(table), strict=True)):
-        if is_plain and not (says_identifier(name) or may_number_rows(name)):
-            found.append((Kind(NUMBER), None))
+        is_suspect = isinstance(name, str) and (says_identifier(name) or may_number_rows(name))
+        if is_plain and not is_suspect:
+            found.append((number, None))
         else:
             cells = Cells(table.iloc[:, at], observations)
             found.append((find_kind(cells, may_identify), cells))
@@ -323,4 +325,5 @@ def as_table(X: Any) -> pd.DataFrame:
 
 def _are_plain(table: pd.DataFrame) -> Mask:
     """Which columns are NumPy numbers, and can be read in one block."""
-    return np.array([isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in table.dtypes])
+    dtypes = table.dtypes.tolist()
+    return np.array([isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes])

@@ -79,10 +79,10 @@ def _all_differ(hashes: Array) -> bool:
 def _numbered(hashes: Array) -> tuple[Ints, Ints]:
     if _all_differ(hashes):
         return np.arange(len(hashes)), np.arange(len(hashes))
-    numbers, distinct = pd.factorize(hashes)
-    firsts = np.empty(len(distinct), np.int64)
-    firsts[numbers[::-1]] = np.arange(len(numbers))[::-1]
-    return numbers, firsts
+    numbers = np.empty(len(hashes), np.int64)
+    firsts = np.empty_like(numbers)
+    n_distinct = _native.number_hashes(hashes, numbers, firsts)
+    return numbers, firsts[:n_distinct]
 
 
 class DistinctRows(NamedTuple):

@@ -36,7 +36,7 @@ mod _native {
     #[pymodule_export]
     use crate::regress::{decay_with_distance, minimize_logistic};
     #[pymodule_export]
-    use crate::tables::{hash_rows, interpolate_columns, summarize_columns};
+    use crate::tables::{hash_rows, interpolate_columns, number_hashes, summarize_columns};
 
     #[pymodule_export]
     const MAX_ITEMS: usize = permlearn::MAX_ITEMS;

@@ -27,6 +27,19 @@ pub fn hash_rows(values: Rankings, mut hashes: PyReadwriteArray1<u64>) -> PyResu
 }
 
 #[pyfunction]
+pub fn number_hashes(
+    hashes: PyReadonlyArray1<u64>,
+    mut numbers: PyReadwriteArray1<i64>,
+    mut firsts: PyReadwriteArray1<i64>,
+) -> PyResult<usize> {
+    let py = hashes.py();
+    let hashes = read(&hashes)?;
+    let numbers = write(&mut numbers)?;
+    let firsts = write(&mut firsts)?;
+    run(py, 1, |runner| tables::number_hashes(hashes, numbers, firsts, runner))
+}
+
+#[pyfunction]
 pub fn summarize_columns(
     values: Table,
     weights: PyReadonlyArray1<f64>,

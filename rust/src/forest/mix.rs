@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::{DAMAGED, FEATURE, Forest, LEFT, N_ROWS, Role, Sampling, THRESHOLD, Tree};
+use super::{DAMAGED, FEATURE, Forest, LEFT, N_ROWS, Node, Role, Sampling, THRESHOLD, Tree};
 use crate::checks::ensure_shape;
 use crate::error::ensure;
 use crate::memory::{collected, refill, reserve};
@@ -13,6 +13,8 @@ use crate::{Error, Result, Runner};
 /// this many rows × trees, unless that would leave threads idle.
 const BLOCK_VOTES: usize = 400_000;
 const LEAST_ROWS: usize = 32;
+/// Enough to hide the wait for a node. With more, the shallow trees wait longer for the deep ones.
+const TREES_IN_TURN: usize = 8;
 
 /// A sparse table of rows × kinds, in CSR form. Each tree that votes adds a total of 1 to a row.
 #[derive(Default)]
@@ -94,13 +96,18 @@ impl Forest<'_> {
                     refill(&mut scratch.votes, len, Vote::default())?;
                 }
                 refill(&mut scratch.n_votes, rows.len(), 0)?;
-                for (number, tree) in trees.iter().enumerate() {
-                    runner.check_row(number, 16 * rows.len())?;
-                    let role = |row| own.map_or(Role::Absent, |own| own.sampling.role(number, row));
-                    scratch.roles.clear();
-                    scratch.roles.extend(rows.clone().map(role));
-                    scratch.walk(tree, features, self.n_features, leaf).ok_or_else(damaged)?;
-                    scratch.vote(tree, number, trees.len());
+                if rows.len() == 1 && own.is_none() {
+                    scratch.vote_alone(&trees, features, leaf).ok_or_else(damaged)?;
+                } else {
+                    for (number, tree) in trees.iter().enumerate() {
+                        runner.check_row(number, 16 * rows.len())?;
+                        let role =
+                            |row| own.map_or(Role::Absent, |own| own.sampling.role(number, row));
+                        scratch.roles.clear();
+                        scratch.roles.extend(rows.clone().map(role));
+                        scratch.walk(tree, features, self.n_features, leaf).ok_or_else(damaged)?;
+                        scratch.vote(tree, number, trees.len());
+                    }
                 }
                 refill(&mut scratch.shares, self.n_kinds, 0.0)?;
                 refill(&mut scratch.seen, self.n_kinds, 0)?;
@@ -125,6 +132,11 @@ impl Forest<'_> {
         }
         Ok(whole)
     }
+}
+
+#[inline(always)]
+fn child_for(node: &Node, value: f32) -> u32 {
+    node[LEFT].saturating_add(u32::from(value > f32::from_bits(node[THRESHOLD])))
 }
 
 fn damaged() -> Error {
@@ -158,8 +170,7 @@ impl Scratch {
                     stops[row] = select_unpredictable(enters, walker.node, stops[row]);
                     goes_on = 2 * goes_on + u64::from(enters & (node[LEFT] > walker.node));
                     let value = *features.get(row * width + node[FEATURE] as usize)?;
-                    let side = u32::from(value > f32::from_bits(node[THRESHOLD]));
-                    walker.node = node[LEFT].saturating_add(side);
+                    walker.node = child_for(node, value);
                 }
                 for at in part {
                     walkers[n_walking] = walkers[at];
@@ -178,6 +189,32 @@ impl Scratch {
             votes[*n_votes] = Vote { tree: number as u32, span, holds_row: role == Role::Kept };
             *n_votes += usize::from(role != Role::InBag);
         }
+    }
+
+    /// One new row has no others whose loads could overlap its own, so several trees take a step in
+    /// turn. Gives `None` if a tree is damaged.
+    fn vote_alone(&mut self, trees: &[Tree], features: &[f32], leaf: u32) -> Option<()> {
+        for numbers in spans(0..trees.len(), TREES_IN_TURN) {
+            let mut stops = [0; TREES_IN_TURN];
+            let mut any_moved = true;
+            while std::mem::take(&mut any_moved) {
+                for (tree, stop) in trees[numbers.clone()].iter().zip(&mut stops) {
+                    let node = &tree.nodes[*stop as usize];
+                    let child = child_for(node, *features.get(node[FEATURE] as usize)?);
+                    let is_inner = node[LEFT] > *stop;
+                    let next = select_unpredictable(is_inner, child, *stop);
+                    let enters = is_inner & (tree.nodes.get(next as usize)?[N_ROWS] >= leaf);
+                    *stop = select_unpredictable(enters, next, *stop);
+                    any_moved |= enters;
+                }
+            }
+            for (number, stop) in numbers.zip(stops) {
+                let span = trees[number].spans[stop as usize];
+                self.votes[number] = Vote { tree: number as u32, span, holds_row: false };
+            }
+        }
+        self.n_votes[0] = trees.len();
+        Some(())
     }
 
     /// Adds one row's votes to `shares`, given its own kind and weight. Returns the number of kinds

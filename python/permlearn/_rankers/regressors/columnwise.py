@@ -6,11 +6,13 @@ import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 
+from permlearn._rankers.inputs import as_plain_numbers
 from permlearn._rankers.meta import is_search, weight_keyword
 from permlearn._rankers.regressors.base import Regressor
 from permlearn._rankers.targets import Targets
@@ -109,6 +111,8 @@ def _fit_columns(
 
 def _estimate(model: Any, X: Any) -> Floats:
     """A regressor's prediction, or a classifier's mean under its probabilities."""
+    if type(model) is Ridge and (estimates := _linear_estimates(model, X)) is not None:
+        return estimates
     if not (is_classifier(model) and hasattr(model, "predict_proba")):
         return np.asarray(model.predict(X), dtype=float)
     chances = model.predict_proba(X)
@@ -117,6 +121,14 @@ def _estimate(model: Any, X: Any) -> Floats:
         zip(chances, classes, strict=True) if isinstance(chances, list) else [(chances, classes)]
     )
     return np.column_stack([each @ np.asarray(values, dtype=float) for each, values in outputs])
+
+
+def _linear_estimates(model: Ridge, X: Any) -> Floats | None:
+    """A short path for the default regressor, whose own checks would dwarf a small batch."""
+    numbers = as_plain_numbers(X, model)
+    if numbers is None or model.coef_.dtype != float or np.count_nonzero(np.isnan(numbers)):
+        return None
+    return np.asarray(numbers @ model.coef_.T + model.intercept_)
 
 
 def _fits_jointly(model: Any, n_columns: int) -> bool:

@@ -49,14 +49,16 @@ class Whitener(NamedTuple):
     def rank(self) -> int:
         return len(self.matrix)
 
+    def precision_for(self, dtype: Any) -> Any:
+        """The precision that the kernel's values need, for features in `dtype`."""
+        return dtype if self.suits_single_precision else np.float64
+
     def whitened(self, similarities: Floats, dtype: Any) -> Array:
         """The features of some rows. `similarities` may be overwritten."""
         if not self.is_triangular:
             return np.asarray(similarities @ self.matrix.T, dtype)
-        exact = dtype if self.suits_single_precision else np.float64
-        return np.asarray(
-            times_root(np.require(similarities, exact, ["C", "W"]), self.matrix), dtype
-        )
+        similarities = np.require(similarities, self.precision_for(dtype), ["C", "W"])
+        return np.asarray(times_root(similarities, self.matrix), dtype)
 
     def unwhitened(self, slopes: Floats) -> Floats:
         """From coefficients of the features to coefficients of the kernel values."""
@@ -117,6 +119,14 @@ def times_root(features: Array, root: Floats) -> Array:
     multiply = linalg.get_blas_funcs("trmm", [features])
     root = root.astype(features.dtype, order="F", copy=False)
     return np.asarray(multiply(1.0, root, features.T, lower=True, overwrite_b=True).T)
+
+
+def upper_gram(features: Array) -> Array:
+    """The upper triangle of featuresᵀ · features, with zeros below it."""
+    if features.size == 0:
+        return np.zeros((features.shape[1],) * 2)
+    square = linalg.get_blas_funcs("syrk", [features])
+    return np.asarray(square(1.0, features.T, lower=True).T)
 
 
 def _inverse_triangle(factor: Floats) -> Floats:

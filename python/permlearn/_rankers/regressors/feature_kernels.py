@@ -31,6 +31,8 @@ EXPONENTIAL = "exponential"
 _SEMIDEFINITE = ("rbf", EXPONENTIAL, "laplacian", "linear", "cosine", "poly", "polynomial", "chi2")
 # Four times this must not overflow.
 _LARGEST_SQUARE = 1e307
+# The values of this many rows stay in the cache until they are rounded to single precision.
+_CACHED_ROWS = 256
 _SIZE_SAMPLE = 100
 _GAMMA_FACTORS = np.geomspace(0.003, 30, 9)
 
@@ -72,24 +74,36 @@ def basis(kernel: Any, X: Any, rows: Array) -> Any:
     return rows if kernel == "precomputed" else X[rows]
 
 
-def similarity_to(kernel: Any, gamma: float | None, against: Any) -> Similarity:
+def similarity_to(kernel: Any, gamma: float | None, against: Any, dtype: Any = float) -> Similarity:
+    """Its values have at least the precision of `dtype`."""
     if isinstance(kernel, str) and kernel in ("rbf", EXPONENTIAL) and not issparse(against):
-        return _Decay(against, 1 / against.shape[1] if gamma is None else gamma, kernel == "rbf")
+        gamma = 1 / against.shape[1] if gamma is None else gamma
+        return _Decay(against, gamma, kernel == "rbf", dtype)
     return partial(_evaluate, kernel, gamma, against=against)
 
 
 class _Decay:
     """A kernel that falls with the Euclidean distance: one matrix product, and one native pass."""
 
-    def __init__(self, against: Floats, gamma: float, is_gaussian: bool) -> None:
+    def __init__(self, against: Floats, gamma: float, is_gaussian: bool, dtype: Any) -> None:
         self._origin = find_origin(against)
         self._against = shifted(against, self._origin)
         self._norms = _squared_norms(self._against)
         self._gamma = gamma
         self._is_gaussian = is_gaussian
+        self._dtype = dtype
 
     def __call__(self, X: Any) -> Floats:
         X = shifted(X.toarray() if issparse(X) else X, self._origin)
+        if self._dtype is not np.float32:
+            return self._in_double_precision(X)
+        values: Array = np.empty((len(X), len(self._against)), self._dtype)
+        for start in range(0, len(X), _CACHED_ROWS):
+            rows = slice(start, start + _CACHED_ROWS)
+            values[rows] = self._in_double_precision(X[rows])
+        return values
+
+    def _in_double_precision(self, X: Floats) -> Floats:
         norms = _squared_norms(X)
         values = np.ascontiguousarray(X @ self._against.T)
         _native.decay_with_distance(values, norms, self._norms, self._gamma, self._is_gaussian)
@@ -134,11 +148,11 @@ class TrainingKernel:
     X: Any
     rows: Array
 
-    def __call__(self, first: Array, second: Array) -> Floats:
-        """Between `rows[first]` and `rows[second]`."""
+    def __call__(self, first: Array, second: Array, dtype: Any = float) -> Floats:
+        """Between `rows[first]` and `rows[second]`, in at least the precision of `dtype`."""
         against = basis(self.kernel, self.X, self.rows[second])
         is_square = first is second and self.kernel != "precomputed"
-        similarity = similarity_to(self.kernel, self.gamma, against)
+        similarity = similarity_to(self.kernel, self.gamma, against, dtype)
         return similarity(against if is_square else self.X[self.rows[first]])
 
 

@@ -146,14 +146,12 @@ class ForestRegressor(Regressor, stored_as="forest"):
         """With `own`, for the first training rows, each from the trees that did not see it."""
         lengths, kinds, shares = _native.mix_forest(self, features, min(leaf, 2**31), own, threads)
         if len(lengths) == 1 and len(kinds) * len(self.mean) <= _FEW_PRODUCTS:
-            used = kinds
-            mixture = shares[np.newaxis]
-        else:
-            used = np.arange(self.n_kinds)
-            if self.n_kinds > len(kinds) / 8:  # Embed only the targets that these rows reach.
-                used, kinds = np.unique(kinds, return_inverse=True)
-            starts = np.append(0, lengths.cumsum(dtype=np.int64))
-            mixture = csr_array((shares, kinds.astype(np.int32), starts), (len(lengths), len(used)))
+            return self._average_for_one_row(kinds, shares)[np.newaxis]
+        used = np.arange(self.n_kinds)
+        if self.n_kinds > len(kinds) / 8:  # Embed only the targets that these rows reach.
+            used, kinds = np.unique(kinds, return_inverse=True)
+        starts = np.append(0, lengths.cumsum(dtype=np.int64))
+        mixture = csr_array((shares, kinds.astype(np.int32), starts), (len(lengths), len(used)))
         votes = mixture @ np.ones((len(used), 1))
         totals = _PRIOR * np.maximum(votes, 1)
         sums = totals * self.mean
@@ -163,6 +161,13 @@ class ForestRegressor(Regressor, stored_as="forest"):
             sums += own_shares @ values
             totals = totals + own_shares @ (np.ones((len(values), 1)) if known is None else known)
         return np.asarray(sums / totals)
+
+    def _average_for_one_row(self, kinds: Array, shares: Floats) -> Floats:
+        values, known = self._embedded(kinds)
+        votes = float(shares.sum())
+        prior = _PRIOR * max(votes, 1)
+        totals = votes if known is None else shares @ known
+        return np.asarray((prior * self.mean + shares @ values) / (prior + totals))
 
     def _keep(self, distinct: Targets, mean: Floats) -> None:
         """Keep whichever is smaller: the rankings, or their embedding."""

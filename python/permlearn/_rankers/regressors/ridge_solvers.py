@@ -7,7 +7,7 @@ count.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,12 +15,10 @@ import numpy as np
 from scipy import linalg
 
 from permlearn._rankers.regressors import factors
+from permlearn._rankers.regressors.feature_kernels import TrainingKernel
 from permlearn._rankers.targets import Targets, ratio
 from permlearn._utils.memory import require_memory, row_chunks
 from permlearn._utils.typing import Array, Floats, Ints
-
-TrainingKernel = Callable[[Ints, Ints], Floats]
-"""The kernel between two lists of training rows."""
 
 # Memory for the normal equations of the groups that share one pass over the rows.
 _GROUP_BYTES = 256 * 2**20
@@ -243,8 +241,10 @@ class NystroemRidge(RidgeSolver):
         grams = [np.zeros((rank, rank)) for _ in batch]
         moments = [np.zeros((rank, len(group) + 1)) for group in batch]
         for number, _, features, scaled in self._chunks(batch, len(self.targets)):
-            grams[number] += features.T @ features
-            moments[number] += features.T @ scaled.astype(self._dtype, copy=False)
+            grams[number] += factors.upper_gram(features)
+            moments[number] += (scaled.astype(self._dtype, copy=False).T @ features).T
+        for gram in grams:
+            gram += np.triu(gram, 1).T
         if len(self._batches) == 1:
             self._equations = grams, moments
         return grams, moments
@@ -264,7 +264,8 @@ class NystroemRidge(RidgeSolver):
     def _compute(self, batch: list[Ints], span: slice) -> tuple[Array, list[tuple[Array, Array]]]:
         """A chunk's features, and each group's rows and scaled targets in it."""
         rows = np.arange(span.start, span.stop)
-        features = self._whitener.whitened(self._kernel(rows, self.basis), self._dtype)
+        similarities = self._kernel(rows, self.basis, self._whitener.precision_for(self._dtype))
+        features = self._whitener.whitened(similarities, self._dtype)
         if self._roots.min() < 1:
             features *= self._roots[span].astype(self._dtype)
         centred = self.targets.centred(span)
