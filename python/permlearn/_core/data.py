@@ -8,6 +8,9 @@ import pandas as pd
 from permlearn._stored.format import public
 from permlearn._utils.typing import Array, Floats
 
+# A key in `DataFrame.attrs`. It marks the reader's ranks, which have lost the file's own numbers.
+READ_AS_RANKS = "permlearn_read_as_ranks"
+
 
 @public("permlearn.io")
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,7 @@ class RankingData:
     ----------
     rankings : DataFrame or SparseRankings
         Dense ranks from 1, a column for each item: int64, or float64 if any item is unranked.
+        They keep only the order of a file's scores, so ``embedding="cost"`` refuses them.
     features : DataFrame
         The file's other columns, if any.
     weights : ndarray

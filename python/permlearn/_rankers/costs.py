@@ -5,14 +5,31 @@ But with gaps, the mean depends on which items were measured: one that ran besid
 look cheap. So then each item's cost is estimated as it is, from the rows that measure it.
 """
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from permlearn._core.checks import check_rankings
+from permlearn._core.sparse import as_passed
 from permlearn._rankers.targets import Targets, WeightedRows
 from permlearn._utils.typing import Array, Floats, Mask
 from permlearn.embeddings import CostEmbedding
 
 # If at most this share of the rows have gaps, those are filled in, and the costs are still centred.
 _FEW_ROWS_WITH_GAPS = 0.02
+
+
+def takes_gains(embedding: Any) -> bool:
+    return isinstance(embedding, CostEmbedding) and embedding.higher_is_better
+
+
+def smaller_first(y: Any, embedding: Any) -> Any:
+    """`y` as everything but the embedding takes it, with gains negated."""
+    if not takes_gains(embedding):
+        return y
+    gains = check_rankings(y, "y")
+    return as_passed(replace(gains, values=-gains.values))
 
 
 def settle_gaps(embedding: CostEmbedding, values: Array, weights: Floats) -> Array:
@@ -33,7 +50,7 @@ def settle_gaps(embedding: CostEmbedding, values: Array, weights: Floats) -> Arr
 
 
 def row_means(targets: WeightedRows) -> Targets | None:
-    """Each row's mean cost as a target, if the targets are centred costs."""
+    """Each row's mean cost or gain as a target, if the targets are centred costs."""
     if not isinstance(targets, Targets):
         return None
     if not (isinstance(targets.embedding, CostEmbedding) and targets.embedding.centre):

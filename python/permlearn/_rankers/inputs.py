@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import indexable
 
-from permlearn._core.batch import Batch
-from permlearn._core.checks import check_batch
+from permlearn._core.batch import Batch, dense_ranks
+from permlearn._core.checks import check_batch, check_rankings
+from permlearn._core.data import READ_AS_RANKS
 from permlearn._core.sparse import SparseRankings
 from permlearn._utils.tables import as_features, check_same_rows, row_labels
 from permlearn._utils.typing import Floats
+from permlearn.embeddings import CostEmbedding
 
 
 def as_indexable(X: Any) -> Any:
@@ -54,4 +56,35 @@ def check_targets(ranker: Any, n_rows: int, y: Any, sample_weight: Any) -> tuple
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} and {len(rankings)}."
         )
+    check_not_ranks(ranker, y)
     return rankings, rankings.check_weights(sample_weight)
+
+
+def check_not_ranks(ranker: Any, y: Any) -> None:
+    """Refuse ranks in place of costs. Values alone cannot tell, as costs may be 1, 2 and 3."""
+    is_sparse = isinstance(y, SparseRankings)
+    is_from_reader = isinstance(y, pd.DataFrame) and READ_AS_RANKS in y.attrs
+    if not ((is_sparse or is_from_reader) and _learns_costs(ranker)):
+        return
+    if is_sparse:
+        raise ValueError(
+            'embedding="cost" needs costs, but SparseRankings keep only the order. Pass a table of '
+            'the costs, with NaN for the unknown ones, or use embedding="position".'
+        )
+    # pandas keeps the mark through arithmetic, by which the caller may have made costs of ranks.
+    values = check_rankings(y, "y").values
+    if np.array_equal(values, dense_ranks(values), equal_nan=True):
+        raise ValueError(
+            'embedding="cost" needs costs, but y holds the ranks that read_rankings made of the '
+            "file. Pass the file's own numbers, such as pandas.read_csv(path)[columns], or "
+            "use `permlearn fit --costs`. If the ranks really are the costs, pass y.to_numpy()."
+        )
+
+
+def _learns_costs(ranker: Any) -> bool:
+    """Whether it, or a ranker that it would fit, has the cost embedding."""
+    return any(
+        isinstance(value, CostEmbedding) or value == "cost"
+        for name, value in ranker.get_params().items()
+        if name.rpartition("__")[2] == "embedding"
+    )

@@ -28,6 +28,9 @@ class CostEmbedding(Embedding):
     centre : bool, default=True
         Whether to subtract the row's mean. A ranker turns that off if its costs have gaps, since
         the mean would then depend on which items were measured.
+    higher_is_better : bool, default=False
+        Whether the values are gains, such as accuracies. They are negated to embed them. A ranker
+        then takes gains in `fit` and `score`, and gives gains from `predict_costs`.
 
     See Also
     --------
@@ -42,13 +45,17 @@ class CostEmbedding(Embedding):
     array([[3, 1, 2]])
     """
 
-    def __init__(self, n_jobs: int | None = None, *, centre: bool = True) -> None:
+    def __init__(
+        self, n_jobs: int | None = None, *, centre: bool = True, higher_is_better: bool = False
+    ) -> None:
         self.n_jobs = n_jobs
         self.centre = centre
+        self.higher_is_better = higher_is_better
 
     def _check_params(self) -> None:
         super()._check_params()
         check_flag(self.centre, "centre")
+        check_flag(self.higher_is_better, "higher_is_better")
 
     def _width(self, n_items: int) -> int:
         return n_items
@@ -64,6 +71,8 @@ class CostEmbedding(Embedding):
                 f"A cost of {abs(out).max():g} is too large to learn from. Give a failure a finite "
                 "penalty, such as ten times the time limit."
             )
+        if self.higher_is_better:
+            out *= -1
         if self.centre:
             out -= out.sum(axis=1, keepdims=True) / is_known.sum(axis=1, keepdims=True).clip(1)
             out *= is_known

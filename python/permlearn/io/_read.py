@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from permlearn._core.batch import count_ranked
-from permlearn._core.data import RankingData
+from permlearn._core.data import READ_AS_RANKS, RankingData
 from permlearn._core.sparse import as_sparse, check_item_count
 from permlearn._stored.paths import renamed_in
 from permlearn._tables.names import name_key
@@ -74,12 +74,16 @@ def read(source: Source, options: Options) -> RankingData:
     given_away = {c.name for c in (*match.scores, *match.restating)} if match else set()
     given_away -= {column.name for column in reading.with_roles}
     features = [column for column in reading.features if column.name not in given_away]
+    if unranked == "last" and has_gaps:
+        rankings = fill_unranked(rankings)
+    if is_dense and not options.costs:
+        rankings.attrs[READ_AS_RANKS] = True
     weights = reading.weights
     if reading.is_survey and (weights == weights.round()).all():
         # Whole numbers would be taken for counts by everything that they are passed to.
         weights = with_mean_one(weights, weights > 0)
     return RankingData(
-        fill_unranked(rankings) if unranked == "last" and has_gaps else rankings,
+        rankings,
         _frame(features, reading),
         weights,
         reading.layout,
