@@ -16,7 +16,7 @@ from permlearn._core.solver import warn_unproved
 from permlearn._rankers import costs
 from permlearn._rankers.decoders import Decoder, EmbeddingDecoder, ScoreDecoder
 from permlearn._rankers.features import FeatureStep
-from permlearn._rankers.inputs import check_aligned, check_targets
+from permlearn._rankers.inputs import check_aligned, check_not_ranks, check_targets
 from permlearn._rankers.observations import Observations, observe
 from permlearn._rankers.regressors.base import Regressor
 from permlearn._rankers.regressors.scores import ScoreRegressor
@@ -141,6 +141,8 @@ class Ranker(SettableDefaults, FeatureStep):
     def predict_costs(self, X: Any) -> Any:
         """Estimate what each item will cost for each row of `X`, in the units of `y`.
 
+        With ``CostEmbedding(higher_is_better=True)`` these are gains, as `y` was.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
@@ -160,7 +162,8 @@ class Ranker(SettableDefaults, FeatureStep):
             )
         expected = np.empty((n_rows, self.n_items_))
         for rows, features in chunks:
-            expected[rows] = self._regress(features)
+            estimates = self._regress(features)
+            expected[rows] = -estimates if costs.takes_gains(self.embedding_) else estimates
             if self._mean_cost is not None:
                 expected[rows] -= expected[rows].mean(axis=1, keepdims=True)
                 expected[rows] += self._mean_cost.predict(features, self._threads)
@@ -210,7 +213,9 @@ class Ranker(SettableDefaults, FeatureStep):
         """
         check_aligned(X, y, sample_weight)
         predicted = self.predict(X)
-        return self._decoder.metric(y, predicted, sample_weight=sample_weight)
+        check_not_ranks(self, y)
+        truth = costs.smaller_first(y, _embedding_of(self))
+        return self._decoder.metric(truth, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -26,6 +26,7 @@ from permlearn._core.lists import lists_of
 from permlearn._core.sparse import as_passed
 from permlearn._rankers.auto import AutoLabelRanker
 from permlearn._rankers.base import Ranker, has_costs
+from permlearn._rankers.costs import smaller_first
 from permlearn._rankers.inputs import as_indexable, check_aligned, check_targets
 from permlearn._rankers.meta import is_search, weight_keyword
 from permlearn._rankers.observations import as_numbers, observe
@@ -176,7 +177,8 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         if seen.are_copies:
             counts = capped(counts) * (n_held / capped(counts).sum())
         items = Items(self.n_items_, self.item_names_, "the ranker")
-        truth = check_batch(as_passed(batch.take(rows)), "y", like=items)
+        held_out = smaller_first(as_passed(batch.take(rows)), getattr(inner, "embedding_", None))
+        truth = check_batch(held_out, "y", like=items)
         scores = np.concatenate(
             [
                 _least_thresholds(strengths, truth.take(part).dense().values, tolerance)
