@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from permlearn import load
 from permlearn._cli import arguments, main
 from permlearn._consensus.find import METHODS
 from permlearn._utils.weights import WEIGHT_KINDS
@@ -316,6 +317,18 @@ def test_groups_are_told_apart_as_they_are_written(run):
     Path("f.csv").write_text("g,ranking\n" + "1.1,a>b\n1.10,b>a\n2.0,a>b\n2,a>b\nNA,b>a\n" * 5)
     groups = json.loads(run("consensus f.csv --by g --json").out)["groups"]
     assert {group["group"]: group["size"] for group in groups} == {"1.1": 5, "1.10": 5, "2": 10}
+
+
+def test_a_model_of_gains_gives_gains_to_python_and_to_the_command(run):
+    rows = [f"{x},{90 - x},{60 + x}" for x in range(40)]
+    Path("gains.csv").write_text("\n".join(["age,small,large", *rows]))
+    run("fit gains.csv --costs --higher-is-better --columns small large -o m.skops")
+    gains = load("m.skops").predict_costs(pd.DataFrame({"age": [3]}))
+    assert gains.iloc[0].tolist() == pytest.approx([87, 63], abs=1)
+    run("predict m.skops new.csv --embedding cost -o out.csv")
+    first = pd.read_csv("out.csv").iloc[0]
+    assert first["small"] == 1
+    assert first["small (gain)"] == pytest.approx(gains["small"][0])
 
 
 @pytest.mark.parametrize("names", ["", "dataset"])

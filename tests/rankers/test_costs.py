@@ -12,6 +12,8 @@ from permlearn import (
     LabelRanker,
 )
 from permlearn._utils.warn import UnconnectedWarning
+from permlearn.embeddings import CostEmbedding
+from permlearn.io import read_rankings
 from permlearn.metrics import closed_gap_score, get_scorer, regret
 
 
@@ -112,3 +114,46 @@ def test_only_the_cost_embedding_predicts_costs(risky):
     assert not hasattr(ConformalLabelRanker(), "predict_costs")
     sure = ConformalLabelRanker(LabelRanker(embedding="cost"), random_state=0).fit(*risky)
     assert_array_equal(sure.predict_costs(risky[0]), sure.ranker_.predict_costs(risky[0]))
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_gains_are_learned_and_given_back_in_their_own_units(ranker, risky, has_gaps):
+    X, costs = risky
+    gains = 200 - costs
+    if has_gaps:
+        gains[::5, 2] = np.nan
+    ranker.set_params(embedding=CostEmbedding(higher_is_better=True)).fit(X, gains)
+    assert_allclose(ranker.predict_costs(X[X[:, 0] < -0.3]).mean(axis=0), [191, 140, 170], atol=8)
+    assert ranker.score(X, 200 - costs) == closed_gap_score(costs - 200, ranker.predict(X)) > 0.6
+
+
+def test_gains_calibrate_as_their_negatives_do(risky):
+    X, costs = risky
+    on_gains = LabelRanker(embedding=CostEmbedding(higher_is_better=True))
+    found = ConformalLabelRanker(on_gains, random_state=0).fit(X, -costs)
+    expected = ConformalLabelRanker(LabelRanker(embedding="cost"), random_state=0).fit(X, costs)
+    assert_array_equal(found.predict_interval(X), expected.predict_interval(X))
+
+
+@pytest.mark.parametrize("options", [{}, {"sparse": True}, {"unranked": "last"}])
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_the_readers_ranks_are_no_costs(risky, options, is_wrapped):
+    X, costs = risky
+    costs[::9, 2] = np.nan
+    table = pd.DataFrame(costs, columns=list("abc"))
+    ranks = read_rankings(table, columns=list("abc"), higher_is_better=False, **options).rankings
+    ranker = LabelRanker(embedding="cost")
+    with pytest.raises(ValueError, match=r"needs costs, but .* Pass"):
+        (ConformalLabelRanker(ranker) if is_wrapped else ranker).fit(X[:300], ranks[:300])
+    with pytest.raises(ValueError, match="needs costs"):
+        ranker.fit(X, table).score(X, ranks)
+
+
+def test_costs_may_be_small_whole_numbers():
+    X = np.arange(20.0)[:, np.newaxis]
+    table = pd.DataFrame([[2, 1, 3]] * 20, columns=list("abc"))
+    ranks = read_rankings(table).rankings
+    ranker = LabelRanker(embedding="cost")
+    assert_allclose(ranker.fit(X, table).predict_costs(X[:1]), [[2, 1, 3]])
+    assert_allclose(ranker.fit(X, ranks.to_numpy()).predict_costs(X[:1]), [[2, 1, 3]])
+    assert_allclose(ranker.fit(X, ranks**2).predict_costs(X[:1]), [[4, 1, 9]])

@@ -10,6 +10,7 @@ from permlearn._rankers.auto import AutoLabelRanker
 from permlearn._rankers.conformal import ConformalLabelRanker
 from permlearn._saving import Saved, to_bytes
 from permlearn._utils.text import counted, listed
+from permlearn.embeddings import CostEmbedding
 
 
 def run(options: Namespace) -> None:
@@ -31,8 +32,13 @@ def fit(options: Namespace) -> Saved:
     if options.costs and options.embedding not in (None, "kemeny", "cost"):
         raise ValueError("--costs has an embedding of its own. Leave --embedding out.")
     options.costs = options.costs or options.embedding == "cost"
-    embedding = "cost" if options.costs else options.embedding or "kemeny"
+    embedding: Any = "cost" if options.costs else options.embedding or "kemeny"
     data = read_training_data(options.train, options)
+    y = data.rankings
+    if options.costs and options.higher_is_better:
+        # The reader negates gains, but the model must answer in the file's own units.
+        y = -y
+        embedding = CostEmbedding(higher_is_better=True)
     model: Any = AutoLabelRanker(
         embedding=embedding, random_state=options.seed, n_jobs=options.jobs, verbose=1
     )
@@ -40,13 +46,9 @@ def fit(options: Namespace) -> Saved:
         model = ConformalLabelRanker(
             model, confidence=options.confidence, random_state=options.seed
         )
-    model.fit(data.features, data.rankings, data.weights)
+    model.fit(data.features, y, data.weights)
     tell_kinds(ranker_of(model))
-    notes = {
-        "missing": list(options.missing or ()),
-        "header": options.header,
-        "are_gains": bool(options.costs and options.higher_is_better),
-    }
+    notes = {"missing": list(options.missing or ()), "header": options.header}
     return Saved(model, notes)
 
 

@@ -21,6 +21,7 @@ from permlearn._cli.fit import fit, ranker_of, tell_kinds
 from permlearn._cli.terminal import print_json
 from permlearn._rankers.base import Ranker
 from permlearn._rankers.conformal import ConformalLabelRanker
+from permlearn._rankers.costs import takes_gains
 from permlearn._saving import Saved, holds_model, read_saved
 from permlearn._utils.spelling import as_flags
 from permlearn._utils.text import printable, show_place, show_span
@@ -83,7 +84,8 @@ def _load(options: Namespace) -> Saved:
         raise ValueError(
             "--confidence is settled when a model is fitted. Pass it to `permlearn fit`."
         )
-    if options.embedding not in (None, getattr(ranker, "embedding", None)):
+    embedding = "cost" if hasattr(ranker, "predict_costs") else getattr(ranker, "embedding", None)
+    if options.embedding not in (None, embedding):
         raise ValueError(
             "--embedding is settled when a model is fitted. Pass it to `permlearn fit`."
         )
@@ -129,9 +131,7 @@ def _predictions(
         tables.append(pd.DataFrame(intervals.reshape(len(ranks), -1), ranks.index, names))
     if needs_costs or ranker_of(model)._knows_costs:
         costs = pd.DataFrame(model.predict_costs(new)).rename(columns=str)
-        # The reader negates gains, so that smaller is better.
-        are_gains = saved.notes.get("are_gains", False)
-        costs = -costs if are_gains else costs
+        are_gains = takes_gains(ranker_of(model).embedding_)
         result["costs"] = costs.astype(object).where(costs.notna(), None).to_dict("records")
         tables.append(costs.add_suffix(" (gain)" if are_gains else " (cost)"))
     return result, pd.concat(tables, axis=1)
