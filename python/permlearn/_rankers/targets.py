@@ -12,6 +12,7 @@ from permlearn._core.batch import Rankings, positions
 from permlearn._core.lists import Lists, lists_of
 from permlearn._tables.rows import capped, row_hashes
 from permlearn._utils.memory import row_chunks
+from permlearn._utils.tables import take_rows
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 from permlearn.embeddings import CostEmbedding, PositionEmbedding
 from permlearn.embeddings._base import Embedding
@@ -100,9 +101,8 @@ class Targets(WeightedRows):
         return lists_of(Rankings(self.rankings, "y"))
 
     def take(self, rows: Array | slice) -> Self:
-        return type(self)(
-            self.weights[rows], self.counts[rows], self.embedding, self.rankings[rows]
-        )
+        rankings = take_rows(self.rankings, rows)
+        return type(self)(self.weights[rows], self.counts[rows], self.embedding, rankings)
 
     def ranking_codes(self) -> Array:
         if isinstance(self.embedding, CostEmbedding):
@@ -126,7 +126,7 @@ class Targets(WeightedRows):
 
         If every entry is known, the weights are a single column.
         """
-        rankings = self.rankings[rows]
+        rankings = take_rows(self.rankings, rows)
         weights = self.weights[rows, np.newaxis]
         known = self.embedding._known(rankings)
         return self.embedding._embed(rankings), weights if known is None else weights * known

@@ -21,7 +21,7 @@ from permlearn._tables.rows import DistinctRows, distinct_rows
 from permlearn._utils.memory import require_memory
 from permlearn._utils.params import are_counts
 from permlearn._utils.sums import sum_by
-from permlearn._utils.tables import UNLABELLED, as_pandas, without_masks
+from permlearn._utils.tables import UNLABELLED, as_pandas, take_rows, without_masks
 from permlearn._utils.text import listed
 from permlearn._utils.typing import Floats, Ints, Mask
 
@@ -93,7 +93,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
         distinct = distinct_rows(values, weights)
         numbers = values[:, : len(self.owners)]
         if len(distinct.firsts) < len(values):
-            numbers = numbers[distinct.firsts]
+            numbers = take_rows(numbers, distinct.firsts)
         summary = scaling.summarize(numbers, distinct.weights)
         if (summary.low == -np.inf).any() or (summary.high == np.inf).any():
             self.read(table)  # This names the bad cell.
@@ -103,7 +103,7 @@ class FeatureEncoder(Part, stored_as="encoder"):
             self.limits = scaling.find_limits(numbers, distinct.weights, summary)
         if not treatment.keeps_gaps:
             sample = distinct.sample(_MEDIAN_ROWS)
-            self.medians = scaling.medians(numbers[sample], distinct.weights[sample])
+            self.medians = scaling.medians(take_rows(numbers, sample), distinct.weights[sample])
             has_gaps = np.flatnonzero(summary.n_gaps)
             # One indicator serves all the numbers of a vector.
             self.flagged = has_gaps[np.unique(self.owners[has_gaps], return_index=True)[1]]
@@ -315,7 +315,9 @@ def as_table(X: Any) -> pd.DataFrame:
     if not isinstance(X, pd.DataFrame):
         # A list that mixes text and numbers would otherwise become all text.
         cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-        cells = check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
+        is_matrix = type(cells) is np.ndarray and cells.ndim == 2 and cells.dtype == float
+        if not (is_matrix and cells.size):
+            cells = check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
         X = pd.DataFrame(cells, copy=False)
         X.attrs[UNLABELLED] = True
     if 0 in X.shape:

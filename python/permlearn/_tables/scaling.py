@@ -75,11 +75,12 @@ def pooled_spreads(spreads: Floats, owners: Ints) -> Floats:
 def medians(numbers: Floats, weights: Floats) -> Floats:
     """Each column's weighted median, ignoring NaN."""
     if weights.min() == weights.max() and not np.isnan(numbers).any():
-        ordered = np.sort(numbers.T, axis=1)
+        lower = (len(numbers) - 1) // 2
+        upper = len(numbers) // 2
+        columns = np.array(numbers.T, order="C")
+        columns.partition(lower, axis=1)
         # Halved first, so that no sum overflows.
-        return np.asarray(
-            ordered[:, (len(numbers) - 1) // 2] / 2 + ordered[:, len(numbers) // 2] / 2
-        )
+        return np.asarray(columns[:, lower] / 2 + columns[:, upper:].min(axis=1) / 2)
     order = np.argsort(numbers, axis=0)
     values = np.take_along_axis(numbers, order, axis=0)
     reached = (weights[order] / weights.max() * ~np.isnan(values)).cumsum(axis=0)

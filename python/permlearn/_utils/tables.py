@@ -59,6 +59,9 @@ def as_features(X: Any) -> Any:
 def take_rows(X: Any, rows: Any) -> Any:
     if isinstance(X, list | tuple) and not isinstance(rows, slice):
         return [X[row] for row in rows]
+    are_numbers = type(rows) is np.ndarray and rows.dtype.kind == "i"
+    if are_numbers and type(X) is np.ndarray and X.flags.c_contiguous:
+        return X.take(rows, axis=0)  # On short rows, it is several times faster than indexing.
     return getattr(X, "iloc", X)[rows]
 
 

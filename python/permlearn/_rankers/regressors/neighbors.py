@@ -14,6 +14,7 @@ from permlearn._rankers.targets import Targets, ratio
 from permlearn._tables.rows import number_rows
 from permlearn._utils.memory import CHUNK_BYTES, row_chunks
 from permlearn._utils.params import check_finite
+from permlearn._utils.tables import take_rows
 from permlearn._utils.typing import Floats, Ints
 from permlearn.embeddings._custom import as_embedding, as_transformer
 
@@ -67,7 +68,7 @@ class NeighborRegressor(Regressor, stored_as="neighbors"):
         if len(firsts) < len(targets):
             self.starts[1:] = np.bincount(points).cumsum()
             targets = targets.take(np.argsort(points, kind="stable"))
-            X = X[firsts]
+            X = take_rows(X, firsts)
             if self.metric == "precomputed":
                 self.columns = firsts
                 X = X[:, firsts]
@@ -181,7 +182,7 @@ class NeighborRegressor(Regressor, stored_as="neighbors"):
         n_nearest = min(counts[-1] + 1, len(self._sizes))
         moments = np.zeros((len(counts), 2))
         for chunk in row_chunks(len(targets), 3 * self._width + 3 * n_nearest):
-            distances, nearest = self.search.nearest(X[homes[chunk]], n_nearest, threads)
+            distances, nearest = self.search.nearest(take_rows(X, homes[chunk]), n_nearest, threads)
             for part, votes, points in self._votes(nearest):
                 rows = np.arange(chunk.start, chunk.stop)[part]
                 slots = np.full(len(self._sizes), -1)
