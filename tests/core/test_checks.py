@@ -101,7 +101,8 @@ def test_every_sorting_path(rng, k):
     ]
     expected = rankdata(np.nan_to_num(rows, nan=np.inf), "dense", axis=1) * 1.0
     expected[np.isnan(rows).all(axis=1)] = NAN
-    assert_array_equal(fill_unranked(rows), expected)
+    # As an array, since huge values in a list would each be checked for digits that floats lose.
+    assert_array_equal(fill_unranked(np.array(rows)), expected)
 
 
 def test_series_are_matched_by_their_labels():
