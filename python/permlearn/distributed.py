@@ -106,13 +106,7 @@ def predict(ranker: Any, X: Any) -> Any:
     n_items = unwrap(ranker)[1].n_items_
     # A copy, so that fitting the ranker again does not change a result that is still lazy.
     function = delayed(copy.deepcopy(ranker).predict, pure=False)
-    blocks = []
-    start = 0
-    for rows, length in _row_blocks(X):
-        ranks = delayed(np.asarray)(delayed(_located)(function, rows, start))
-        blocks.append(da.from_delayed(ranks, (length, n_items), np.int64))
-        start += length
-    return da.concatenate(blocks)
+    return _map_row_blocks(function, X, n_items, np.int64)
 
 
 def pairwise_preferences(Y: Any, sample_weight: Any = None) -> Any:
@@ -188,19 +182,24 @@ def _row_blocks(X: Any) -> list[tuple[Any, int]]:
     return [(rows, length) for rows, length in blocks if length]
 
 
+def _map_row_blocks(function: Callable[[Any], Any], X: Any, width: int, dtype: type) -> Any:
+    """A Dask array of the function's results for each chunk of rows."""
+    blocks = []
+    start = 0
+    for rows, length in _row_blocks(X):
+        values = delayed(np.asarray)(delayed(_located)(function, rows, start))
+        blocks.append(da.from_delayed(values, (length, width), dtype))
+        start += length
+    return da.concatenate(blocks)
+
+
 def _frame_as_array(Y: Any, label: str) -> Any:
     """Each partition is read as a frame, since an array would lose its ordered categories."""
 
     def read(part: Any) -> Array:
         return positions(check_rankings(part, label).values)
 
-    blocks = []
-    start = 0
-    for rows, length in _row_blocks(Y):
-        values = delayed(_located)(read, rows, start)
-        blocks.append(da.from_delayed(values, (length, len(Y.columns)), np.float64))
-        start += length
-    return da.concatenate(blocks)
+    return _map_row_blocks(read, Y, len(Y.columns), np.float64)
 
 
 def _lazy_rankings(Y: Any, label: str, kernel: Any, like: Items | None = None) -> tuple[Any, Items]:

@@ -1,5 +1,6 @@
 """Pictures of rankings and of learned weights. They need the ``plot`` extra."""
 
+import math
 import warnings
 from typing import Any
 
@@ -35,12 +36,19 @@ __all__ = [
     "plot_weights",
 ]
 
+# What stays legible: a label's characters, the labels on a map's axis, the rows of a chart at full
+# size, and the columns of a map that has a number in each cell.
 _LONGEST_LABEL = 36
 _MOST_LABELS = 60
 _MOST_ROWS = 100
 _MOST_ANNOTATED = 12
+# A taller chart repeats its axis at the top, where the best items are.
+_MOST_ROWS_WITH_ONE_AXIS = 20
+# A history shows this many of the items that took part in this last share of it.
 _N_LEADERS = 5
 _RECENT_SHARE = 0.1
+# The consensus gets about a second: for a picture, a good order is worth more than a proof.
+_MAX_WORK = 0.1
 
 
 def plot_preferences(Y: Any, ax: Axes | None = None, *, sample_weight: Any = None) -> Axes:
@@ -157,7 +165,8 @@ def plot_intervals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
             "table must be a DataFrame with rows, and with the columns rank, best and worst, as "
             "stats.describe and PlackettLuce.summary give."
         )
-    table, n_rows = table.sort_values("rank", kind="stable"), len(table)
+    table = table.sort_values("rank", kind="stable")
+    n_rows = len(table)
     if ax is None:
         height = 1.2 + 0.2 * np.clip(n_rows, 6, _MOST_ROWS)
         ax = plt.subplots(figsize=(7.5, height), layout="constrained")[1]
@@ -167,11 +176,12 @@ def plot_intervals(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         rows, table["best"], table["worst"], linewidth=5 * thinning, alpha=0.35, capstyle="round"
     )
     ax.plot(table["rank"], rows, "o", markersize=max(5 * thinning, 1))
-    step = -(-n_rows // _MOST_ROWS)
+    step = math.ceil(n_rows / _MOST_ROWS)
     _label(ax.yaxis, rows[::step], table.index[::step])
     _number_positions(ax.xaxis, "rank (1 is best)", int(table["worst"].max()))
     ax.set(xlim=(0.5, table["worst"].max() + 0.5), ylim=(n_rows - 0.4, -0.6))
-    ax.tick_params(top=n_rows > 20, labeltop=n_rows > 20)
+    is_tall = n_rows > _MOST_ROWS_WITH_ONE_AXIS
+    ax.tick_params(top=is_tall, labeltop=is_tall)
     ax.grid(color="0.92")
     ax.set_axisbelow(True)
     ax.set_title("Ranks and their intervals")
@@ -207,7 +217,9 @@ def plot_critical_difference(result: ItemComparison, ax: Axes | None = None) -> 
     means = result.mean_ranks.dropna()
     bars = clique_bars(result)
     k = len(means)
-    n_left = (len(means) + 1) // 2
+    n_left = math.ceil(k / 2)
+    left_edge = 0.8
+    right_edge = k + 0.2
     # Heights are in lines of text, of which a bar takes half.
     first_label = 1.5 + max((line for *_, line in bars), default=0) / 2
     if ax is None:
@@ -218,7 +230,8 @@ def plot_critical_difference(result: ItemComparison, ax: Axes | None = None) -> 
         zip(short_labels(means.index, _LONGEST_LABEL), means, strict=True)
     ):
         is_left = at < n_left
-        edge, y = (0.8, first_label + at) if is_left else (k + 0.2, first_label + k - 1 - at)
+        edge = left_edge if is_left else right_edge
+        y = first_label + (at if is_left else k - 1 - at)
         ax.plot([mean, mean, edge], [0, y, y], color="0.55", linewidth=0.8)
         label = f"{name}  {mean:.2f} " if is_left else f" {mean:.2f}  {name}"
         side = "right" if is_left else "left"
@@ -227,7 +240,7 @@ def plot_critical_difference(result: ItemComparison, ax: Axes | None = None) -> 
         y = 0.6 + line / 2
         ax.plot([start, end], [y, y], color="C0", linewidth=3.5, solid_capstyle="round", marker=".")
     _number_positions(ax.xaxis, "mean rank (1 is best)", k)
-    ax.set(xlim=(0.8, k + 0.2), ylim=(first_label + n_left - 0.5, 0), yticks=[])
+    ax.set(xlim=(left_edge, right_edge), ylim=(first_label + n_left - 0.5, 0), yticks=[])
     ax.xaxis.tick_top()
     ax.xaxis.set_label_position("top")
     ax.spines[["left", "right", "bottom"]].set_visible(False)
@@ -359,9 +372,8 @@ def _in_consensus_order(Y: Any, sample_weight: Any) -> tuple[Rankings, Floats, A
     rankings = check_rankings(Y)
     weights = rankings.check_weights(sample_weight)
     with warnings.catch_warnings():
-        # For a picture, a good order in a second beats a proof.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        ranks = find_consensus(rankings, weights, "auto", Limits.checked(0.1)).result.ranks
+        ranks = find_consensus(rankings, weights, "auto", Limits.checked(_MAX_WORK)).result.ranks
     return rankings, weights, np.argsort(ranks)
 
 
@@ -395,7 +407,7 @@ def _heat_map(ax: Axes, values: Floats, label: str, colours: str, low: float, hi
 
 
 def _name_items(axis: Axis, rankings: Rankings, order: Array, **style: Any) -> None:
-    shown = np.arange(len(order))[:: -(-len(order) // _MOST_LABELS)]
+    shown = np.arange(len(order))[:: math.ceil(len(order) / _MOST_LABELS)]
     names = order[shown] if rankings.names is None else rankings.names[order[shown]]
     _label(axis, shown + 1, names, **style)
 

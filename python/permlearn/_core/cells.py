@@ -45,15 +45,17 @@ def unpack(Y: Any, label: str) -> tuple[Array, pd.Index | None, pd.Index | None]
 
 def _read_categories(table: Any, label: str) -> Any:
     """Replace ordered text categories by their codes. Categories of digits keep their values."""
-    table = _without_arrow_scales(table)
-    kinds = {table.dtype} if isinstance(table, pd.Series) else set(table.dtypes)
+    table = _without_arrow_categories(table)
+    dtypes = {table.dtype} if isinstance(table, pd.Series) else set(table.dtypes)
     scales = [
-        kind.categories for kind in kinds if isinstance(kind, pd.CategoricalDtype) and kind.ordered
+        dtype.categories
+        for dtype in dtypes
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
     ]
     for scale in scales:
         digits = pd.to_numeric(scale.astype(object), errors="coerce")
         if digits.isna().any():
-            if len(kinds) > 1:
+            if len(dtypes) > 1:
                 raise ValueError(
                     f"{label} has the ordered categories {list(scale)} in only some columns. "
                     "Give every column the same categories, best first."
@@ -70,22 +72,25 @@ def _read_categories(table: Any, label: str) -> Any:
     return table
 
 
-def _without_arrow_scales(table: Any) -> Any:
+def _without_arrow_categories(table: Any) -> Any:
     """Convert Arrow's ordered dictionary columns to pandas' ordered categoricals."""
-    kinds = [table.dtype] if isinstance(table, pd.Series) else set(table.dtypes)
-    if not any(getattr(getattr(kind, "pyarrow_dtype", None), "ordered", False) for kind in kinds):
+    dtypes = [table.dtype] if isinstance(table, pd.Series) else set(table.dtypes)
+    arrow_types = (getattr(dtype, "pyarrow_dtype", None) for dtype in dtypes)
+    if not any(getattr(arrow_type, "ordered", False) for arrow_type in arrow_types):
         return table
     if isinstance(table, pd.DataFrame):
-        return table.apply(_without_arrow_scales)
+        return table.apply(_without_arrow_categories)
     return pa.array(table).to_pandas().set_axis(table.index)
 
 
 def to_numbers(unread: Rankings, source: Any) -> Array:
     """C-ordered int64, or float64 with NaN. `source` is what `unpack` was given."""
     array = unread.values
-    if array.dtype.kind == "b" or (array.dtype.kind == "O" and _is_boolean(array)):
-        # True marks what was chosen, so it must become the smaller number.
-        array = ~array if array.dtype.kind == "b" else 1 - np.where(pd.isna(array), np.nan, array)
+    # True marks what was chosen, so it must become the smaller number.
+    if array.dtype.kind == "b":
+        array = ~array
+    elif array.dtype.kind == "O" and _is_boolean(array):
+        array = 1 - np.where(pd.isna(array), np.nan, array)
     if array.dtype.kind in "OUST":
         cells = array.astype(str if array.dtype.kind == "S" else object).ravel()
         numbers = np.asarray(pd.to_numeric(cells, errors="coerce"))
@@ -97,6 +102,7 @@ def to_numbers(unread: Rankings, source: Any) -> Array:
     if array.dtype.kind not in "fiub":
         _refuse_any(np.ones(array.shape, dtype=bool), unread)
     if array.dtype == np.uint64 and array.max() >= 2**63:
+        # Flipping the top bit subtracts 2⁶³, which keeps the order and fits int64.
         array = (array ^ np.uint64(2**63)).view(np.int64)
     dtype = np.float64 if array.dtype.kind == "f" else np.int64
     values = np.ascontiguousarray(array, dtype)  # np.require would slow small calls.
@@ -122,17 +128,18 @@ def _with_exact_ranks(rounded: Array, source: Any) -> Array:
     ranks = rounded.copy()
     for row in np.flatnonzero((abs(rounded) >= _INEXACT).any(axis=1)):
         ranked = ~np.isnan(rounded[row])
-        exact = [
-            Decimal(int(cell) if isinstance(cell, Integral) else cell)
-            if isinstance(cell, Integral | str | Decimal)
-            else Decimal(value)
-            for cell, value in zip(cells[row, ranked], rounded[row, ranked], strict=True)
-        ]
+        exact = list(map(_exact_value, cells[row, ranked], rounded[row, ranked]))
         distinct, places = np.unique(np.array(exact, dtype=object), return_inverse=True)
         # Other rows keep their values, which matters if they are costs.
         if len(distinct) > len(np.unique(rounded[row, ranked])):
             ranks[row, ranked] = places
     return ranks
+
+
+def _exact_value(cell: Any, rounded: float) -> Decimal:
+    if isinstance(cell, Integral):
+        return Decimal(int(cell))
+    return Decimal(cell if isinstance(cell, str | Decimal) else rounded)
 
 
 def _refuse_any(bad: Mask, unread: Rankings) -> None:

@@ -1,7 +1,7 @@
 """The comparison graph. Items in different connected components cannot be ordered."""
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from permlearn import _native
@@ -9,6 +9,7 @@ from permlearn._core.lists import Lists
 from permlearn._utils.typing import Array, Mask
 from permlearn._utils.warn import UnconnectedWarning, warn
 
+# A sample with this many rows for each item is usually strongly connected, if the whole is.
 _ROWS_PER_ITEM = 50
 
 
@@ -43,11 +44,9 @@ def unbounded_items(lists: Lists, groups: Array, ties_join: bool) -> Array:
     1957).
     """
     # Try a subset of the rows first: if its graph is strongly connected, so is the whole graph.
-    for rows in (
-        slice(None, None, 1 + len(lists) // (_ROWS_PER_ITEM * lists.n_items)),
-        slice(None),
-    ):
-        tails, heads, n_nodes = _beats(lists.take(rows), ties_join)
+    step = 1 + len(lists) // (_ROWS_PER_ITEM * lists.n_items)
+    for rows in (slice(None, None, step), slice(None)):
+        tails, heads, n_nodes = _graph_of_wins(lists.take(rows), ties_join)
         graph = coo_array((np.ones(len(tails), dtype=bool), (tails, heads)), (n_nodes, n_nodes))
         part = connected_components(graph, connection="strong")[1][: lists.n_items]
         if (part == part[0]).all():
@@ -63,7 +62,7 @@ def in_largest_part(groups: Array, parts: Array) -> Mask:
     return np.asarray(parts == largest[groups])
 
 
-def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
+def _graph_of_wins(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
     """A sparse graph with a path from i to j wherever a row ranks i before j.
 
     To keep it linear in the entries, each group of tied entries gets an extra node, which leads to
@@ -78,13 +77,15 @@ def _beats(lists: Lists, ties_join: bool) -> tuple[Array, Array, int]:
     if ties_join:
         arcs.append((node, columns))
     if lists.rest_last:
-        range_arcs, n_nodes = _to_unlisted(lists, node, n_nodes)
+        range_arcs, n_nodes = _arcs_to_unlisted(lists, node, n_nodes)
         arcs += range_arcs
     tails, heads = map(np.concatenate, zip(*arcs, strict=True))
     return tails, heads, int(n_nodes)
 
 
-def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Array, Array]], int]:
+def _arcs_to_unlisted(
+    lists: Lists, node: Array, first: int
+) -> tuple[list[tuple[Array, Array]], int]:
     """Arcs from each row's last group to its unlisted items, without an arc for each item.
 
     The unlisted items form runs of columns. As in a sparse table, two overlapping blocks of length
@@ -102,14 +103,14 @@ def _to_unlisted(lists: Lists, node: Array, first: int) -> tuple[list[tuple[Arra
         arcs += [
             (block(level, starts), block(level - 1, starts + at)) for at in (0, 2 ** (level - 1))
         ]
-    listed = lists.columns.astype(np.int64), lists.starts
-    columns = csr_array((np.ones(len(node)), *listed), (len(lists), k)).sorted_indices().indices
+    # A run follows each listed column, up to the next one, and another precedes a row's first.
+    columns = lists.incidence().sorted_indices().indices
     ends = lists.starts[1:][lists.lengths > 0] - 1
     following = np.append(columns[1:], [0])
     following[ends] = k
     leading = lists.starts[:-1][lists.lengths > 0]
     sources = np.append(node[lists.starts[lists.rows + 1] - 1], node[ends])
-    low = np.append(columns + 1, 0 * leading)
+    low = np.append(columns + 1, np.zeros_like(leading))
     high = np.append(following, columns[leading])
     sources, low, high = (part[low < high] for part in (sources, low, high))
     levels = np.log2(high - low).astype(np.int64)

@@ -1,5 +1,6 @@
 """A checked batch of sparse rankings: each row lists the items that it ranks, best first."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -56,10 +57,15 @@ class Lists(Batch):
         names = self._names_of(is_kept)
         return replace(self, columns=columns, width=len(names), names=names)
 
-    def take(self, rows: Array | slice) -> "Lists":
+    def entries_of(self, rows: Array | slice) -> tuple[Ints, Ints]:
+        """The indices of these rows' entries, end to end, and where each row starts among them."""
         lengths = self.starts[1:][rows] - self.starts[:-1][rows]
         starts = np.append(0, np.cumsum(lengths))
         entries = np.repeat(self.starts[:-1][rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return entries, starts
+
+    def take(self, rows: Array | slice) -> "Lists":
+        entries, starts = self.entries_of(rows)
         return replace(
             self,
             starts=starts,
@@ -126,7 +132,8 @@ class Lists(Batch):
         return (self.lengths > 0) * self.n_items if self.rest_last else self.lengths
 
     def orders_items(self) -> Mask:
-        return np.asarray(self.n_groups + (self.lengths < self.n_ranked()) > 1)
+        has_unlisted_group = self.lengths < self.n_ranked()
+        return np.asarray(self.n_groups + has_unlisted_group > 1)
 
     def times_ranked(self, weights: Floats) -> Floats:
         weights = weights * self.compares_items()
@@ -180,7 +187,9 @@ class Lists(Batch):
         order = np.argsort(self.lengths, kind="stable")
         for alike in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1):
             length = int(self.lengths[alike[0]])
-            for part in row_chunks(len(alike) * (length > 1), 4 * length):
+            if length < 2:
+                continue
+            for part in row_chunks(len(alike), 4 * length):
                 yield alike[part], self.starts[alike[part], np.newaxis] + np.arange(length)
 
     def hashes(self) -> Array:
@@ -200,7 +209,7 @@ class Lists(Batch):
             lists = self.take(np.flatnonzero(weights))
             weights = weights[weights > 0]
         if lists.n_items**2 > len(lists):
-            sample = lists.take(slice(None, None, -(-len(lists) // _REPEAT_SAMPLE)))
+            sample = lists.take(slice(None, None, math.ceil(len(lists) / _REPEAT_SAMPLE)))
             n_distinct = len(_native.list_distinct(sample, np.ones(len(sample)))[0])
             if n_distinct > (1 - _LEAST_REPEATS) * len(sample):
                 return lists, weights
@@ -221,9 +230,14 @@ def lists_of(batch: Batch) -> Lists:
         lengths = np.bincount(ranked // rankings.n_items, minlength=len(places))
         parts.append((lengths, columns.take(ranked), places.take(ranked)))
     lengths, columns, places = map(np.concatenate, zip(*parts, strict=True))
-    described = rankings.label, rankings.names, rankings.index
     return Lists(
-        np.append(0, np.cumsum(lengths)), columns, places, rankings.n_items, False, *described
+        np.append(0, np.cumsum(lengths)),
+        columns,
+        places,
+        rankings.n_items,
+        label=rankings.label,
+        names=rankings.names,
+        index=rankings.index,
     )
 
 
@@ -232,7 +246,9 @@ def lists_from_entries(rows: Array, columns: Array, ranks: Array, shape: Any) ->
 
     Ranks must be finite, and no row may repeat an item.
     """
-    if not ((np.diff(rows) > 0) | ((np.diff(rows) == 0) & (ranks[1:] > ranks[:-1]))).all():
+    row_steps = np.diff(rows)
+    is_in_order = (row_steps > 0) | ((row_steps == 0) & (ranks[1:] > ranks[:-1]))
+    if not is_in_order.all():
         order = np.lexsort((columns, ranks, rows))
         rows = rows[order]
         columns = columns[order]

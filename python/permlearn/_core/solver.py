@@ -15,6 +15,7 @@ from permlearn._utils.warn import warn
 # What max_work=1.0 is worth, in native units of about a nanosecond.
 WORK_PER_PROBLEM = 1e10
 WORK_PER_ROW = 1e8
+# The peak of the search, for each cell of the K × K table of preferences.
 _SOLVER_BYTES_PER_CELL = 80
 
 

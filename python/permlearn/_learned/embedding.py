@@ -41,8 +41,8 @@ def singular_weights(places: Array, contrasts: Floats, start: Floats) -> Floats:
     The leading singular value is usually repeated. Of its vectors, this is about the nearest to
     `start`, which makes the choice deterministic.
     """
-    places, kind = np.unique(places, axis=0, return_inverse=True)
-    contrasts = np.array([np.bincount(kind.ravel(), column) for column in contrasts.T])
+    places, copy_of = np.unique(places, axis=0, return_inverse=True)
+    contrasts = np.array([np.bincount(copy_of.ravel(), column) for column in contrasts.T])
     contrasts /= abs(contrasts).max() or 1
     inverses = np.argsort(places, axis=1)
 
@@ -74,6 +74,7 @@ def _leading_eigenvector(multiply: Callable[[Floats], Floats], start: Floats) ->
     for _ in range(_LANCZOS_STEPS):
         product = multiply(basis[-1])
         diagonal.append(basis[-1] @ product)
+        # Orthogonalising twice removes what rounding left the first time.
         for _ in range(2):
             product -= basis @ product @ basis
         values, vectors = eigh_tridiagonal(diagonal, off_diagonal)

@@ -159,11 +159,11 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
             options["sample_weight"] = data.counts if rows is None else data.counts[rows]
         if rows is not None:
             # Reset the parameters that refer to the original classes, since this problem is binary.
-            told = estimator.get_params()
-            if told.get("class_weight") is not None:
-                by_class = compute_sample_weight(told["class_weight"], data.y[rows])
+            params = estimator.get_params()
+            if params.get("class_weight") is not None:
+                by_class = compute_sample_weight(params["class_weight"], data.y[rows])
                 options["sample_weight"] = by_class * data.counts[rows]
-            estimator.set_params(**dict.fromkeys({"class_weight", "priors"} & set(told)))
+            estimator.set_params(**dict.fromkeys({"class_weight", "priors"} & set(params)))
         if self.random_state is not None and "random_state" in estimator.get_params():
             estimator.set_params(random_state=as_random_state(self.random_state).randint(2**31))
         if not hasattr(estimator.fit(features, y, **options), "coef_"):
@@ -187,7 +187,8 @@ class _BaseLearnedWeights(Stored, SettableDefaults, BaseEstimator, ABC):
         """Fit U and B in turn, by ⟨B, Φ^U(σ)⟩ = ⟨U, Φ^B(σ⁻¹)⟩."""
         inverses = np.argsort(data.places, axis=1)
         scores = self._scores(data)
-        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
+        for n_iter in range(1, self.max_iter + 1):
+            self.n_iter_ = n_iter
             if not self.coef_.any():
                 return
             fitted = np.ravel(self._fit_linear(data, *self._weight_problem(inverses, data.y)).coef_)
@@ -327,7 +328,9 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
         return y
 
     def _contrasts(self, y: Array, counts: Floats) -> Floats:
-        members = y[:, np.newaxis] == self.classes_[1 if len(self.classes_) == 2 else 0 :]
+        # With two classes, the first one's contrast is only the second's, negated.
+        classes = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        members = y[:, np.newaxis] == classes
         inside = counts[:, np.newaxis] * members
         outside = counts[:, np.newaxis] * ~members
         return np.asarray(inside / inside.sum(axis=0) - outside / outside.sum(axis=0))
@@ -352,7 +355,8 @@ class LearnedWeightsClassifier(ClassifierMixin, _BaseLearnedWeights):
         sources = np.empty(n_rows, int)
         for (a, b), lead in zip(pairs, _rescaled(leads), strict=True):
             members = np.flatnonzero(np.isin(y, self.classes_[[a, b]]))
-            rows = slice(start, start := start + len(members))
+            rows = slice(start, start + len(members))
+            start = rows.stop
             embed(lead, inverses[members], out=features[rows, :size])
             features[rows, [size + a, size + b]] = 1, -1
             sources[rows] = members

@@ -114,7 +114,8 @@ class Contests(Part, stored_as="contests"):
 
     def contest_means(self, values: Floats) -> Floats:
         """The mean over each contest's entries. `values` has a number or a row for each entry."""
-        return np.asarray((np.add.reduceat(values, self.starts[:-1]).T / self.lists.lengths).T)
+        totals = np.add.reduceat(values, self.starts[:-1])
+        return np.asarray((totals.T / self.lists.lengths).T)
 
     def _state(self) -> dict[str, Any]:
         state = super()._state()
@@ -123,11 +124,13 @@ class Contests(Part, stored_as="contests"):
 
     def _restore(self, state: dict[str, Any]) -> None:
         state["starts"] = np.append(0, state.pop("lengths").cumsum(dtype=np.int64))
-        super()._restore(state | {name: state[name].astype(kind) for name, kind in _PACKED.items()})
+        unpacked = {name: state[name].astype(dtype) for name, dtype in _PACKED.items()}
+        super()._restore(state | unpacked)
 
 
 def _packed(values: Array) -> Array:
-    for kind in (np.int8, np.int16):
-        if ((small := values.clip(max=np.iinfo(kind).max).astype(kind)) == values).all():
+    for dtype in (np.int8, np.int16):
+        small = values.clip(max=np.iinfo(dtype).max).astype(dtype)
+        if (small == values).all():
             return small
     return values

@@ -7,6 +7,7 @@ the model holds, M is near the likelihood's information and the two agree.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy import linalg
 from scipy.sparse import csr_array, hstack
 
 from permlearn._scores.centring import Centring
+from permlearn._scores.likelihood import STEP
 from permlearn._scores.objective import Objective
 from permlearn._scores.optimize import solve_linear
 from permlearn._scores.schedule import Schedule
@@ -30,11 +32,14 @@ _MOST_EXACT_PARAMETERS = 6000
 # Up to this many items, the root for sampling is the symmetric one, whose draws do not depend on
 # the items' order. Beyond it, Cholesky's is over ten times faster.
 _MOST_SYMMETRIC = 1000
+# Room for six such matrices, as inverting, centring and the sandwich each make copies.
 _BYTES_PER_CELL = 48
 # Posterior draws estimate only the smaller part of a variance, so this many give standard errors to
 # a few percent. Each draw is solved to about two digits.
 _N_DRAWS = 64
 _DRAW_TOLERANCE = 3e-3
+# A column of the inverse is solved to more digits than a standard error is shown with.
+_COLUMN_TOLERANCE = 1e-5
 # A squared Cholesky pivot is the share of a parameter's information that the earlier ones do not
 # explain. Below this pivot, the inverse would lose half its digits.
 _LEAST_PIVOT = 1e-4
@@ -73,13 +78,13 @@ class Covariance:
 
     def variances_from(self, anchor: int) -> Floats:
         """The variance of each parameter's difference from the anchor."""
-        shared = self.factor @ self.factor[anchor] + (
-            0 if self.table is None else self.table[anchor]
-        )
+        covariances = self.factor @ self.factor[anchor]
+        if self.table is not None:
+            covariances += self.table[anchor]
         variances = self.variances()
-        return np.where(
-            np.arange(len(shared)) == anchor, 0, variances + variances[anchor] - 2 * shared
-        )
+        of_differences = variances + variances[anchor] - 2 * covariances
+        of_differences[anchor] = 0
+        return np.asarray(of_differences)
 
     def matrix(self) -> Floats:
         shared = self.factor @ self.factor.T + np.diag(self.own)
@@ -176,11 +181,12 @@ def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -
     within = prior.within_items(diagonal)
 
     def solved(noise: Floats) -> Floats:
-        solve = prior.with_levels(within)
+        solve = prior.with_layers(within)
         return solve_linear(lambda d: information @ d + prior @ d, noise, solve, _DRAW_TOLERANCE)
 
     sizes = [part.stop - part.start for part in row_chunks(_N_DRAWS, objective.items.design.nnz)]
     noises = (information.noise(size, rng) + prior.noise(size, rng) for size in sizes)
+    # A draw less the part that each item has on its own is a draw of the conditional means.
     means = np.hstack([prior.centred(solved(noise)) - within(noise) for noise in noises])
     plain = Covariance(prior.variances_within_items(diagonal), means / np.sqrt(_N_DRAWS))
     if clusters is None:
@@ -188,8 +194,10 @@ def score_uncertainty(objective: Objective, x: Floats, clusters: Array | None) -
     gradients, factor = _cluster_gradients(objective, x, clusters)
     draws = []
     for size in sizes:
-        signs = rng.standard_normal((gradients.shape[0], size)) * np.sqrt(factor)
-        noise = (gradients.T @ (signs - signs.mean(axis=0)))[:n] + prior.noise(size, rng)
+        multipliers = rng.standard_normal((gradients.shape[0], size)) * np.sqrt(factor)
+        noise = (gradients.T @ (multipliers - multipliers.mean(axis=0)))[:n] + prior.noise(
+            size, rng
+        )
         draws.append(prior.centred(solved(noise)))
     clustered = Covariance(np.zeros(n), np.hstack(draws) / np.sqrt(_N_DRAWS))
     return Uncertainty(plain, clustered, gradients.shape[0])
@@ -199,11 +207,10 @@ def uncertainty_of(
     objective: Objective, x: Floats, at: Array, clusters: Array | None
 ) -> Uncertainty:
     """The exact covariance of the parameters `at`, by solving A·d = unit vector for each."""
-    solve = objective.preconditioner(objective(x).curvature, uses_levels=True)
+    solve = objective.preconditioner(objective(x).curvature, uses_layers=True)
     units = (objective.centred(np.eye(1, objective.size, one)[0]) for one in at)
-    columns = np.column_stack(
-        [solve_linear(lambda d: objective.information_times(x, d), u, solve, 1e-5) for u in units]
-    )
+    multiply = partial(objective.information_times, x)
+    columns = np.column_stack([solve_linear(multiply, u, solve, _COLUMN_TOLERANCE) for u in units])
     plain = Covariance.of_table(objective.centred(columns)[at])
     if clusters is None:
         return Uncertainty(plain)
@@ -220,13 +227,13 @@ def _top_list_uncertainty(objective: Objective, x: Floats, clusters: Array | Non
     Every item takes part in every row, so the information is nearly diagonal.
     """
     variances = 1 / objective(x).curvature
-    none = np.empty((len(x), 0))
+    no_factor = np.empty((len(x), 0))
     if clusters is None:
-        return Uncertainty(Covariance(variances, none))
+        return Uncertainty(Covariance(variances, no_factor))
     gradients, factor = _cluster_gradients(objective, x, clusters)
     meat = factor * gradients.power(2).sum(axis=0) + objective.prior.diagonal
-    clustered = Covariance(meat * variances**2, none)
-    return Uncertainty(Covariance(variances, none), clustered, gradients.shape[0])
+    clustered = Covariance(meat * variances**2, no_factor)
+    return Uncertainty(Covariance(variances, no_factor), clustered, gradients.shape[0])
 
 
 def _penalty_times(objective: Objective, table: Floats) -> Floats:
@@ -253,9 +260,9 @@ def _cluster_gradients(objective: Objective, x: Floats, clusters: Array) -> tupl
     blocks = [csr_array((by_entry, cells), (n_clusters, n_entries)) @ objective.design]
     for at in range(n_entries, len(parameters)):
         # Rust returns a tie weight's gradient only as a sum, so each row's is a finite difference.
-        step = 1e-4 * np.eye(1, len(parameters), at)[0]
+        step = STEP * np.eye(1, len(parameters), at)[0]
         higher, lower = (likelihood.rows(parameters + s, by_entry=True) for s in (step, -step))
-        totals = np.bincount(clusters, likelihood.weights * (higher - lower) / 2e-4)
+        totals = np.bincount(clusters, likelihood.weights * (higher - lower) / (2 * STEP))
         blocks.append(csr_array(totals[:, np.newaxis]))
     return csr_array(hstack(blocks, format="csr")), n_clusters / (n_clusters - 1)
 

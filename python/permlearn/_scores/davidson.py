@@ -29,6 +29,7 @@ def choose_ties(ties: str, lists: Lists, weights: Floats | None = None) -> str:
 
 def match_chances(leads: Floats, tie_weight: float) -> tuple[Floats, Floats, Floats]:
     """The probabilities of a win, a draw and a loss, in the ratio wᵢ : δ·√(wᵢwⱼ) : wⱼ."""
+    # Over wᵢ + wⱼ, the middle term is δ·r / (1 + r²), with r = √(the lesser w / the greater).
     odds = np.exp(-abs(leads) / 2)
     draws = tie_weight * odds / (1 + odds**2)
     return expit(leads) / (1 + draws), draws / (1 + draws), expit(-leads) / (1 + draws)

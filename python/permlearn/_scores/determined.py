@@ -17,6 +17,7 @@ from permlearn._utils.typing import Array, Floats, Ints
 # A column is a combination of others if they leave less than this share of its variance.
 _LEAST_OWN_SHARE = 1e-10
 # Regressing on the items is iterative, and so less exact.
+_REGRESSION_TOLERANCE = 1e-7
 _LEAST_SHARE_BESIDE_ITEMS = 1e-7
 # A first check on this many contests between the most frequent items usually settles that a
 # covariate is not collinear with the items.
@@ -47,7 +48,8 @@ def undetermined_covariate(
         return None
     centred = whitening.within_contests(contests)
     weights = contests.by_entry(contests.weights)
-    if (found := _among_columns(centred, weights, names, if_constant)) or not contests.n_items:
+    found = _among_columns(centred, weights, names, if_constant)
+    if found or not contests.n_items:
         return found
     whitened = centred @ whitening.whitening_basis(centred, weights)
     if (at := _follows_from_items(contests, whitened, is_penalised)) is None:
@@ -93,7 +95,8 @@ def contradicting_stray(
     values = np.where(is_stray, log_likelihoods_without(contests, tie_sizes, is_stray), 0)
     if values.min() > _RULED_OUT:
         return None
-    start, end = contests.starts[values.argmin() :][:2]
+    worst = values.argmin()
+    start, end = contests.starts[worst : worst + 2]
     sizes = abs(contests.covariates)
     typical = [np.median(column[column > 0]) for column in sizes.T]
     offset, at = np.unravel_index((sizes[start:end] / typical).argmax(), sizes[start:end].shape)
@@ -125,31 +128,34 @@ def _follows_from_items(contests: Contests, whitened: Floats, is_penalised: bool
         games = np.append(contests.schedule.games, np.inf)
         least_games = np.minimum.reduceat(games[contests.teams].min(axis=1), contests.starts[:-1])
         busiest = np.argpartition(-least_games, _SAMPLE)[:_SAMPLE]
-        if _absorbed(contests, whitened, np.sort(busiest)) is None:
+        if _first_explained(contests, whitened, np.sort(busiest)) is None:
             return None
     every = np.arange(len(contests))
-    if (at := _absorbed(contests, whitened, every)) is None or not is_penalised:
+    at = _first_explained(contests, whitened, every)
+    if at is None or not is_penalised:
         return at
     # With very few contests, the scores could fit any column, even noise. The prior then separates
     # them.
     noise = np.random.default_rng(0).standard_normal((len(whitened), 1))
     noise = whitening.within_contests(replace(contests, covariates=noise))
-    return at if _absorbed(contests, noise, every) is None else None
+    return at if _first_explained(contests, noise, every) is None else None
 
 
-def _absorbed(contests: Contests, whitened: Floats, rows: Array) -> int | None:
+def _first_explained(contests: Contests, whitened: Floats, rows: Array) -> int | None:
     """The first column that the items and the earlier columns explain, in these contests."""
-    lengths = contests.lists.lengths[rows]
-    starts = np.append(0, lengths.cumsum())
-    entries = np.repeat(contests.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+    entries, starts = contests.lists.entries_of(rows)
+    lengths = np.diff(starts)
     design = contests.schedule.design[entries]
     values = whitened[entries]
     # These weights undo the factor that `Spread` adds, which leaves plain least squares.
     spread = Spread(design, starts, np.repeat(1 - 1 / lengths, lengths))
     right = design.T @ values
-    fitted = solve_linear(spread.__matmul__, right, by_diagonal(spread.diagonal), 1e-7)
+    fitted = solve_linear(
+        spread.__matmul__, right, by_diagonal(spread.diagonal), _REGRESSION_TOLERANCE
+    )
     residuals = values - design @ fitted
-    residuals -= np.repeat((np.add.reduceat(residuals, starts[:-1]).T / lengths).T, lengths, axis=0)
+    contest_means = np.add.reduceat(residuals, starts[:-1]) / lengths[:, np.newaxis]
+    residuals -= np.repeat(contest_means, lengths, axis=0)
     return _first_dependent(residuals.T @ residuals / len(values), _LEAST_SHARE_BESIDE_ITEMS)
 
 

@@ -51,13 +51,13 @@ _LEAST_REVERSION = 1.0
 # Scores that forget their past within a period or two could not be told from the results' noise.
 _MOST_REVERSION = 100.0
 # The step of the finite differences that give P′.
-_NUDGE = 1e-5
+_DIFFERENCE_STEP = 1e-5
 # An opponent_alpha below this share of alpha is not worth two more fits and a second search.
 _NEGLIGIBLE = 0.1
 # Two priors are compared on this share of the rows.
 _HELD_OUT = 0.1
 # A difference is clear from this many standard errors on.
-_CLEARLY = 2
+_CLEAR_ERRORS = 2
 
 
 def tune_history(static: Tuned, dynamic: Objective, times: Floats, span: float | None) -> Tuned:
@@ -92,7 +92,7 @@ def tune_history(static: Tuned, dynamic: Objective, times: Floats, span: float |
     if not is_latest.all():
         weights = dynamic.likelihood.weights[is_latest]
         losses = _forecasts(plain, is_latest) - _forecasts(both, is_latest)
-        if weights @ losses > _CLEARLY * np.sqrt(weights @ losses**2):
+        if weights @ losses > _CLEAR_ERRORS * np.sqrt(weights @ losses**2):
             return plain
     return both if span is None else tune_drift(both, span, tunes_alpha=False)
 
@@ -110,15 +110,14 @@ def tune_drift(start: Tuned, span: float, tunes_alpha: bool) -> Tuned:
         point = found.point
         step = search.step(before, found, settings)
         relative = step / _scales(settings)
-        # The Hessian is approximate. Steps that turn back have overshot.
-        if relative @ last_step < -0.5 * (last_step @ last_step):
+        # The Hessian is approximate. A step that undoes over half of the last shows an overshoot.
+        if relative @ last_step < -(last_step @ last_step) / 2:
             damping /= 2
         last_step = relative
         settings = settings + damping * step
         objective = before.with_margins_refitted(found)
-        is_settled = damping * abs(relative).max() < SETTLED and not margins_moved(
-            before, objective
-        )
+        is_short = damping * abs(relative).max() < SETTLED
+        is_settled = is_short and not margins_moved(before, objective)
         if is_settled and 0 < settings[_REVERSION] < search.least_reversion:
             settings[_REVERSION] = 0
             search.is_tuned[_REVERSION] = False
@@ -166,7 +165,7 @@ class _Search:
         if self.is_tuned[_REVERSION]:
             covariance = np.linalg.inv(hessian[np.ix_(self.is_tuned, self.is_tuned)])
             error = np.sqrt(covariance[_REVERSION, _REVERSION])
-            self.least_reversion = max(_LEAST_REVERSION, _CLEARLY * error)
+            self.least_reversion = max(_LEAST_REVERSION, _CLEAR_ERRORS * error)
 
         lowest = np.array([-np.inf, 0, -np.inf]) - settings
         highest = np.array([np.log(_MOST_TOTAL_DRIFT**2), _MOST_REVERSION, np.inf]) - settings
@@ -210,14 +209,20 @@ class _Search:
             debuts = self.noise[prior.debuts] / np.sqrt(prior.item_precisions)[:, np.newaxis]
         drawn = prior.centred(prior.histories(debuts, self.noise))
         recovered = recover(prior, information, drawn) / drawn.shape[1]
-        nudged = replace(prior, **self.changes(settings + _NUDGE * np.eye(3)[_REVERSION]))
+        shifted = replace(
+            prior, **self.changes(settings + _DIFFERENCE_STEP * np.eye(3)[_REVERSION])
+        )
 
         def penalty_rates(x: Floats) -> list[Floats]:
             """P′·x for each setting."""
             along_links = prior.along_links(x)
             on_debuts = np.zeros_like(x)
             on_debuts[prior.debuts] = prior.alpha * x[prior.debuts]
-            return [-along_links, (nudged.along_links(x) - along_links) / _NUDGE, on_debuts]
+            return [
+                -along_links,
+                (shifted.along_links(x) - along_links) / _DIFFERENCE_STEP,
+                on_debuts,
+            ]
 
         rates = np.column_stack(penalty_rates(scores))
         traces = np.array([np.vdot(recovered, rate) for rate in penalty_rates(drawn)])

@@ -209,7 +209,8 @@ def _tune_with_time(fit: ScoreFit, options: FitOptions) -> tuple[ScoreFit, Tuned
     first_period = fit.period
     span = typical_span(contests.times) if isinstance(options.drift, str) else None
     weights = contests.weights if span is None else weights_without_copies(contests)
-    if has_copies := not np.array_equal(weights, contests.weights):
+    has_copies = not np.array_equal(weights, contests.weights)
+    if has_copies:
         fit = fit.changed(contests=contests.with_weights(weights))
 
     objective = fit.objective(options.threads)
@@ -217,8 +218,10 @@ def _tune_with_time(fit: ScoreFit, options: FitOptions) -> tuple[ScoreFit, Tuned
     if fit.is_anchored:
         static = _first_guess(fit.changed(period=None), options.threads)
         tuned = tune_history(static, _with_softening(objective), contests.times, span)
+    elif span is None:
+        tuned = tune_margins(*tuned)
     else:
-        tuned = tune_margins(*tuned) if span is None else tune_drift(tuned, span, tunes_alpha=False)
+        tuned = tune_drift(tuned, span, tunes_alpha=False)
 
     drift = tuned.objective.prior.motion.drift
     if span and (period := shortened(first_period, drift)) < first_period:

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 from permlearn import _native
 from permlearn._core.lists import Lists
 from permlearn._scores.optimize import Evaluation
+from permlearn._utils.floats import TINY
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints
 
@@ -118,7 +119,7 @@ class Likelihood:
             k + 1,
         )
         likelihood = replace(self, lists=longer)
-        by_entry = np.insert(np.log(shares[lists.columns].clip(1e-300)), ends, np.log(rest))
+        by_entry = np.insert(np.log(shares[lists.columns].clip(TINY)), ends, np.log(rest))
         table = np.zeros((k + 1, k + 1))
         with_rest = np.zeros(len(by_entry))
         for own, blocks in likelihood.row_information(by_entry):

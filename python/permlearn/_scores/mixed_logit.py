@@ -9,6 +9,7 @@ lemma the mean of z·gᵀ is −Lᵀ·Λ, so no Hessian is needed. With the quad
 then those of a linear mixed model.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,10 +39,13 @@ _PRIOR_VARIANCE = 0.02
 _UNCORRELATED_PER_TASTE = 1
 # The prior precision of a mean, which keeps it finite where the choices would separate.
 _FAINT_ALPHA = 0.01
+# The fit starts from tastes of this standard deviation: a moderate one on the logit scale.
+_FIRST_SPREAD = 0.5
 
 
 def n_draws_for(n_tastes: int) -> int:
-    return max(_LEAST_DRAWS, 2 * -(-_DRAWS_PER_TASTE * n_tastes // 2))
+    """An even number, since the draws come in opposite pairs."""
+    return max(_LEAST_DRAWS, 2 * math.ceil(_DRAWS_PER_TASTE * n_tastes / 2))
 
 
 class Population(NamedTuple):
@@ -85,10 +89,10 @@ class MixedLogit:
             n_items,
             tunes_alpha=alpha is None,
             population=Population(
-                np.zeros(n_tastes), identity / 4, 1.0 if alpha is None else alpha
+                np.zeros(n_tastes), identity * _FIRST_SPREAD**2, 1.0 if alpha is None else alpha
             ),
             means=np.zeros((n_people, n_tastes)),
-            roots=np.tile(identity / 2, (n_people, 1, 1)),
+            roots=np.tile(identity * _FIRST_SPREAD, (n_people, 1, 1)),
             precisions=np.zeros((n_people, n_tastes, n_tastes)),
             shifts=np.zeros((n_people, n_tastes)),
             steps=np.ones(n_people),
@@ -124,9 +128,8 @@ class MixedLogit:
         self._update_posteriors()
         moves = self.means - earlier_means
         swings = (moves * self.moves).sum(axis=1) < -np.square(self.moves).sum(axis=1) / 2
-        self.steps = (self.steps * np.where(swings, 0.5, _RECOVERY)).clip(
-            _SHORTEST_STEP, _LONGEST_STEP
-        )
+        steps = np.where(swings, self.steps / 2, self.steps * _RECOVERY)
+        self.steps = steps.clip(_SHORTEST_STEP, _LONGEST_STEP)
         self.moves = moves
         self.n_iter += 1
         old, new = (np.sqrt(one.covariance.diagonal()) for one in (before, self.population))

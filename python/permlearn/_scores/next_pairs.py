@@ -3,13 +3,14 @@
 For each match, scores are drawn from the posterior, and a line is drawn under that draw's best few.
 The match is the least settled pair across the line. Drawing gives every item that may belong above
 the line its share of the matches (Thompson sampling), and the choice of the pair spends them where
-the order is in doubt.
+the order is least certain.
 """
 
 import numpy as np
 import pandas as pd
 
 from permlearn._scores.summary import Standings
+from permlearn._utils.floats import TINY
 from permlearn._utils.params import check_integer
 from permlearn._utils.spelling import option
 from permlearn._utils.typing import Ints
@@ -54,7 +55,7 @@ def _settling_pairs(standings: Standings, n: int, top: int, rng: np.random.Gener
         below = order[top:][:_MOST_CANDIDATES]
         of_leads = variances[above, np.newaxis] + variances[below]
         of_leads -= 2 * shared[above] @ shared[below].T
-        settled = (scores[above, np.newaxis] - scores[below]) / np.sqrt(of_leads.clip(1e-300))
+        settled = (scores[above, np.newaxis] - scores[below]) / np.sqrt(of_leads.clip(TINY))
         i, j = np.unravel_index(settled.argmin(), settled.shape)
         pair[:] = above[i], below[j]
     return pairs

@@ -27,9 +27,9 @@ _NEGLIGIBLE = 1e-12
 _TIE_RUNAWAY = 10
 # Without a penalty, a coefficient beyond this, for one standard deviation, means separable data.
 _SLOPE_RUNAWAY = 200
-# Well-connected data converge in fewer steps than this. Otherwise `Schedule.levels` is worth
+# Well-connected data converge in fewer steps than this. Otherwise `Schedule.layers` is worth
 # computing, for a better preconditioner.
-_STEPS_WITHOUT_LEVELS = 40
+_STEPS_WITHOUT_LAYERS = 40
 
 
 def is_unpenalised(alpha: float | str, weights: Floats) -> bool:
@@ -183,13 +183,13 @@ class Objective:
 
         Pass `slow` if the data are known to converge slowly.
         """
-        steps = count(_STEPS_WITHOUT_LEVELS if slow else 0)
+        steps = count(_STEPS_WITHOUT_LAYERS if slow else 0)
         found = maximize(
             self,
             start,
             tol,
             max_iter,
-            precondition=lambda at: self.preconditioner(at, next(steps) >= _STEPS_WITHOUT_LEVELS),
+            precondition=lambda at: self.preconditioner(at, next(steps) >= _STEPS_WITHOUT_LAYERS),
             runs_away=self._runs_away,
             lightest=lightest,
         )
@@ -199,11 +199,11 @@ class Objective:
         own = [term.centred(x[part]) for term, part in zip(self.terms, self.parts, strict=True)]
         return np.concatenate([*own, x[self.ties]])
 
-    def preconditioner(self, curvature: Floats, uses_levels: bool = False) -> Preconditioner:
+    def preconditioner(self, curvature: Floats, uses_layers: bool = False) -> Preconditioner:
         if self.size == self.terms[0].size:
-            return self.terms[0].preconditioner(curvature, uses_levels)
+            return self.terms[0].preconditioner(curvature, uses_layers)
         terms = zip(self.terms, self.parts, strict=True)
-        solvers = [(term.preconditioner(curvature[at], uses_levels), at) for term, at in terms]
+        solvers = [(term.preconditioner(curvature[at], uses_layers), at) for term, at in terms]
         solvers.append((by_diagonal(curvature[self.ties]), self.ties))
         return lambda vector: np.concatenate([solve(vector[at]) for solve, at in solvers])
 
@@ -239,7 +239,9 @@ class Objective:
         for term, part in zip(self.terms, self.parts, strict=True):
             table[part, part] += term.penalty_matrix()
         for at in range(n, self.size):
-            table[at] = table[:, at] = self.information_times(x, np.eye(1, self.size, at)[0])
+            column = self.information_times(x, np.eye(1, self.size, at)[0])
+            table[at] = column
+            table[:, at] = column
         return table
 
     def information_times(self, x: Floats, vector: Floats) -> Floats:
@@ -305,7 +307,8 @@ class Objective:
     def _limits(self) -> tuple[Array, Floats]:
         """The unpenalised parameters other than scores, and the sizes that show divergence."""
         is_free = self._penalty_diagonal == 0
-        is_free[self.parts[0]] &= not isinstance(self.terms[0], ItemScores)
+        if isinstance(self.terms[0], ItemScores):
+            is_free[self.parts[0]] = False
         limits = np.full(self.size, float(_SLOPE_RUNAWAY))
         weights = self.likelihood.weights
         if is_free[self.ties].any():

@@ -12,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from permlearn._utils.floats import TINY
 from permlearn._utils.typing import Floats
 
+# How many past steps L-BFGS keeps: the usual number, and SciPy's.
 _MEMORY = 10
 # The Hessian vanishes far from the optimum, so a step is capped at this, or at the point's own
 # size.
@@ -32,8 +34,6 @@ Preconditioner = Callable[[Floats], Floats]
 _SUFFICIENT_GAIN = 1e-4
 # or, where the gain is lost in rounding, not overshoot by more than this share of that slope.
 _MOST_OVERSHOOT = 0.9
-# The inverse of a smaller curvature could overflow.
-_LEAST_CURVATURE = 1e-300
 
 
 class Evaluation(NamedTuple):
@@ -51,7 +51,7 @@ class Optimum(NamedTuple):
 
 
 def by_diagonal(curvature: Floats) -> Preconditioner:
-    scale = 1 / np.where(curvature > _LEAST_CURVATURE, curvature, np.inf)
+    scale = 1 / np.where(curvature > TINY, curvature, np.inf)
     return lambda vector: (vector.T * scale).T
 
 
@@ -83,7 +83,8 @@ def maximize(
             # The curvature is vanishing, so the stored steps are on the wrong scale.
             history.clear()
             step = solve(here.gradient)
-        length = longest = abs(step).max()
+        longest = abs(step).max()
+        length = longest
         # A short step may be due to a poor L-BFGS history, so confirm it with a plain
         # preconditioned step.
         if length <= tol:
@@ -96,7 +97,7 @@ def maximize(
             there = function(point + step)
             gain = there.value - here.value
             promised = here.gradient @ step
-            # If the change in value is within rounding error, judge the step by the gradient.
+            # If the change in value is within rounding error, test the step by the gradient.
             is_level = abs(gain) <= _NOISE * abs(here.value)
             slope = there.gradient @ step
             if is_level and slope >= -_MOST_OVERSHOOT * promised:
@@ -111,8 +112,9 @@ def maximize(
             if not abs(step).max() > max(aim, _NOISE):  # Any further gain would be rounding error.
                 return Optimum(point, here, n_iter, bool(length <= np.sqrt(tol)))
         change = here.gradient - there.gradient
-        if (bend := float(change @ step)) > _LEAST_CURVATURE:
-            history.append((step, change, bend))
+        step_curvature = float(change @ step)
+        if step_curvature > TINY:
+            history.append((step, change, step_curvature))
         point = point + step
         here = there
         if runs_away is not None and runs_away(point):
@@ -126,15 +128,15 @@ def _direction(
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4), from a multiple of `solve`."""
     direction = gradient.copy()
     factors = []
-    for step, change, bend in reversed(history):
-        factors.append(step @ direction / bend)
+    for step, change, step_curvature in reversed(history):
+        factors.append(step @ direction / step_curvature)
         direction -= factors[-1] * change
     direction = solve(direction)
     if history:
-        _, change, bend = history[-1]
-        direction *= bend / (solve(change) @ change or bend)
-    for (step, change, bend), factor in zip(history, reversed(factors), strict=True):
-        direction += (factor - change @ direction / bend) * step
+        _, change, step_curvature = history[-1]
+        direction *= step_curvature / (solve(change) @ change or step_curvature)
+    for (step, change, step_curvature), factor in zip(history, reversed(factors), strict=True):
+        direction += (factor - change @ direction / step_curvature) * step
     return direction
 
 

@@ -39,12 +39,12 @@ def blocks(
     firsts = np.append(0, np.bincount(people).cumsum())
     work = np.bincount(people, contests.lists.lengths) / _BLOCK_ENTRIES
     work = np.maximum(work, n_tastes * max(n_tastes, n_draws) / _BLOCK_CELLS)
+    # A block ends wherever the running total of the work passes a whole number.
     ends = np.flatnonzero(np.diff(work.cumsum().astype(int), append=np.inf)) + 1
     for start, end in zip([0, *ends[:-1]], ends, strict=True):
         rows = order[firsts[start] : firsts[end]]
         lists = contests.lists.take(rows)
-        entries = np.repeat(contests.starts[rows] - lists.starts[:-1], lists.lengths)
-        entries += np.arange(len(entries))
+        entries, _ = contests.lists.entries_of(rows)
         offsets = n_tastes * np.repeat(people[rows] - start, lists.lengths)
         design = _design(contests.teams[entries], covariates[entries], offsets, n_items)
         design.resize(len(entries), n_tastes * (end - start))

@@ -23,6 +23,7 @@ from permlearn._scores.centring import Centring
 from permlearn._scores.optimize import Preconditioner, by_diagonal
 from permlearn._scores.schedule import Schedule
 from permlearn._scores.walk import Motion, Walk
+from permlearn._utils.floats import TINY
 from permlearn._utils.typing import Array, Floats
 
 # Added to the diagonal, so that a matrix that is singular along a common shift can be factorised.
@@ -135,7 +136,7 @@ class Prior:
         """
         if self.walk is None:
             return by_diagonal(curvature)
-        factor = dpttrf(curvature * (1 + _JITTER) + 1e-300, self._off_diagonal)[:2]
+        factor = dpttrf(curvature * (1 + _JITTER) + TINY, self._off_diagonal)[:2]
         return lambda vector: dpttrs(*factor, vector)[0].reshape(vector.shape)
 
     def variances_within_items(self, curvature: Floats) -> Floats:
@@ -145,18 +146,18 @@ class Prior:
         pivots. Both include its own diagonal entry, so their sum less that entry is its marginal
         precision.
         """
-        diagonal = curvature * (1 + _JITTER) + 1e-300
+        diagonal = curvature * (1 + _JITTER) + TINY
         forward = dpttrf(diagonal, self._off_diagonal)[0]
         backward = dpttrf(diagonal[::-1], self._off_diagonal[::-1])[0]
         return np.asarray(1 / (forward + backward[::-1] - diagonal))
 
-    def with_levels(self, solve: Preconditioner, has_data: bool = True) -> Preconditioner:
-        """Add a coarse correction: an exact solve for a shift of each of `Schedule.levels`."""
-        if self.schedule.levels is None:
+    def with_layers(self, solve: Preconditioner, has_data: bool = True) -> Preconditioner:
+        """Add a coarse correction: an exact solve for a shift of each of `Schedule.layers`."""
+        if self.schedule.layers is None:
             return solve
-        levels = self._levels
-        coarse = self._coarse if has_data else self._factorise_levels(0)
-        return lambda vector: self.centred(solve(vector) + levels @ coarse.solve(levels.T @ vector))
+        layers = self._layers
+        coarse = self._coarse if has_data else self._factorise_layers(0)
+        return lambda vector: self.centred(solve(vector) + layers @ coarse.solve(layers.T @ vector))
 
     @cached_property
     def _link_precisions(self) -> Floats:
@@ -186,28 +187,30 @@ class Prior:
         return total
 
     @cached_property
-    def _levels(self) -> Any:
-        return self.schedule.levels if self.walk is None else self.schedule.levels[self.walk.items]
+    def _layers(self) -> Any:
+        return self.schedule.layers if self.walk is None else self.schedule.layers[self.walk.items]
 
     @cached_property
     def _coarse(self) -> Any:
-        return self._factorise_levels(1)
+        return self._factorise_layers(1)
 
-    def _factorise_levels(self, data_share: float) -> Any:
-        data, opponents = self.schedule.between_levels
+    def _factorise_layers(self, data_share: float) -> Any:
+        data, opponents = self.schedule.between_layers
         matrix = data_share * data + self.opponent_alpha * opponents
-        own = self.schedule.levels.T @ self.item_precisions + _JITTER * matrix.diagonal()
+        own = self.schedule.layers.T @ self.item_precisions + _JITTER * matrix.diagonal()
         if self.motion.reversion:
-            own += self._levels.T @ self.along_links(np.ones(self.size))
+            own += self._layers.T @ self.along_links(np.ones(self.size))
         return splu(csc_array(matrix + diags_array(np.where(own > 0, own, 1))))
 
     @cached_property
     def _anchors(self) -> Floats:
         if not self.is_anchored:
             return np.zeros(self.schedule.n_items)
+        if self.walk is None:
+            return self.schedule.anchors
         # With time, most forecasts involve a recent item, and alpha plus its anchor would shrink it
         # too much. So alpha counts toward the anchor.
-        return (self.schedule.anchors - self.alpha * (self.walk is not None)).clip(0)
+        return (self.schedule.anchors - self.alpha).clip(0)
 
     @cached_property
     def _centre_items(self) -> Centring:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from permlearn._scores.covariance import Covariance, Uncertainty
+from permlearn._utils.floats import TINY
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Array, Floats, Ints, Mask
 
@@ -60,8 +61,8 @@ def single_intervals(
     for ranks in _drawn_ranks(scores, uncertainty, groups):
         n_outside = int(len(ranks) * (1 - confidence) / 2)
         ends.append(np.sort(ranks, axis=0)[[n_outside, -1 - n_outside]])
-    n_strangers = len(scores) - np.bincount(groups)[groups]
-    return np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1)) + n_strangers
+    n_unconnected = len(scores) - np.bincount(groups)[groups]
+    return np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1)) + n_unconnected
 
 
 def chances_of_first(scores: Floats, uncertainty: Uncertainty, groups: Array) -> Floats:
@@ -116,7 +117,7 @@ def _by_group(values: Floats, groups: Array) -> Floats:
 def _errors_of_differences(covariance: Covariance) -> Floats:
     table = covariance.matrix()
     variances = table.diagonal()
-    return np.asarray(np.sqrt((variances[:, np.newaxis] + variances - 2 * table).clip(1e-300)))
+    return np.asarray(np.sqrt((variances[:, np.newaxis] + variances - 2 * table).clip(TINY)))
 
 
 def _noise(own: Floats, shared: Floats, n_draws: int, rng: np.random.Generator) -> Floats:
@@ -143,7 +144,8 @@ def _by_holm(leads: Floats, confidence: float, freedom: float) -> Mask:
     """Holm's stepdown, with Bonferroni's bound as the quantile: wider, but with no draws."""
     n_pairs = len(leads) * (len(leads) - 1)
     is_above = np.zeros(leads.shape, dtype=bool)
-    n_rejected = -1
-    while n_rejected < (n_rejected := int(is_above.sum())):
+    while True:
+        n_rejected = int(is_above.sum())
         is_above = leads > -t_quantile(freedom, (1 - confidence) / (n_pairs - n_rejected))
-    return is_above
+        if is_above.sum() <= n_rejected:
+            return is_above

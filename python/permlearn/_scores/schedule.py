@@ -22,8 +22,8 @@ _MIXING_STEPS = 6
 # A sample of this many rows for each item is tested first, for speed. On a random graph of degree
 # d the factor is about 2/√d. Each match has two sides, so d is 50, and the factor 0.28 passes.
 _MIXING_ROWS_PER_ITEM = 25
-# With fewer levels than this, the diagonal preconditions well enough.
-_LEAST_LEVELS = 8
+# With fewer layers than this, the diagonal preconditions well enough.
+_LEAST_LAYERS = 8
 # The second derivative of a match's log-likelihood between near-equals. Its maximum is 1/4.
 _TYPICAL_CURVATURE = 0.2
 
@@ -37,8 +37,8 @@ def membership(members: Array, n_columns: int) -> Any:
     else:
         starts = np.append(0, is_member.sum(axis=1).cumsum())
         columns = members[is_member]
-    kind = np.int32 if max(members.size, n_columns) < 2**31 else np.int64
-    entries = np.ones(len(columns)), columns.astype(kind, copy=False), starts.astype(kind)
+    dtype = np.int32 if max(members.size, n_columns) < 2**31 else np.int64
+    entries = np.ones(len(columns)), columns.astype(dtype, copy=False), starts.astype(dtype)
     return csr_array(entries, (len(members), n_columns))
 
 
@@ -106,7 +106,7 @@ class Schedule:
         return bool(np.sqrt(degrees @ pattern**2) < _MIXED)
 
     @cached_property
-    def levels(self) -> Any:
+    def layers(self) -> Any:
         """Indicators of the graph's breadth-first layers from one of its ends, or `None`.
 
         In a ladder, or under matchmaking, each optimiser step passes information on by only one
@@ -128,16 +128,16 @@ class Schedule:
             order = np.argsort(depth, kind="stable")
             sources[group[order]] = order
             depth = dijkstra(graph, False, sources, unweighted=True, min_only=True)
-        if depth.max() < _LEAST_LEVELS:
+        if depth.max() < _LEAST_LAYERS:
             return None
-        level = np.unique(group * (depth.max() + 1) + depth, return_inverse=True)[1]
-        return membership(level[:, np.newaxis], level.max() + 1)
+        layer = np.unique(group * (depth.max() + 1) + depth, return_inverse=True)[1]
+        return membership(layer[:, np.newaxis], layer.max() + 1)
 
     @cached_property
-    def between_levels(self) -> tuple[Any, Any]:
+    def between_layers(self) -> tuple[Any, Any]:
         """The approximate information, and `opponents`, projected onto the layers."""
         typical = Spread(self.design, self.lists.starts, _TYPICAL_CURVATURE * self._entry_weights)
-        return typical.matrix(self.levels), self.opponents.matrix(self.levels)
+        return typical.matrix(self.layers), self.opponents.matrix(self.layers)
 
     @property
     def _entry_weights(self) -> Floats:

@@ -91,7 +91,7 @@ class ScoreFit(Part, stored_as="score_fit"):
             opponent_alpha=prior.opponent_alpha,
             drift=prior.motion.drift,
             reversion=prior.motion.reversion,
-            margin_model=objective.margins and objective.margins.model,
+            margin_model=None if objective.margins is None else objective.margins.model,
         )
 
     def changed(self, **changes: Any) -> "ScoreFit":
@@ -195,7 +195,8 @@ class ScoreFit(Part, stored_as="score_fit"):
             own += (features * slopes[items.clip(0, k)]).sum(axis=1)
             scores += np.where(items >= 0, own, 0)
             variances += np.where(items >= 0, variance, 0)
-        return np.asarray(scores * new.by_entry(forecast_factors(2 * new.contest_means(variances))))
+        lead_variances = 2 * new.contest_means(variances)
+        return np.asarray(scores * new.by_entry(forecast_factors(lead_variances)))
 
     def uncertainty(self, clusters: Ints | None = None, threads: int = 1) -> Uncertainty:
         """The uncertainty of the scores in `history`. `clusters` numbers each contest's, from 0."""

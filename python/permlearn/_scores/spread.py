@@ -27,6 +27,7 @@ class Spread:
         totals = np.bincount(self._rows, self._weights, len(lengths))
         self._roots = np.sqrt(np.where(totals > 0, totals, np.inf))
         values = self._weights / self._roots[self._rows]
+        # Whether each entry's score is exactly one parameter.
         self._is_simple = design.nnz == design.shape[0] == np.count_nonzero(np.diff(design.indptr))
         if not self._is_simple:
             values = np.repeat(values, np.diff(design.indptr))

@@ -20,6 +20,10 @@ from permlearn._utils.typing import Array, Floats, Ints, Mask
 
 # Each scale's centre and unit. A lead of 400 Elo points stands for odds of 10 to 1.
 SCALES = {"logit": (0.0, 1.0), "elo": (1000.0, 400 / np.log(10))}
+# Scores tie if they agree to this many digits of the largest one. If all are below the least scale,
+# the digits are of that, so that scores which are 0 but for rounding error tie too.
+_TIE_DIGITS = 9
+_LEAST_SCALE = 1e-4
 
 
 def ranks_of(scores: Floats, shrinkage: float) -> Ints:
@@ -28,8 +32,8 @@ def ranks_of(scores: Floats, shrinkage: float) -> Ints:
     `shrinkage` is alpha over the rows' total weight. A penalty that outweighs the data shrinks the
     real differences and that error alike.
     """
-    unit = max(abs(scores).max(), 1e-4 / (1 + shrinkage))
-    return ranks_by_score((scores / (unit or 1)).round(9))
+    unit = max(abs(scores).max(), _LEAST_SCALE / (1 + shrinkage))
+    return ranks_by_score((scores / (unit or 1)).round(_TIE_DIGITS))
 
 
 @dataclass(frozen=True)

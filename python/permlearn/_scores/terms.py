@@ -50,7 +50,7 @@ class Term(ABC):
         plain, squared = self._transposed
         return plain @ gradient, squared @ curvature
 
-    def preconditioner(self, curvature: Floats, uses_levels: bool) -> Preconditioner:
+    def preconditioner(self, curvature: Floats, uses_layers: bool) -> Preconditioner:
         return by_diagonal(curvature)
 
     def centred(self, x: Floats) -> Floats:
@@ -94,9 +94,9 @@ class ItemScores(Term):
     def penalty_matrix(self) -> Floats:
         return self.prior.matrix()
 
-    def preconditioner(self, curvature: Floats, uses_levels: bool) -> Preconditioner:
+    def preconditioner(self, curvature: Floats, uses_layers: bool) -> Preconditioner:
         solve = self.prior.within_items(curvature)
-        return self.prior.with_levels(solve) if uses_levels else solve
+        return self.prior.with_layers(solve) if uses_layers else solve
 
     def centred(self, x: Floats) -> Floats:
         return self.prior.centred(x)

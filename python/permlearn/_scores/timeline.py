@@ -21,6 +21,8 @@ _MOST_VARIANCE_WITHIN = 0.06
 # Two scores closer in time than this share of a period count as this far apart, which keeps the
 # prior well conditioned.
 _LEAST_GAP = 1 / 64
+# The history's length is measured between these quantiles, so that a few dates cannot stretch it.
+_SPAN_QUANTILES = 0.01, 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,7 @@ class Timeline:
         """The item's scores on either side of each time. Beyond the ends, both are the nearest."""
         start = self.times.min()
         span = np.ptp(self.times) or 1
+        # One sorted key for both: the item, plus the time scaled to lie between 0 and a half.
         keys = self.items + (self.times - start) / span / 2
         after = np.searchsorted(keys, items + ((times - start) / span).clip(0, 1) / 2)
         first = self.walk.debuts[items]
@@ -79,7 +82,7 @@ class Timeline:
 
 def typical_span(times: Floats) -> float:
     """The length of the history, ignoring a few outlying dates."""
-    return float(np.ptp(np.quantile(times, [0.01, 0.99])) or np.ptp(times))
+    return float(np.ptp(np.quantile(times, _SPAN_QUANTILES)) or np.ptp(times))
 
 
 def lay_out(teams: Array, times: Floats, period: float) -> Timeline:
@@ -108,5 +111,9 @@ def shortened(period: float, drift: float) -> float:
 
 
 def forecast_factors(variances: Floats) -> Floats:
-    """The factor on an uncertain score difference that gives its mean chance (MacKay 1992)."""
+    """The factor on an uncertain score difference that gives its mean chance (MacKay 1992).
+
+    The logistic function is close to Φ(x·√(π/8)), and the mean of Φ(a·x) over x ~ N(m, v) is
+    Φ(a·m / √(1 + a²·v)).
+    """
     return np.asarray(1 / np.sqrt(1 + np.pi * variances / 8))

@@ -18,6 +18,7 @@ from permlearn._scores.objective import Objective
 from permlearn._scores.optimize import Optimum, solve_linear
 from permlearn._scores.prior import Prior
 from permlearn._scores.spread import Spread
+from permlearn._utils.floats import TINY
 from permlearn._utils.typing import Floats
 
 # The traces need only rough fits and solutions.
@@ -33,6 +34,10 @@ LONGEST_STEP = 1.5
 # The plain update can take a hundred rounds, so the secant method lengthens its steps, by at most
 # this factor.
 _MOST_GAIN = 30.0
+# The factor has this start and this floor, and grows while there is no secant to use.
+_FIRST_GAIN = 2.0
+_LEAST_GAIN = 0.5
+_GAIN_GROWTH = 3
 # Up to this many items, exact traces cost no more than estimated ones.
 _MOST_EXACT = 400
 # The budget of probes × scores, and the most probes. One probe is about as noisy as the data
@@ -41,6 +46,7 @@ _DRAWN_SCORES = 40_000
 _MOST_DRAWS = 16
 # An opponent_alpha below this share of alpha changes nothing, and is dropped.
 _NEGLIGIBLE = 0.02
+# The search for both starts with alpha at this share of opponent_alpha.
 _FIRST_ALPHA_SHARE = 0.01
 # Softening overrates the evidence for scores so far apart that they explain every result, and a few
 # matches allow such scores. So their variance then has an exponential prior of this mean.
@@ -72,7 +78,9 @@ def margins_moved(before: Objective, after: Objective) -> bool:
 
 def tune_margins(objective: Objective, point: Floats) -> Tuned:
     """Fit the model of the margins under a fixed prior."""
-    for _ in range(MOST_ROUNDS if objective.margins else 0):
+    if objective.margins is None:
+        return Tuned(objective, point)
+    for _ in range(MOST_ROUNDS):
         before, found = fit_roughly(objective, point)
         point = found.point
         objective = before.with_margins_refitted(found)
@@ -119,21 +127,21 @@ def add_opponents(plain: Tuned) -> Tuned:
         objective = objective.with_margins_refitted(found)
         by_mean = alpha * np.vdot(drawn, recovered)
         by_opponents = opponent_alpha * np.vdot(drawn, schedule.opponents @ recovered)
-        by_opponents = max(by_opponents, 1e-300) + opponent_alpha * _hyperprior_count(objective)
+        by_opponents = max(by_opponents, TINY) + opponent_alpha * _hyperprior_count(objective)
         # Adding 1 keeps opponent_alpha finite when all opponents have equal scores.
         spread = point[:k] @ (schedule.opponents @ point[:k]) + 1
         targets = [_updated_alpha(objective, by_mean, point[:k]), by_opponents / spread]
         return np.asarray(np.log(targets) - logs)
 
-    def is_lost(logs: Floats) -> bool:
+    def is_negligible(logs: Floats) -> bool:
         return bool(logs[1] - logs[0] < np.log(_NEGLIGIBLE))
 
     # The evidence often has a second, lower maximum near the plain alpha, which shrinks whole
     # divisions together. Starting from a small alpha avoids it.
     start = np.log([_FIRST_ALPHA_SHARE, 1]) + np.log(min(objective.prior.alpha, 1))
-    logs = _settle(ratios, start, is_lost)
+    logs = _settle(ratios, start, is_negligible)
     alpha, opponent_alpha = np.exp(logs).tolist()
-    if is_lost(logs):
+    if is_negligible(logs):
         opponent_alpha = 0.0
     return Tuned(objective.with_prior(alpha=alpha, opponent_alpha=opponent_alpha), point)
 
@@ -145,13 +153,13 @@ def n_probes(n_scores: int) -> int:
 def draw_scores(prior: Prior, n_draws: int) -> Floats:
     """Columns of scores, drawn from a prior without time."""
     noise = prior.noise(n_draws, np.random.default_rng(0))
-    solve = prior.with_levels(prior.within_items(prior.diagonal), has_data=False)
+    solve = prior.with_layers(prior.within_items(prior.diagonal), has_data=False)
     return prior.centred(solve_linear(prior.__matmul__, noise, solve, _ROUGH_SOLUTION))
 
 
 def recover(prior: Prior, information: Spread, drawn: Floats) -> Floats:
     """The y of each column u."""
-    solve = prior.with_levels(prior.within_items(information.diagonal + prior.diagonal))
+    solve = prior.with_layers(prior.within_items(information.diagonal + prior.diagonal))
     right = information @ drawn
     return prior.centred(
         solve_linear(lambda x: information @ x + prior @ x, right, solve, _ROUGH_SOLUTION)
@@ -176,7 +184,7 @@ def _settle(
 ) -> Floats:
     """Find the log parameters at which the update is a fixed point: where `ratios` gives 0."""
     here = ratios(logs)
-    gains = np.full(len(logs), 2.0)
+    gains = np.full(len(logs), _FIRST_GAIN)
     for _ in range(MOST_ROUNDS):
         step = (gains * here).clip(-LONGEST_STEP, LONGEST_STEP)
         logs = logs + step
@@ -186,7 +194,7 @@ def _settle(
         # Where an update did not shrink, the root is still far off.
         with np.errstate(divide="ignore", invalid="ignore"):
             secants = step / (here - there)
-        gains = np.where(secants > 0, secants, 3 * gains).clip(0.5, _MOST_GAIN)
+        gains = np.where(secants > 0, secants, _GAIN_GROWTH * gains).clip(_LEAST_GAIN, _MOST_GAIN)
         here = there
         if abs(gains * here).max() < SETTLED:
             return np.asarray(logs + gains * here)

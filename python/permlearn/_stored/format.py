@@ -57,11 +57,11 @@ class Part:
 
     def _state(self) -> State:
         """The attributes to store, without cached properties."""
-        kind = type(self)
+        cls = type(self)
         return {
             name: value
             for name, value in vars(self).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
+            if not isinstance(getattr(cls, name, None), cached_property)
         }
 
     def _restore(self, state: State) -> None:
@@ -97,7 +97,8 @@ class Stored:
         # An argument that was added later gets its default, unless a subclass has it as a property.
         arguments = inspect.signature(type(self)).parameters.values()
         defaults = {p.name: p.default for p in arguments if p.default is not p.empty}
-        vars(self).update({k: v for k, v in defaults.items() if not hasattr(type(self), k)} | state)
+        defaults = {name: defaults[name] for name in defaults if not hasattr(type(self), name)}
+        vars(self).update(defaults | state)
 
 
 def stamped(state: State) -> State:
@@ -105,15 +106,15 @@ def stamped(state: State) -> State:
     return _map_private(_flattened, state) | {_FORMAT_KEY: FORMAT}
 
 
-def upgraded(kind: type, stored: State) -> State:
+def upgraded(cls: type, stored: State) -> State:
     """The attributes of an object of this class, from what any release has stored."""
     state = _map_private(_from_former_parts, stored)
     release = state.pop(_RELEASE_KEY, "0.1.0")
     number = state.pop(_FORMAT_KEY, _FORMAT_OF_RELEASE.get(release))
     if number is None:
-        raise _newer(f"This {kind.__name__}", f"by permlearn {release}")
-    require_known_format(number, f"This {kind.__name__}")
-    names = {base.__name__ for base in kind.__mro__ if base.__module__.startswith("permlearn")}
+        raise _newer(f"This {cls.__name__}", f"by permlearn {release}")
+    require_known_format(number, f"This {cls.__name__}")
+    names = {base.__name__ for base in cls.__mro__ if base.__module__.startswith("permlearn")}
     for upgrade in UPGRADES[number - 1 :]:
         upgrade(names, state)
     return _map_private(_revived, state)

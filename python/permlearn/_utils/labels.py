@@ -17,8 +17,10 @@ def short_labels(names: Iterable[Any], longest: int) -> list[str]:
         shared = len(os.path.commonprefix([texts[at] for at in group]))  # noqa: RUF071
         for at in group:
             text = texts[at]
-            start = texts[at].rfind(" ", 0, shared) + 1
-            start = start if shared - start < longest // 4 else shared - longest // 8
+            # Resume at the word in which they differ, or within it if it is long.
+            start = text.rfind(" ", 0, shared) + 1
+            if shared - start >= longest // 4:
+                start = shared - longest // 8
             if len(text) > longest and start > longest // 3:
                 text = f"{text[: longest // 3]}…{text[start:]}"
             labels[at] = text if len(text) <= longest else f"{text[: longest - 1]}…"

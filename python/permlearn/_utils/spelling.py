@@ -23,11 +23,18 @@ def option(name: str, value: Any = None) -> str:
     """`layout="ranks"` or `--layout ranks`; without a value, `layout=` or `--layout`."""
     renamed = _FLAGS.get()
     if renamed is None:
-        is_word = isinstance(value, str) and value.isidentifier()
-        return f"{name}=" + ("" if value is None else f'"{value}"' if is_word else repr(value))
+        return _as_keyword(name, value)
     flag = renamed.get(name, name).replace("_", "-")
     if name == "higher_is_better" and value is False:
         return "--lower-is-better"
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
-    return f"--{flag} {shlex.join(map(str, value if isinstance(value, list) else [value]))}"
+    values = value if isinstance(value, list) else [value]
+    return f"--{flag} {shlex.join(map(str, values))}"
+
+
+def _as_keyword(name: str, value: Any) -> str:
+    if value is None:
+        return f"{name}="
+    is_word = isinstance(value, str) and value.isidentifier()
+    return f'{name}="{value}"' if is_word else f"{name}={value!r}"

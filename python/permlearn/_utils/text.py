@@ -18,15 +18,19 @@ def printable(value: Any) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    ending = "" if number == 1 else "es" if noun.endswith("ch") else "s"
-    return f"{number:,.12g} {noun}{ending}"
+    if number != 1:
+        noun += "es" if noun.endswith("ch") else "s"
+    return f"{number:,.12g} {noun}"
 
 
 def listed(names: Sequence[Any], most: int = 5) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
-    most += len(names) == most + 1  # Naming the last one is as short as "1 more".
-    words = list(map(str, names[:most])) + [f"{len(names) - most:,} more"] * (len(names) > most)
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+    words = list(map(str, names[: most + 1]))
+    if len(names) > most + 1:  # Naming the last one is as short as "1 more".
+        words[-1] = f"{len(names) - most:,} more"
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def show_place(entry: Any) -> str:

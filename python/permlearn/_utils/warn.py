@@ -15,5 +15,5 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
-        level = level + 1
+        level += 1
     warnings.warn(message, category, stacklevel=level)

@@ -48,11 +48,13 @@ class PairwiseEmbedding(Embedding):
     def _groups(self, values: Array) -> list[Array]:
         if not self._has_unknowns(values):
             return super()._groups(values)
-        kinds: dict[bytes, int] = {}
+        # Number the items by the rows that leave them unranked. Two pairs are known in the same
+        # rows if their items have the same two numbers.
+        seen: dict[bytes, int] = {}
         patterns = np.packbits(np.isnan(values), axis=0).T
-        kind = np.array([kinds.setdefault(pattern.tobytes(), len(kinds)) for pattern in patterns])
-        first, second = (kind[items] for items in self._pairs(len(kind)))
-        keys = np.minimum(first, second) * len(kinds) + np.maximum(first, second)
+        numbers = np.array([seen.setdefault(pattern.tobytes(), len(seen)) for pattern in patterns])
+        first, second = (numbers[items] for items in self._pairs(len(numbers)))
+        keys = np.minimum(first, second) * len(seen) + np.maximum(first, second)
         order = np.argsort(keys, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 

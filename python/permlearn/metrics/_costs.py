@@ -94,4 +94,6 @@ def closed_gap_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> 
     means = np.where(totals > 0, sums / totals.clip(np.finfo(float).tiny), np.inf)
     always = np.broadcast_to(ranks_by_score(-means), true.values.shape)
     single = regret(true.values, always, sample_weight=weights)
-    return 1 - ours / single if single > 0 else float(ours == 0)
+    if single > 0:
+        return 1 - ours / single
+    return float(ours == 0)

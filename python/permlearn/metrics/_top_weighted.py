@@ -101,7 +101,8 @@ def _overlap_rows(true: Array, predicted: Array, p: float) -> tuple[Array, Array
     agreements = (overlaps + so_far * np.maximum(depths - short, 0)) / depths
     # The last depth also takes the weight of all deeper ones.
     shares = p ** (depths - 1.0) * np.where(depths < long, 1 - p, depths == long)
-    return (agreements * shares).sum(axis=1).clip(0, 1), 1.0 * (lengths[0, :, 0] > 0)
+    has_truth = lengths[0, :, 0] > 0
+    return (agreements * shares).sum(axis=1).clip(0, 1), has_truth.astype(float)
 
 
 def _expected_overlaps(first: Array, second: Array) -> Floats:

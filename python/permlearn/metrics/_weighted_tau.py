@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from permlearn import _native
+from permlearn._core.batch import orders_items
 from permlearn._core.checks import check_sides
 from permlearn._core.discounts import named_discount
 from permlearn._core.gram import gram
@@ -139,5 +140,4 @@ def _rows(
     _native.weighted_tau_by_row(
         true, predicted, _discounts(discount, true.shape[1]), additive, symmetric, taus
     )
-    is_ordered = np.fmin.reduce(true, axis=1) < np.fmax.reduce(true, axis=1)
-    return np.nan_to_num(taus), 1.0 * is_ordered
+    return np.nan_to_num(taus), orders_items(true).astype(float)

@@ -166,10 +166,10 @@ class Component(RankingModel):
     """A model that can be mixed. Copies share arrays, so fitting never edits one in place."""
 
     def __copy__(self) -> Self:
-        """A twin that shares the arrays and the cache, without the conversions of pickling."""
-        twin = object.__new__(type(self))
-        twin.__dict__ = dict(vars(self))
-        return twin
+        """A copy that shares the arrays and the cache, without the conversions of pickling."""
+        other = object.__new__(type(self))
+        other.__dict__ = dict(vars(self))
+        return other
 
     def _canonical(self, lists: Lists) -> Lists:
         """The rankings in the form that `_refit` takes."""
@@ -187,7 +187,7 @@ class Component(RankingModel):
         return True
 
     @abstractmethod
-    def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
+    def _perturb(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
         """Perturb the pooled fit into a random starting point for EM."""
 
     @abstractmethod

@@ -144,6 +144,7 @@ def _levels(table: Table, name: Hashable) -> Names:
     is_declared = isinstance(distinct.dtype, pd.CategoricalDtype)
     order = distinct.argsort() if is_declared else np.arange(len(distinct))
     levels = Names.learn(distinct[order].tolist(), counts[order], sort=not is_declared)
+    # With under two rows for each label, the column is more likely an identifier.
     if not 1 < len(levels) <= max(len(table) / 2, 2):
         raise ValueError(
             f"The data cannot determine the coefficients of {name!r}: it has {len(levels):,} "

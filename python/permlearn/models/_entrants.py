@@ -23,6 +23,9 @@ from permlearn.models._coding import CovariateCoding, ItemCoding, TableCoding
 from permlearn.models._table import Table
 from permlearn.models._time import TimeCoding
 
+# The number or lone letter that ends a heading such as "player 1" or "player_a".
+_SLOT_SUFFIX = re.compile(r"[\W_]*(\d+|(?<=[\W_])[a-z])$")
+
 
 class Entrants(NamedTuple):
     """Rows of a table by contest, each contest's best first."""
@@ -61,9 +64,8 @@ class Entrants(NamedTuple):
         keys = table.keys(contest_columns)
         by_contest = pd.DataFrame({"rank": ranks, "weight": weights}).groupby(keys)
         highest = by_contest.max()
-        is_used = (
-            (highest["rank"] > by_contest["rank"].min()) & (highest["weight"] > 0)
-        ).to_numpy()
+        has_order = highest["rank"] > by_contest["rank"].min()
+        is_used = (has_order & (highest["weight"] > 0)).to_numpy()
         if not is_used.any():
             raise ValueError(
                 "No contest puts one row before another. The rows of a contest must share "
@@ -151,7 +153,7 @@ class EntrantCoding(TableCoding, Part, stored_as="entrant_coding"):
         by_item = self.by_item.values(table)
         if columns:
             table.refuse((teams < 0).all(axis=1), columns[0], "an item")
-            _refuse_twins(entrants, teams, covariates, columns)
+            _refuse_repeats(entrants, teams, covariates, columns)
         for name, values in zip(self.by_item.names, by_item.T, strict=True):
             entrants.by_contest(values, f"The by_item column {name!r}")
         times = None
@@ -173,7 +175,7 @@ def _learn_items(entrants: Entrants, columns: list[Hashable]) -> tuple[ItemCodin
     items, teams = ItemCoding.learn(entrants.table, columns, entrants.contests)
     # Columns such as "player 1" and "player 2" share one set of items. But a driver and a
     # constructor with the same name are different items, which shows when both are in one contest.
-    stems = {re.sub(r"[\W_]*(\d+|(?<=[\W_])[a-z])$", "", str(name).lower()) for name in columns}
+    stems = {_SLOT_SUFFIX.sub("", str(name).lower()) for name in columns}
     if len(stems) > 1:
         keys = entrants.contests[:, np.newaxis] * len(items.names) + teams
         by_column = [pd.unique(own[has]) for own, has in zip(keys.T, teams.T >= 0, strict=True)]
@@ -193,13 +195,13 @@ def _kinds(teams: Array, n_items: int) -> Ints | None:
     return kinds if np.ptp(kinds) else None
 
 
-def _refuse_twins(
+def _refuse_repeats(
     entrants: Entrants, teams: Array, covariates: Floats, columns: list[Hashable]
 ) -> None:
     """Refuse an item that is in a contest twice, unless a covariate such as its price differs."""
-    is_twin = pd.DataFrame(np.column_stack([entrants.contests, teams, covariates])).duplicated()
-    if is_twin.any():
-        at = int(is_twin.argmax())
+    is_repeat = pd.DataFrame(np.column_stack([entrants.contests, teams, covariates])).duplicated()
+    if is_repeat.any():
+        at = int(is_repeat.argmax())
         table = entrants.table
         names = [table.column(name).iloc[[table.rows[at]]].item() for name in columns]
         raise ValueError(

@@ -8,6 +8,7 @@ from permlearn._core import solver
 from permlearn._core.batch import ranks_by_score
 from permlearn._core.lists import Lists
 from permlearn._stored.format import public
+from permlearn._utils.floats import TINY
 from permlearn._utils.typing import Floats, Ints
 from permlearn.datasets import make_mallows
 from permlearn.models._base import Component
@@ -17,6 +18,8 @@ from permlearn.models._base import Component
 _LEAST_MIXED_DISPERSION = 1e-12
 # A start must be peaked enough to tell rankings apart, even where the pooled fit is flat.
 _START_DISPERSION = 0.7
+# Bisection needs about 1,000 steps to find the smallest dispersion that a float can hold.
+_MOST_ROOT_STEPS = 2000
 
 
 @public("permlearn.models")
@@ -100,17 +103,19 @@ class Mallows(Component):
         )
         self.center_, distance, _, self.optimal_ = found.only()
         rows, sizes = _tied_groups(lists)
-        reaching = np.bincount(sizes, weights[rows], lists.n_items + 1)[::-1].cumsum()[::-1][1:]
+        weight_by_size = np.bincount(sizes, weights[rows], lists.n_items + 1)
+        weight_from_size = weight_by_size[::-1].cumsum()[::-1]
+        larger_ties = weight_from_size[1:]
         # Rows that order no pair have the same likelihood under any dispersion, so use the uniform
         # one.
         self.dispersion_ = 1.0
         if lists.orders_items().any():
-            best = _best_dispersion(distance / weights.sum(), reaching / weights.sum())
+            best = _best_dispersion(distance / weights.sum(), larger_ties / weights.sum())
             self.dispersion_ = max(best, least)
         self.log_likelihood_ = float(weights @ self._log_likelihoods(lists))
         return found
 
-    def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
+    def _perturb(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
         [row] = lists.take(rng.choice(len(lists), 1, p=weights / weights.sum())).dense().values
         self.center_ = ranks_by_score(rng.random_sample(len(row)) - np.nan_to_num(row))
         self.dispersion_ = float(
@@ -144,20 +149,24 @@ def _tied_groups(lists: Lists) -> tuple[Ints, Ints]:
     return rows, np.append(np.diff(bounds), lists.n_items - lists.lengths)
 
 
-def _best_dispersion(distance: float, reaching: Floats) -> float:
+def _best_dispersion(distance: float, larger_ties: Floats) -> float:
     """Solve for the dispersion φ at which the mean distance equals its expectation.
 
-    `reaching[j]` is a row's mean number of ties of more than j items. The derivative of the log of
-    the normaliser's j-th factor by ln φ is the mean of a geometric variable truncated below j. Each
-    factor is once in a row's denominator, and once in its numerator for each tie that is large
+    `larger_ties[j]` is a row's mean number of ties of more than j items. The derivative of the log
+    of the normaliser's j-th factor by ln φ is the mean of a geometric variable truncated below j.
+    Each factor is once in a row's denominator, and once in its numerator for each tie that is large
     enough.
     """
-    values = np.arange(len(reaching))
+    values = np.arange(len(larger_ties))
 
     def excess(dispersion: float) -> float:
         powers = dispersion**values
-        return float((1 - reaching) @ (np.cumsum(values * powers) / np.cumsum(powers)) - distance)
+        return float(
+            (1 - larger_ties) @ (np.cumsum(values * powers) / np.cumsum(powers)) - distance
+        )
 
     if distance <= 0:
         return 0.0
-    return 1.0 if excess(1.0) <= 0 else float(brentq(excess, 0, 1, xtol=1e-300, maxiter=2000))
+    if excess(1.0) <= 0:
+        return 1.0
+    return float(brentq(excess, 0, 1, xtol=TINY, maxiter=_MOST_ROOT_STEPS))

@@ -21,7 +21,7 @@ from permlearn.models._time import TimeCoding
 # which one side does is sorted by the result, but for a few slips.
 _NEARLY_ALL = 0.95
 # With fewer rows than this, one side or one sign may have them all by chance.
-_LEAST_TELLING_ROWS = 20
+_LEAST_ROWS = 20
 
 
 class Played(NamedTuple):
@@ -115,16 +115,16 @@ class MatchCoding(TableCoding, Part, stored_as="match_coding"):
             n_positive = (values > 0).sum(axis=0)
             n_negative = (values < 0).sum(axis=0)
             n_alike = np.maximum(n_positive, n_negative)
-            least = np.maximum(_NEARLY_ALL * (n_positive + n_negative), _LEAST_TELLING_ROWS)
+            least = np.maximum(_NEARLY_ALL * (n_positive + n_negative), _LEAST_ROWS)
             if (restates := n_alike >= least).any():
                 reason = (
                     "one side wins nearly every match, as when the winner is listed first, so a "
                     "column of one sign only restates the result"
                 )
                 return Undetermined(names[int(restates.argmax())], reason)
-        return undetermined_covariate(
-            contests, names, "it is 0 in every match", is_penalised
-        ) or contradicting_stray(
+        if found := undetermined_covariate(contests, names, "it is 0 in every match", is_penalised):
+            return found
+        return contradicting_stray(
             contests, played.tie_sizes, names, lambda entry: played.table.row(entry // 2)
         )
 

@@ -14,6 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from permlearn._core.lists import Lists
 from permlearn._stored.format import public
 from permlearn._utils.fitting import SettableDefaults
+from permlearn._utils.floats import TINY
 from permlearn._utils.params import as_random_state, check_integer, check_number, n_threads
 from permlearn._utils.typing import Floats, Ints, Seed
 from permlearn._utils.warn import warn
@@ -30,6 +31,8 @@ _ROUGH = 1e-6
 _MOST_RETUNINGS = 5
 # Components are the same if no row's log-likelihood differs by this much.
 _ALIKE = 1e-3
+# SQUAREM's step length is capped at this, since its estimate is unbounded where EM runs straight.
+_LONGEST_EXTRAPOLATION = 100
 
 
 class _State(NamedTuple):
@@ -147,9 +150,9 @@ class Mixture(SettableDefaults, RankingModel):
         return PlackettLuce() if self.model is None else self.model
 
     def _stand_in(self, name: str, value: str | None) -> Any:
-        return (
-            PlackettLuce() if (name, value) == ("model", None) else super()._stand_in(name, value)
-        )
+        if name == "model" and value is None:
+            return PlackettLuce()
+        return super()._stand_in(name, value)
 
     def _check_params(self) -> None:
         if not isinstance(self._model(), Component):
@@ -175,16 +178,11 @@ class Mixture(SettableDefaults, RankingModel):
             rng = np.random.RandomState(seed)
             components = [copy.copy(pooled) for _ in range(self.n_components)]
             for component in components:
-                component._scatter(lists, weights, rng)
-            start = _expect(
-                components, np.full(len(components), 1 / len(components)), lists, weights
-            )
-            return self._climb(
-                _step(start, start.memberships, lists, weights),
-                lists,
-                weights,
-                max(self.tol, _ROUGH),
-            )
+                component._perturb(lists, weights, rng)
+            shares = np.full(len(components), 1 / len(components))
+            start = _expect(components, shares, lists, weights)
+            start = _step(start, start.memberships, lists, weights)
+            return self._run_em(start, lists, weights, max(self.tol, _ROUGH))
 
         seeds = as_random_state(self.random_state).randint(2**31, size=self.n_init)
         starts = Parallel(n_threads(self.n_jobs), prefer="threads")(map(delayed(from_seed), seeds))
@@ -196,8 +194,8 @@ class Mixture(SettableDefaults, RankingModel):
             best = _step(best, best.memberships, lists, weights)._replace(n_iter=best.n_iter)
             if not has_changed:
                 break
-            best = self._climb(best, lists, weights, max(self.tol, _ROUGH))
-        best = self._climb(best, lists, weights, self.tol)
+            best = self._run_em(best, lists, weights, max(self.tol, _ROUGH))
+        best = self._run_em(best, lists, weights, self.tol)
         order = np.argsort(-best.shares, kind="stable")
         self.weights_ = best.shares[order]
         self.components_ = [best.components[at] for at in order]
@@ -211,25 +209,30 @@ class Mixture(SettableDefaults, RankingModel):
         if runs_away or not best.converged:
             message = "Mixture did not converge. Raise max_iter or alpha, or use fewer components."
             warn(message, ConvergenceWarning)
+        # A component is empty if it holds less than half an observation.
         is_empty = self.weights_[-1] * weights.sum() < min(weights.min(), 1) / 2
         logs = [one._log_likelihoods(lists) for one in self.components_]
         if is_empty or any(abs(a - b).max() < _ALIKE for a, b in combinations(logs, 2)):
             message = "A component is empty or repeats another: the data do not support that many."
             warn(message)
 
-    def _climb(self, state: _State, lists: Lists, weights: Floats, tol: float) -> _State:
+    def _run_em(self, state: _State, lists: Lists, weights: Floats, tol: float) -> _State:
         """SQUAREM: take two EM steps, extrapolate, step again, and keep the better fit."""
         for n_iter in range(state.n_iter + 1, state.n_iter + self.max_iter + 1):
             once = _step(state, state.memberships, lists, weights)
             best = _step(once, once.memberships, lists, weights)
             first = once.memberships - state.memberships
-            bend = best.memberships - once.memberships - first
+            second = best.memberships - once.memberships - first
             sizes = weights[:, np.newaxis] / weights.max() * np.exp(once.memberships)
-            reach = np.sqrt((sizes * first**2).sum() / ((sizes * bend**2).sum() + 1e-300))
-            if reach > 1:
-                leap = state.memberships + min(reach, 100) * (2 * first + min(reach, 100) * bend)
-                landed = _step(best, log_softmax(leap, axis=1), lists, weights)
-                best = landed if landed.value > best.value else best
+            # With the first and second differences r and v, and the step length a = ‖r‖ / ‖v‖,
+            # the extrapolation is 2a·r + a²·v. At a = 1 that is the two plain steps.
+            length = np.sqrt((sizes * first**2).sum() / ((sizes * second**2).sum() + TINY))
+            if length > 1:
+                length = min(length, _LONGEST_EXTRAPOLATION)
+                memberships = state.memberships + length * (2 * first + length * second)
+                extrapolated = _step(best, log_softmax(memberships, axis=1), lists, weights)
+                if extrapolated.value > best.value:
+                    best = extrapolated
             gain = best.value - state.value
             state = best._replace(n_iter=n_iter)
             if gain < tol:
@@ -246,9 +249,8 @@ class Mixture(SettableDefaults, RankingModel):
         ranks = np.empty((count, self.n_features_in_), dtype=np.int64)
         sources = rng.choice(len(self.weights_), count, p=self.weights_)
         for source in np.unique(sources):
-            ranks[sources == source] = self.components_[source]._sample(
-                (sources == source).sum(), rng
-            )
+            is_own = sources == source
+            ranks[is_own] = self.components_[source]._sample(is_own.sum(), rng)
         return ranks
 
 

@@ -289,7 +289,7 @@ class PlackettLuce(ComputedOnUse, Component):
         self._cache["shared"] = shared
         return self._score_fit.converged
 
-    def _scatter(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
+    def _perturb(self, lists: Lists, weights: Floats, rng: np.random.RandomState) -> None:
         fit = self._score_fit
         scores = fit.parameters["scores"] + rng.standard_normal(lists.n_items)
         self._score_fit = fit.changed(parameters=fit.parameters | {"scores": scores})

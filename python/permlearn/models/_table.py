@@ -81,7 +81,9 @@ class Table:
         is_kept = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:] > 0
         if distinct.dtype.kind not in "fiubM":
             is_kept &= ~np.array([_is_blank(value) for value in distinct.tolist()], bool)
-        return np.append(np.where(is_kept, is_kept.cumsum() - 1, -1), -1)[codes], distinct[is_kept]
+        new_codes = np.where(is_kept, is_kept.cumsum() - 1, -1)
+        # The code −1 of an empty cell picks the −1 at the end.
+        return np.append(new_codes, [-1])[codes], distinct[is_kept]
 
     def keys(self, names: Sequence[Hashable]) -> Ints:
         """Number the combinations of these columns' values, in order of appearance."""
@@ -120,7 +122,7 @@ class Table:
         found = np.append(levels.find(distinct.tolist()), [-1])[codes]
         known = ", ".join(map(show, levels.names[:_SHOWN_COLUMNS]))
         self.refuse(found < 0, name, f"one of {known}")
-        return np.asarray(1.0 * (found[:, np.newaxis] == np.arange(1, len(levels))))
+        return np.asarray(found[:, np.newaxis] == np.arange(1, len(levels)), float)
 
     def outcomes(self, y: Any, sample_weight: Any) -> tuple[Floats, Floats]:
         """y as numbers, with NaN where it is empty, and the rows' weights."""

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -119,16 +119,17 @@ def from_comparisons(
     """
     given = {"winners": winners, "losers": losers, "draws": draws}
     check_same_rows({name: row_labels(column) for name, column in given.items()})
-    sides = _coded(winners, "winners"), _coded(losers, "losers")
-    n_rows = len(sides[0][0])
-    if len(sides[1][0]) != n_rows:
-        raise ValueError(f"There are {n_rows} winners, but {len(sides[1][0])} losers.")
+    won = _coded(winners, "winners")
+    lost = _coded(losers, "losers")
+    n_rows = len(won.codes)
+    if len(lost.codes) != n_rows:
+        raise ValueError(f"There are {n_rows} winners, but {len(lost.codes)} losers.")
     if items is None:
-        items = natural_order(sides[0][2].union(sides[1][2], sort=False))
+        items = natural_order(won.items.union(lost.items, sort=False))
     names = check_items(items)
     columns = np.empty((n_rows, 2), np.uint32)
     places = np.full(n_rows, _WON).view(np.uint32).reshape(n_rows, 2)
-    for side, (codes, used, distinct) in enumerate(sides):
+    for side, (codes, used, distinct) in enumerate([won, lost]):
         found = names.get_indexer(distinct)
         if (found < 0).any():
             row = np.isin(codes, used[found < 0]).argmax()
@@ -154,8 +155,15 @@ def from_comparisons(
     return as_sparse(replace(lists, index=row_labels(winners)))
 
 
-def _coded(side: Any, label: str) -> tuple[Array, Array, pd.Index]:
-    """Factorise one side of the matches: each row's code, the codes in use, and their items."""
+class _Side(NamedTuple):
+    """One side of the matches: each row's code, the codes in use, and their items."""
+
+    codes: Array
+    used: Array
+    items: pd.Index
+
+
+def _coded(side: Any, label: str) -> _Side:
     if isinstance(side, str | bytes | set | Mapping) or not np.iterable(side):
         raise ValueError(f"{label} must list an item for each comparison; got {side!r}.")
     side = without_masks(side) if np.ma.isMaskedArray(side) else side
@@ -169,14 +177,15 @@ def _coded(side: Any, label: str) -> tuple[Array, Array, pd.Index]:
             # Small whole numbers are their own codes, which saves hashing them.
             is_used = np.zeros(largest + 1, dtype=bool)
             is_used[side] = True
-            return side, np.flatnonzero(is_used), pd.Index(np.flatnonzero(is_used))
+            used = np.flatnonzero(is_used)
+            return _Side(side, used, pd.Index(used))
     try:
         codes, distinct = pd.factorize(side)
     except TypeError as error:
         raise ValueError(f"{label} holds a value that cannot be an item: {error}.") from None
     if (codes < 0).any():
         raise ValueError(f"{label} has no item in row {codes.argmin()}.")
-    return codes, np.arange(len(distinct)), as_names(distinct.tolist())
+    return _Side(codes, np.arange(len(distinct)), as_names(distinct.tolist()))
 
 
 def _places(ordering: Any, row: int) -> dict[Hashable, int]:

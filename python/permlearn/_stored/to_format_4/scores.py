@@ -61,14 +61,14 @@ def _fit_to_table(old: dict[str, Any]) -> dict[str, Any]:
     *terms, ties = np.split(old["point"], np.cumsum(list(sizes.values())))
     parameters = {name: own for name, own in zip(sizes, terms, strict=True) if len(own)}
     is_all_drawn = contests["places"].max() == 1
-    is_tie_held = old["is_anchored"] or (old["alpha"] > 0 and is_all_drawn)
+    has_tie_prior = old["is_anchored"] or (old["alpha"] > 0 and is_all_drawn)
     kept = ["covariate_basis", "slope_basis", "slope_means", "variances"]
     kept += ["alpha", "is_anchored", "opponent_alpha", "drift"]
     return _score_fit(
         contests=contests,
         tie_sizes=np.array([2]) if old["has_draws"] else None,
         period=None if old["timeline"] is None else old["timeline"]["period"],
-        tie_alpha=_TIE_ALPHA if is_tie_held else 0.0,
+        tie_alpha=_TIE_ALPHA if has_tie_prior else 0.0,
         parameters=parameters | {"ties": ties},
         **{name: old[name] for name in kept},
     )
