@@ -75,6 +75,7 @@ def test_the_peak_is_within_the_guards(call, monkeypatch):
         return True
 
     monkeypatch.setattr(memory, "has_room", has_room)
+    monkeypatch.setattr("permlearn._core.solver.has_room", has_room)
     peak = peak_of(call, monkeypatch)
     assert peak <= max(granted)
 
