@@ -27,6 +27,8 @@ use tree::Tree;
 const MOST_TREE_FEATURES: usize = 24;
 /// The centre and the unit come from a sample of about this many rows.
 const SAMPLED_ROWS: usize = 128;
+/// This many values are a task for one thread, at about a nanosecond each.
+const CHECKED_AT_ONCE: usize = 1 << 17;
 
 /// Rows of `width` finite numbers.
 #[derive(Clone, Copy)]
@@ -57,10 +59,10 @@ impl<'a> Points<'a> {
     }
 
     fn ensure_finite(self, runner: &Runner) -> Result<()> {
-        for part in runner.strides(self.values.len()) {
-            ensure!(all_finite(&self.values[part?]), "{TOO_LARGE}");
-        }
-        Ok(())
+        runner.for_each(self.values.chunks(CHECKED_AT_ONCE), CHECKED_AT_ONCE, |(), part| {
+            ensure!(all_finite(part), "{TOO_LARGE}");
+            Ok(())
+        })
     }
 }
 

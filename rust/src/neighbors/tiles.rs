@@ -27,8 +27,8 @@ const MOST_TIMES_MEDIAN: f64 = 4.0;
 const SPARE_RADIUS: f64 = 1.1;
 /// With any radius in this range, the square of a step is a normal number in single precision.
 const RADII: RangeInclusive<f64> = 1e-12..=1e12;
-/// A block of queries takes about this many bytes, and stays in the second-level cache.
-const BLOCK_BYTES: usize = 200_000;
+/// A block of queries takes about this many bytes, and stays in the cache. Each block reads all the rows.
+const BLOCK_BYTES: usize = 800_000;
 
 /// Four neighbouring features of one row, as a pair from each half.
 type Quad = [Pair; 2];

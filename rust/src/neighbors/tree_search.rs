@@ -54,11 +54,20 @@ impl<T: Real> Tree<T> {
         let mut answers = collected(in_order)?;
         let query_bytes =
             Nearest::bytes_per_query(count) + size_of::<T>() * self.width + OTHER_BYTES;
-        // Several blocks for each thread, so that they end together.
-        let size = (homes.len() / (4 * runner.threads())).max(LEAST_QUERIES);
-        let size = size.min(BLOCK_BYTES.div_ceil(query_bytes));
-        let tasks = homes.chunks(size).zip(answers.chunks_mut(size));
-        runner.for_each(tasks, 2000 * size, |(), (homes, answers)| {
+        let most_queries = BLOCK_BYTES.div_ceil(query_bytes);
+        let mut blocks = Vec::new();
+        let mut rest = &mut answers[..];
+        while !rest.is_empty() {
+            // With several threads the blocks shrink towards the end, so that the threads end together.
+            let size = (rest.len() / (2 * runner.threads() - 1)).max(LEAST_QUERIES);
+            let first = homes.len() - rest.len();
+            let (block, later) = rest.split_at_mut(size.min(most_queries).min(rest.len()));
+            reserve(&mut blocks, 1)?;
+            blocks.push((&homes[first..][..block.len()], block));
+            rest = later;
+        }
+        let nanos = 2000 * homes.len() / blocks.len();
+        runner.for_each(blocks.into_iter(), nanos, |(), (homes, answers)| {
             let homes = collected(homes.iter().map(|&(home, _)| home))?;
             let positions = collected(answers.iter().map(|answer| answer.position))?;
             let mut block = Block::new(self, search, homes, positions)?;
