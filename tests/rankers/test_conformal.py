@@ -22,7 +22,7 @@ from permlearn import (
     PlackettLuceRanker,
     rankings,
 )
-from permlearn.datasets import make_label_ranking
+from permlearn.datasets import load_example, make_label_ranking
 
 X, Y = make_label_ranking(600, 3, 5, noise=0.15, random_state=0)
 RANKERS = [
@@ -138,3 +138,10 @@ def test_a_precomputed_matrix_gives_what_the_features_give(ranker, options, betw
 def test_scores_for_items_are_the_rankers(ranker):
     model = ConformalLabelRanker(ranker, random_state=0).fit(X[:100], Y[:100])
     assert_array_equal(model.decision_function(X[:5]), model.ranker_.decision_function(X[:5]))
+
+
+def test_it_shows_what_its_ranker_took_each_column_for():
+    X, Y = load_example()
+    model = ConformalLabelRanker(KNeighborsLabelRanker(), random_state=0).fit(X, Y)
+    assert model.feature_kinds_ == model.ranker_.feature_kinds_
+    assert list(model.feature_kinds_) == list(X.columns)

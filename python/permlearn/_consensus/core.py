@@ -54,7 +54,9 @@ def find_consensus(
     ties = method == "weak_order"
     warn_of_unconnected(batch, part)
 
-    bound = optimal = fit = None
+    bound = None
+    optimal = None
+    fit = None
     if method in SEARCHES:
         solver.check_solvable(rankings.n_items)
         preferences = rankings.preferences(weights)

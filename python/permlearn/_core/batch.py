@@ -247,7 +247,6 @@ def has_unranked(values: Array) -> bool:
 
 def positions(values: Array, *, dense: bool = True) -> Floats:
     """Positions from 1, with ties either dense or at their mid-rank."""
-    require_memory(8 * values.size, f"A table of shape {values.shape}", "Pass fewer rows at once.")
     out = np.empty(values.shape)
     _native.positions(np.ascontiguousarray(values), dense, out)
     return out
@@ -260,7 +259,6 @@ def dense_ranks(values: Array) -> Array:
 
 def map_to_ranks(values: Array, edit: Callable[[Array], Array]) -> Array:
     """Apply `edit` to each chunk of rows, and return the dense ranks of the results."""
-    require_memory(8 * values.size, f"A table of shape {values.shape}", "Pass fewer rows at once.")
     ranks = np.empty(values.shape)
     chunks = list(row_chunks(len(values), 6 * values.shape[1]))
     for rows in chunks:

@@ -323,6 +323,11 @@ class ConformalLabelRanker(Stored, SettableDefaults, MetaEstimatorMixin, BaseEst
         return np.asarray(self.ranker_.feature_names_in_)
 
     @property
+    def feature_kinds_(self) -> dict[Any, str]:
+        """What the ranker took each column for."""
+        return dict(unwrap(self.ranker_)[1].feature_kinds_)
+
+    @property
     def ignored_features_(self) -> list[Any]:
         """The columns that the ranker ignores, as they only identify rows."""
         return list(getattr(unwrap(self.ranker_)[1], "ignored_features_", []))

@@ -52,7 +52,9 @@ class FeatureStep(Stored, BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
     def _treatment(self, X: Any) -> Treatment | None:
@@ -65,7 +67,8 @@ class FeatureStep(Stored, BaseEstimator, ABC):
 
     def _check_training_features(self, X: Any) -> Any:
         X = as_features(X)
-        treatment = self._cache["treatment"] = self._treatment(X)
+        treatment = self._treatment(X)
+        self._cache["treatment"] = treatment
         if treatment is None:
             return self._check_matrix(X, reset=True)
         table = as_table(X)

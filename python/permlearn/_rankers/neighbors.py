@@ -39,8 +39,10 @@ class _NeighborsRanker(Ranker):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = tags.input_tags.string = self._reads_tables()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.positive_only = tags.input_tags.pairwise
+        tags.input_tags.allow_nan = self._reads_tables()
+        tags.input_tags.string = self._reads_tables()
         return tags
 
     def _reads_tables(self) -> bool:

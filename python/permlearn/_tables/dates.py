@@ -202,7 +202,8 @@ def _format_of(shape: str, day_first: bool) -> str | None:
     if month := fields.get("month"):
         if month.isalpha() and month[:3].title() not in calendar.month_abbr:
             return None
-        codes["month"] = "%m" if month.isdigit() else "%b" if len(month) == 3 else "%B"
+        named = "%b" if len(month) == 3 else "%B"
+        codes["month"] = "%m" if month.isdigit() else named
     for name in sorted(fields, key=found.start, reverse=True):
         shape = shape[: found.start(name)] + codes[name] + shape[found.end(name) :]
     return shape

@@ -272,7 +272,8 @@ class FeatureEncoder(Part, stored_as="encoder"):
         # The spreads suggest a choice, which held-out error overrules by one standard error.
         is_uneven = compared.max() > _UNEVEN_SPREADS * np.quantile(compared, 0.25, method="lower")
         if gain < (-1 if is_uneven else 1):
-            self.centres = self.spreads = None
+            self.centres = None
+            self.spreads = None
 
     def _spreads_of_columns(self, spreads: Floats) -> Floats:
         """One spread for each column that varies."""
@@ -296,13 +297,6 @@ def find_kinds(table: pd.DataFrame, weights: Floats) -> list[tuple[Kind, Cells |
             cells = Cells(table.iloc[:, at], observations)
             found.append((find_kind(cells, may_identify), cells))
     return found
-
-
-def find_identifiers(table: pd.DataFrame, weights: Floats) -> Mask:
-    """Which columns the rankers will ignore, unless that is all of them."""
-    kinds = find_kinds(table[weights > 0], weights[weights > 0])
-    is_ignored = np.array([kind.name == IDENTIFIER for kind, _ in kinds])
-    return np.asarray(is_ignored & ~is_ignored.all())
 
 
 def as_table(X: Any) -> pd.DataFrame:

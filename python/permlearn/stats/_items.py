@@ -88,7 +88,8 @@ def compare_checked(batch: Batch, counts: Floats, test: str, confidence: float) 
     pairs = np.triu_indices(k, 1)
     pvalues = np.ones((k, k))
     uncorrected = (_sign_tests if test == "sign" else _wilcoxon_tests)(batch, counts)
-    pvalues[pairs] = pvalues.T[pairs] = _holm(uncorrected)
+    pvalues[pairs] = _holm(uncorrected)
+    pvalues.T[pairs] = pvalues[pairs]
 
     names = as_names(batch.item_list()).rename("item")
     means = _mean_ranks(batch, counts)
@@ -202,7 +203,8 @@ def _runs_alike(differs: Mask) -> list[Ints]:
     runs = []
     end = 0
     for start in range(len(differs)):
-        last_end = end = max(end, start + 1)
+        last_end = max(end, start + 1)
+        end = last_end
         while end < len(differs) and not differs[end, start:end].any():
             end += 1
         if end > last_end:

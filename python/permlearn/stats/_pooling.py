@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from permlearn._core.batch import Rankings, positions
-from permlearn._utils.memory import require_memory
 from permlearn._utils.typing import Array, Floats
 
 
@@ -25,7 +24,6 @@ def check_kernel(kernel: Any, *sides: Rankings) -> Any:
 
 def distinct_rankings(values: Array) -> tuple[Floats, Array]:
     """Each ranking once, and for each row the number of its own."""
-    require_memory(40 * values.size, "Pooling the groups", "Pass fewer rows.")
     distinct, kinds = np.unique(np.nan_to_num(positions(values)), axis=0, return_inverse=True)
     distinct[distinct == 0] = np.nan
     return distinct, kinds.ravel()

@@ -7,7 +7,6 @@ import numpy as np
 from permlearn._core.batch import Rankings, positions
 from permlearn._core.checks import check_rankings
 from permlearn._stored.format import public
-from permlearn._utils.memory import require_memory
 from permlearn._utils.params import as_generator, check_integer, require_counts
 from permlearn._utils.typing import Floats, Seed
 from permlearn.stats._group_test import run_group_test
@@ -75,7 +74,6 @@ def two_sample_test(
     if not (isinstance(pair, tuple | list) and len(pair) == 2):
         raise ValueError("sample_weight must be a pair: the counts of X's rows, and those of Y's.")
 
-    require_memory(32 * (x.values.size + y.values.size), "Pooling the groups", "Pass fewer rows.")
     values, counts = zip(*map(_answers, (x, y), pair), strict=True)
     groups = np.repeat([0, 1], list(map(len, counts)))
     rng = as_generator(random_state)

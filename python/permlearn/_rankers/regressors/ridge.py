@@ -192,7 +192,8 @@ class _Search:
         alphas = self._grid.alphas[step].tolist()
         solver = self._new_solver(gamma)
         error = cache(lambda at: solver.error(alphas[at]))
-        at = self._alpha_steps[step] = walk_downhill(error, len(alphas), start, slack)
+        at = walk_downhill(error, len(alphas), start, slack)
+        self._alpha_steps[step] = at
         if self._best is None or error(at) < self._least:
             self._least = error(at)
             self._best = solver, gamma, alphas[at]

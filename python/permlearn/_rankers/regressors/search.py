@@ -16,7 +16,8 @@ def walk_downhill(
     """
     start = (n_steps - 1) // 2 if start is None else start
     best = start
-    first_error = least = error(start)
+    first_error = error(start)
+    least = first_error
     for direction in (1, -1):
         for step in range(start + direction, n_steps if direction > 0 else -1, direction):
             found = error(step)

@@ -45,7 +45,11 @@ class Headings:
 
     @cached_property
     def pairs_of_wins(self) -> list[Pair]:
-        return [p for p in self.pairs if p.subject and p.subject <= words.WINS and are_counts(p)]
+        return [
+            p
+            for p in self.pairs
+            if p.subject and p.subject <= words.WINS and holds_whole_numbers(p)
+        ]
 
     @cached_property
     def draw_flags(self) -> list[Column]:
@@ -88,7 +92,7 @@ def says_draw(column: Column) -> bool:
     return len(subject) == 1 and subject <= words.DRAWS
 
 
-def are_counts(pair: Pair) -> bool:
+def holds_whole_numbers(pair: Pair) -> bool:
     return all(
         column.is_numeric and column.sample and not (column.as_numbers() % 1 > 0).any()
         for column in (pair.first, pair.second)

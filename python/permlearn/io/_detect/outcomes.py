@@ -174,7 +174,9 @@ def _by_verdict(key: str, sign: int) -> float:
 def _verdict_word(word: str) -> float:
     if words.DRAW.fullmatch(word):
         return 0
-    return 1 if word in words.WON else -1 if word in words.LOST else UNREAD
+    if word in words.WON:
+        return 1
+    return -1 if word in words.LOST else UNREAD
 
 
 def split_score(key: str) -> tuple[float, float] | None:

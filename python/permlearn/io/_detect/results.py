@@ -17,7 +17,7 @@ from permlearn._utils.typing import Floats
 from permlearn.exceptions import AmbiguousFileError
 from permlearn.io._detect import words
 from permlearn.io._detect.findings import Finding, Findings, agree, are_mostly_results, fitting
-from permlearn.io._detect.headings import RESULT_WORDS, Headings, are_counts, says_draw
+from permlearn.io._detect.headings import RESULT_WORDS, Headings, holds_whole_numbers, says_draw
 from permlearn.io._detect.outcomes import ResultCells, are_flags, as_flags
 from permlearn.io._detect.sides import Sides, words_of
 from permlearn.io._options import Options
@@ -148,7 +148,9 @@ class Evidence:
         # Numbers for each side, under a word that we do not know, may be the real result.
         known = words.MEASURES | words.NOT_THE_RESULT | words.SCORE
         unknown = [
-            pair for pair in self.headings.pairs if not pair.subject & known and are_counts(pair)
+            pair
+            for pair in self.headings.pairs
+            if not pair.subject & known and holds_whole_numbers(pair)
         ]
         rivals = [self.read.by_scores(p.first, p.second) for p in unknown if not are_flags(p.first)]
         if any(agree(found[0].result, rival.result) for rival in rivals):
