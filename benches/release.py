@@ -70,13 +70,12 @@ def fit_and_predict(kind: str, name: str, change: str) -> tuple[float, float]:
     if "random_state" in ranker.get_params():
         ranker.set_params(random_state=0)
     with threadpool_limits(1):
-        return typical_time(lambda: ranker.fit(X, Y, weights).predict(new), 0.2), ranker.score(
-            new, truth
-        )
+        seconds = typical_time(lambda: ranker.fit(X, Y, weights).predict(new), 0.2)
+    return seconds, ranker.score(new, truth)
 
 
 def compare(
-    what: str, kind: str, names: list[str], target: float, change: str = "", turns: int = 3
+    what: str, kind: str, names: list[str], target: float, change: str = "", turns: int = 5
 ) -> None:
     ours, theirs = in_turns(fit_and_predict, [(kind, name, change) for name in names], turns)
     assert (ours[:, 1] > theirs[:, 1] - TAU_TOLERANCE).all(), (ours, theirs)

@@ -66,7 +66,13 @@ def test_a_bad_discount_is_named(discount):
 @pytest.mark.parametrize("levels", [2, 5, 40])
 def test_long_rows_with_few_levels(levels, gaps):
     X = ratings(6, 3001, levels, gaps) / 4 - 1
-    expected = [[kendalltau(a, b, nan_policy="omit").statistic for b in X] for a in X]
+
+    def tau(a, b):
+        # SciPy's own way of omitting NaN takes quadratic time in some versions.
+        is_known = ~np.isnan(a + b)
+        return kendalltau(a[is_known], b[is_known]).statistic
+
+    expected = [[tau(a, b) for b in X] for a in X]
     assert_allclose(metrics.pairwise_kendall_tau_b(X), expected, atol=1e-12)
     # One row with many levels sends the whole matrix to another method.
     mixed = np.vstack([X, ratings(1, 3001, None)])

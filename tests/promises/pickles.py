@@ -336,6 +336,8 @@ def later_regressors():
     ):
         similar = np.exp(-abs(X[:40, :1] - X[:40, 0]))
         yield ranker.set_params(embedding="cost").fit(similar, costs), similar[:5]
+    gains = embeddings.CostEmbedding(higher_is_better=True)
+    yield permlearn.KNeighborsLabelRanker(embedding=gains).fit(X[:40], Y[:40] ** 2), X[:5]
     costs[:, 0] = np.nan
     with warnings.catch_warnings(action="ignore"):
         yield (

@@ -122,3 +122,13 @@ def test_the_scale_is_judged_by_all_the_equally_near_rows(rng, n_levels):
 
     expected = min(map(errors, (1, 3, 10, 30)), key=np.sum)
     assert_allclose(scale_choice._errors(features, positions), expected)
+
+
+@pytest.mark.parametrize(("unit", "is_scaled"), [(1e-3, True), (1e3, False)])
+def test_the_scale_is_chosen_also_where_the_metric_keeps_gaps(rng, unit, is_scaled):
+    X = rng.normal(size=(300, 12))
+    Y = X[:, :1] * [1, 2, 3] + [0.3, 0, 0.1]
+    X[:, 0] *= unit
+    X[:, 1:][rng.random((300, 11)) < 0.1] = np.nan
+    ranker = KNeighborsLabelRankerCV(metric="nan_euclidean").fit(X, Y)
+    assert ranker.scaled_ == is_scaled

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from permlearn._rankers.regressors.neighbor_search import EuclideanSearch
 from permlearn._rankers.targets import Targets
 from permlearn._tables.rows import capped
+from permlearn._tables.scaling import medians
 from permlearn._utils.memory import row_chunks
 from permlearn._utils.typing import Floats, Ints
 from permlearn.embeddings import PositionEmbedding
@@ -46,6 +47,8 @@ def _mean_positions(targets: Targets, in_sample: Ints, n_sampled: int) -> Floats
 
 def _errors(features: Floats, positions: Floats) -> Floats:
     """Each row's squared error, with the number of neighbours that does best overall."""
+    if (is_gap := np.isnan(features)).any():  # The metric "nan_euclidean" keeps them.
+        features = np.where(is_gap, medians(features, np.ones(len(features))), features)
     counts = [count for count in _NEIGHBORS if count < len(features)]
     distances, nearest = _neighbors_with_ties(features, counts[-1])
     is_other = nearest != np.arange(len(features))[:, np.newaxis]

@@ -291,7 +291,7 @@ class Column:
         assert self.amount_format is not None
         amounts = self.amount_format.read(self.texts)
         texts = np.where(np.isnan(amounts), self.texts, amounts.astype(str))
-        return replace(self, values=pa.array(texts, self.values.type), decimal=".")
+        return replace(self, values=pa.array(texts.astype(object), self.values.type), decimal=".")
 
     def as_labels(self) -> Array:
         """The cells as names, in which 1.1 is not 1.10, with NaN for the missing ones."""
