@@ -273,7 +273,7 @@ fn neighbors(criterion: &mut Criterion) {
             let mut nearest = vec![0; n_queries * count];
             let mut search = || {
                 let out = (&mut distances[..], &mut nearest[..]);
-                index.search(rows, queries, out, backend, &runner).unwrap();
+                index.search(rows, queries, out, &runner).unwrap();
                 distances[0]
             };
             assert!((search() - least).abs() < 1e-12);

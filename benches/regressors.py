@@ -1,11 +1,12 @@
 """Nearest neighbours and ridge against the strongest peers, and the accuracy of ridge's walk."""
 
+import os
 from functools import partial
 
 import numpy as np
 from harness import STANDARD, load, report, report_ratio, run_sections, timed, typical_times
 from scipy.spatial import KDTree
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker
 from permlearn._rankers.regressors.feature_kernels import gamma_grid
@@ -28,6 +29,10 @@ def by_scipy(X: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 
 def by_faiss(X: np.ndarray, new: np.ndarray) -> np.ndarray:
+    # faiss brings an old OpenBLAS, which is five times slower on a processor that it does not know.
+    for library in threadpool_info():
+        if library["internal_api"] == "openblas":
+            os.environ.setdefault("OPENBLAS_CORETYPE", library["architecture"])
     import faiss
 
     faiss.omp_set_num_threads(1)

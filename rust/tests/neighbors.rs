@@ -31,7 +31,11 @@ proptest! {
 
     #[test]
     fn the_search_equals_brute_force(
-        seed: u64, style in 0..6usize, n in 1..1500usize, width in 1..40usize, count in prop_oneof![1..20usize, 20..200usize],
+        seed: u64,
+        style in 0..6usize,
+        n in 1..1500usize,
+        width in prop_oneof![9 => 1..40usize, 1 => 40..400usize],
+        count in prop_oneof![1..20usize, 20..200usize],
     ) {
         let mut rng = Rng::with_seed(seed);
         let rows = points(style, n, width, &mut rng);
@@ -44,7 +48,7 @@ proptest! {
                 let [rows, queries] = [&rows, &queries].map(|all| Points::new(all, width).unwrap());
                 let mut found = (vec![0.0; 70 * count], vec![0; 70 * count]);
                 let index = Index::new(rows, method, backend, &runner).unwrap();
-                index.search(rows, queries, (&mut found.0, &mut found.1), backend, &runner).unwrap();
+                index.search(rows, queries, (&mut found.0, &mut found.1), &runner).unwrap();
                 results.push(found);
             }
         }
@@ -65,6 +69,22 @@ proptest! {
             own.sort();
             own.dedup();
             prop_assert_eq!(own.len(), count);
+        }
+    }
+}
+
+#[test]
+fn an_index_refuses_values_that_are_not_finite() {
+    for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+        for n_bad in [1, 200] {
+            let mut rows: Vec<f64> = (0..300).map(f64::from).collect();
+            rows[300 - n_bad..].fill(bad);
+            let rows = Points::new(&rows, 3).unwrap();
+            for backend in Backend::available() {
+                for method in [Method::Tree, Method::Tiles] {
+                    assert!(Index::new(rows, method, backend, &Runner::new(1)).is_err());
+                }
+            }
         }
     }
 }

@@ -39,7 +39,7 @@ impl NeighborIndex {
         let points = as_points(&points)?;
         let queries = as_points(&queries)?;
         let out = (write(&mut distances)?, write(&mut rows)?);
-        run(py, threads, |runner| self.0.search(points, queries, out, Backend::current()?, runner))
+        run(py, threads, |runner| self.0.search(points, queries, out, runner))
     }
 }
 

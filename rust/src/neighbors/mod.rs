@@ -126,6 +126,8 @@ pub struct Index {
     frame: Frame,
     filter: Filter,
     n_rows: usize,
+    /// The tiles suit only the backend that they were made for.
+    backend: Backend,
 }
 
 /// What the filters need for one search.
@@ -141,10 +143,10 @@ struct Search<'a> {
 impl Index {
     pub fn new(points: Points, method: Method, backend: Backend, runner: &Runner) -> Result<Self> {
         ensure!(points.len() > 0, "an index needs at least one row");
-        points.ensure_finite(runner)?;
         let frame = Frame::of(points)?;
         let is_narrow = points.width <= MOST_TREE_FEATURES;
         let filter = if method == Method::Tree || method == Method::Auto && is_narrow {
+            points.ensure_finite(runner)?;
             let order = tree::leaf_order(points, runner)?;
             if tree::needs_double_precision(points, &order, &frame) {
                 Filter::PreciseTree(Tree::new(points, order, &frame, runner)?)
@@ -154,7 +156,7 @@ impl Index {
         } else {
             Filter::Tiles(Tiles::new(points, &frame, backend, runner)?)
         };
-        Ok(Self { frame, filter, n_rows: points.len() })
+        Ok(Self { frame, filter, n_rows: points.len(), backend })
     }
 
     /// Fills a row of `distances` and of `rows` for each query, nearest first. Among equal distances
@@ -164,7 +166,6 @@ impl Index {
         points: Points,
         queries: Points,
         (distances, rows): (&mut [f64], &mut [i64]),
-        backend: Backend,
         runner: &Runner,
     ) -> Result<()> {
         let width = self.frame.centre.len();
@@ -179,7 +180,7 @@ impl Index {
         ensure_shape(rows, queries.len(), count)?;
         queries.ensure_finite(runner)?;
 
-        let search = Search { points, frame: &self.frame, count, backend, runner };
+        let search = Search { points, frame: &self.frame, count, backend: self.backend, runner };
         let places = distances.chunks_mut(count).zip(rows.chunks_mut(count));
         let answers = queries.values.chunks(width).zip(places);
         let mut answers = collected(answers.map(|(position, (distances, rows))| Answer {

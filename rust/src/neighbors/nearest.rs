@@ -75,7 +75,7 @@ pub(super) struct Nearest<'a> {
 
 impl<'a> Nearest<'a> {
     pub fn new(search: Search<'a>, n_queries: usize) -> Result<Self> {
-        let capacity = capacity(search.count);
+        let capacity = capacity(search);
         let pool_size = (capacity + MOST_OFFERED).next_multiple_of(8);
         Ok(Self {
             search,
@@ -89,8 +89,8 @@ impl<'a> Nearest<'a> {
         })
     }
 
-    pub fn bytes_per_query(count: usize) -> usize {
-        size_of::<List>() + 8 * capacity(count)
+    pub fn bytes_per_query(search: Search) -> usize {
+        size_of::<List>() + 8 * capacity(search)
     }
 
     /// Shows some rows to the block's query `at`, which is at `position`. If that
@@ -174,9 +174,10 @@ impl<'a> Nearest<'a> {
     }
 }
 
-/// A longer list is thinned out less often, but lets the filter pass more rows in between.
-fn capacity(count: usize) -> usize {
-    count + count / 3
+/// A longer list is thinned out less often, but lets the filter pass more rows in between. Wide rows
+/// get more room, since their near ties are many, and slow to settle.
+fn capacity(search: Search) -> usize {
+    search.count + (search.count / 3).max(search.points.width / 64)
 }
 
 /// A value that at least `count` of the `n_values` are within, and few more, by bisection.

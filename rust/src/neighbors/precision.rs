@@ -147,27 +147,6 @@ impl Real for f32 {
         bound: Self,
         estimates: &mut [f32; LEAF],
     ) -> u64 {
-        let zero = cpu.floats();
-        let mut sums = [zero; LEAF / 8];
-        for (column, &value) in columns.iter().zip(query) {
-            let value = zero.splat(value);
-            for (sum, lanes) in sums.iter_mut().zip(column.0.as_chunks().0) {
-                *sum = sum.add_square(value.sub(zero.load(lanes)));
-            }
-        }
-        // Most leaves have no such row.
-        let bound = zero.splat(bound);
-        let mut least = sums[0];
-        for sum in sums {
-            least = least.min(sum);
-        }
-        let mut bits = 0;
-        if least.at_most(bound).bits() != 0 {
-            for (block, sum) in sums.into_iter().enumerate() {
-                bits |= sum.at_most(bound).bits() << (8 * block);
-                estimates[8 * block..][..8].copy_from_slice(&sum.values());
-            }
-        }
-        bits
+        cpu.rows_within(columns.iter().map(|column| &column.0), query, bound, estimates)
     }
 }

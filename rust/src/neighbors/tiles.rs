@@ -4,9 +4,9 @@
 //! exact. Points outside a ball around the centre are first moved onto its surface. That can only
 //! shorten distances, so an outlier costs the others no precision, and the filter stays a bound.
 //!
-//! Winograd's inner product halves the multiplications again. With the features in two halves,
-//! W = (x₀ + y₁)·(x₁ + y₀) = x·y + x₀·x₁ + y₀·y₁. So |x − y|² = |x₀ + x₁|² + |y₀ + y₁|² − 2W, and
-//! the first two terms, the rows' *own terms*, are computed once.
+//! On most backends, Winograd's inner product halves the multiplications again. With the features in
+//! two halves, P(x, y) = (x₀ + y₁)·(x₁ + y₀) = x·y + x₀·x₁ + y₀·y₁. As with the plain inner product,
+//! |x − y|² = P(x, x) + P(y, y) − 2P(x, y). The first two, the rows' *own terms*, are computed once.
 
 use std::ops::RangeInclusive;
 
@@ -15,7 +15,9 @@ use wide::i32x4;
 
 use super::exact::{Answer, squared_distance};
 use super::nearest::{Nearest, Offer, Tolerance};
-use super::{Frame, Points, Search, median, set_bits};
+use super::{Frame, Points, Search, TOO_LARGE, median, set_bits};
+use crate::checks::all_finite;
+use crate::error::ensure;
 use crate::memory::{filled, refill};
 use crate::simd::{Backend, Cpu, PRODUCT_LEFT as GROUP, PRODUCT_RIGHT as PANEL, Pair, Quads, Task};
 use crate::{Result, Runner};
@@ -41,6 +43,7 @@ struct Rounding {
     steps: f64,
     /// The most that rounding two points can change their distance, in steps: ½·√width each.
     error: f64,
+    uses_winograd: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +74,7 @@ pub(super) struct Tiles {
 }
 
 impl Rounding {
-    fn of(points: Points, frame: &Frame) -> Self {
+    fn of(points: Points, frame: &Frame, backend: Backend) -> Self {
         let norms = points.sample().map(|row| frame.norm(row));
         let norms: Vec<f64> = norms.filter(|norm| norm.is_normal()).collect();
         let largest = norms.iter().copied().fold(0.0, f64::max);
@@ -82,7 +85,8 @@ impl Rounding {
         let radius = radius.clamp(*RADII.start(), *RADII.end());
         // One more step covers the rounding errors of the floating-point arithmetic.
         let error = (points.width as f64).sqrt() + 1.0;
-        Self { radius, steps: (LARGEST_NORM - error / 2.0).max(0.0) / radius, error }
+        let steps = (LARGEST_NORM - error / 2.0).max(0.0) / radius;
+        Self { radius, steps, error, uses_winograd: backend.uses_winograd() }
     }
 
     #[inline(always)]
@@ -100,9 +104,12 @@ impl Rounding {
             // Every finite distance from this row is so large that the filter passes all rows.
             values.fill(0);
         }
-        let square = |a: i16, b: i16| i32::from(a + b).pow(2);
-        let own_term = quads.iter().map(|[a, b]| square(a[0], b[0]) + square(a[1], b[1])).sum();
-        Rounded { own_term, is_moved: norm > self.radius }
+        let square = |value: i16| i32::from(value).pow(2);
+        let own_term = match self.uses_winograd {
+            true => quads.iter().map(|[a, b]| square(a[0] + b[0]) + square(a[1] + b[1])).sum(),
+            false => values.iter().map(|&value| square(value)).sum(),
+        };
+        Rounded { own_term, is_moved: norm > self.radius || norm.is_nan() }
     }
 
     /// The greatest squared distance in steps that a row within `distance` can have.
@@ -118,19 +125,27 @@ impl Rounding {
 }
 
 impl PanelTerms {
-    /// A query's squared distances from the rows, and a bit for each that is within the bound. The
-    /// compiler would take them one by one.
+    /// A query's squared distances from the rows.
     #[inline(always)]
-    fn squares(&self, own_term: i32, products: [i32; PANEL], bound: i32) -> ([i32; PANEL], u32) {
-        let mut squares: [i32x4; PANEL / 4] = cast(self.own_terms);
-        let products: [i32x4; PANEL / 4] = cast(products);
-        let mut beyond = 0;
-        for (quarter, (squares, products)) in squares.iter_mut().zip(products).enumerate() {
-            *squares += i32x4::splat(own_term) - products - products;
-            beyond |= squares.simd_gt(i32x4::splat(bound)).to_bitmask() << (4 * quarter);
+    fn squares(&self, own_term: i32, products: [i32; PANEL]) -> [i32; PANEL] {
+        let mut squares = self.own_terms;
+        for (square, product) in squares.iter_mut().zip(products) {
+            // The partial sums may overflow, but the distance fits.
+            *square = square.wrapping_add(own_term).wrapping_sub(product.wrapping_mul(2));
         }
-        (cast(squares), !beyond)
+        squares
     }
+}
+
+/// A bit for each square that is within the bound. The compiler would take them one by one.
+#[inline(always)]
+fn lanes_within(squares: [i32; PANEL], bound: i32) -> u32 {
+    let blocks: [i32x4; PANEL / 4] = cast(squares);
+    let mut beyond = 0;
+    for (block, squares) in blocks.into_iter().enumerate() {
+        beyond |= squares.simd_gt(i32x4::splat(bound)).to_bitmask() << (4 * block);
+    }
+    !beyond
 }
 
 #[inline(always)]
@@ -141,7 +156,7 @@ fn set_lane<const N: usize>(quads: &mut Quads<N>, lane: usize, quad: Quad) {
 
 impl Tiles {
     pub fn new(points: Points, frame: &Frame, backend: Backend, runner: &Runner) -> Result<Self> {
-        let rounding = Rounding::of(points, frame);
+        let rounding = Rounding::of(points, frame, backend);
         let n_quads = points.width.div_ceil(4);
         let n_panels = points.len().div_ceil(PANEL);
         let mut panels = filled(n_panels * n_quads, Aligned(Default::default()))?;
@@ -154,6 +169,8 @@ impl Tiles {
                     #[inline(always)]
                     || rounding.apply(points.row(row), frame, quads),
                 );
+                // Checked here, while the row is in the cache. Only a moved row can be at fault.
+                ensure!(!rounded.is_moved || all_finite(points.row(row)), "{TOO_LARGE}");
                 terms.own_terms[lane] = rounded.own_term;
                 terms.moved_lanes |= u32::from(rounded.is_moved) << lane;
                 for (lanes, &quad) in panel.iter_mut().zip(&*quads) {
@@ -166,8 +183,8 @@ impl Tiles {
     }
 
     pub fn search(&self, search: Search, answers: &mut [Answer]) -> Result<()> {
-        let Search { count, runner, .. } = search;
-        let size = (BLOCK_BYTES / (8 * self.n_quads).max(Nearest::bytes_per_query(count)))
+        let runner = search.runner;
+        let size = (BLOCK_BYTES / (8 * self.n_quads).max(Nearest::bytes_per_query(search)))
             .min(answers.len().div_ceil(runner.threads()));
         let size = size.max(1).next_multiple_of(GROUP);
         let nanos = size * search.points.values.len() / 100;
@@ -210,11 +227,13 @@ impl Task for Block<'_, '_> {
             let n_rows = (search.points.len() - number * PANEL).min(PANEL);
             let rows: [u32; PANEL] = std::array::from_fn(|lane| (number * PANEL + lane) as u32);
             for (start, group) in (0..).step_by(GROUP).zip(groups.chunks(*n_quads)) {
-                let products = cpu.crossed_products(group, panel.iter().map(|lanes| &lanes.0));
+                let products = cpu.products(group, panel.iter().map(|lanes| &lanes.0));
                 for (at, products) in (start..n_queries).zip(products) {
-                    let (squares, lanes) =
-                        terms.squares(queries[at].own_term, products, bounds[at]);
-                    let lanes = lanes & u32::MAX >> (32 - n_rows);
+                    let squares = terms.squares(queries[at].own_term, products);
+                    if squares.into_iter().fold(i32::MAX, i32::min) > bounds[at] {
+                        continue;
+                    }
+                    let lanes = lanes_within(squares, bounds[at]) & u32::MAX >> (32 - n_rows);
                     if lanes == 0 {
                         continue;
                     }

@@ -8,7 +8,7 @@ use super::{Frame, Points, exact::squared_distance};
 use crate::memory::{filled, tabulated};
 use crate::{Result, Runner};
 
-pub(super) const LEAF: usize = 64;
+pub(super) const LEAF: usize = crate::simd::SCANNED_ROWS;
 pub(super) const FAN: usize = 16;
 /// The feature to split on is chosen on this many rows.
 const SPLIT_SAMPLE: usize = 24;

@@ -40,7 +40,7 @@ struct Block<'a, T> {
 
 impl<T: Real> Tree<T> {
     pub(super) fn search(&self, search: Search, answers: &mut [Answer]) -> Result<()> {
-        let Search { count, runner, .. } = search;
+        let runner = search.runner;
         let mut homes = filled(answers.len(), (0, 0))?;
         runner.for_rows(&mut homes, 1, 300, |query: &mut Vec<T>, row, home| {
             query.clear();
@@ -53,7 +53,7 @@ impl<T: Real> Tree<T> {
         let in_order = homes.iter().map(|&(_, row)| std::mem::take(&mut answers[row as usize]));
         let mut answers = collected(in_order)?;
         let query_bytes =
-            Nearest::bytes_per_query(count) + size_of::<T>() * self.width + OTHER_BYTES;
+            Nearest::bytes_per_query(search) + size_of::<T>() * self.width + OTHER_BYTES;
         let most_queries = BLOCK_BYTES.div_ceil(query_bytes);
         let mut blocks = Vec::new();
         let mut rest = &mut answers[..];

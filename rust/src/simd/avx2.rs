@@ -13,8 +13,8 @@ use super::doubles::x86::AvxDoubles;
 use super::floats::x86::AvxFloats;
 use super::vector::x86_vector;
 use super::{
-    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Quads, Task,
-    Vector, Words,
+    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, QUARTER_LEFT,
+    QUARTERS, Quads, Task, Vector, Words,
 };
 use crate::parallel::spans;
 
@@ -148,27 +148,35 @@ impl Cpu for Avx2 {
     }
 
     #[inline(always)]
-    fn crossed_products<'a>(
+    fn products<'a>(
         self,
         left: &[Quads<PRODUCT_LEFT>],
-        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>> + Clone,
     ) -> Products {
+        type Half = [Pair; PRODUCT_RIGHT / 2];
         // SAFETY: `self` proves AVX2, and both sides of each transmute are plain integers.
         unsafe {
-            let mut sums = [[_mm256_setzero_si256(); 2]; PRODUCT_LEFT];
-            for (left, right) in left.iter().zip(right) {
-                let [y0, y1] = transmute::<Quads<PRODUCT_RIGHT>, [[__m256i; 2]; 2]>(*right);
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    let x0 = _mm256_set1_epi32(transmute::<Pair, i32>(left[0][row]));
-                    let x1 = _mm256_set1_epi32(transmute::<Pair, i32>(left[1][row]));
-                    for (half, sum) in sums.iter_mut().enumerate() {
-                        let first = _mm256_add_epi16(x0, y1[half]);
-                        let second = _mm256_add_epi16(x1, y0[half]);
-                        *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(first, second));
+            let mut products = [[[_mm256_setzero_si256(); 2]; 2]; PRODUCT_LEFT];
+            for (first_row, half) in QUARTERS {
+                let mut sums = [[_mm256_setzero_si256(); 2]; QUARTER_LEFT];
+                for (left, right) in left.iter().zip(right.clone()) {
+                    let y0 = transmute::<Half, [__m256i; 2]>(right[0].as_chunks().0[half]);
+                    let y1 = transmute::<Half, [__m256i; 2]>(right[1].as_chunks().0[half]);
+                    for (row, sums) in (first_row..).zip(&mut sums) {
+                        let x0 = _mm256_set1_epi32(transmute::<Pair, i32>(left[0][row]));
+                        let x1 = _mm256_set1_epi32(transmute::<Pair, i32>(left[1][row]));
+                        for (register, sum) in sums.iter_mut().enumerate() {
+                            let first = _mm256_add_epi16(x0, y1[register]);
+                            let second = _mm256_add_epi16(x1, y0[register]);
+                            *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(first, second));
+                        }
                     }
                 }
+                for (row, sums) in (first_row..).zip(sums) {
+                    products[row][half] = sums;
+                }
             }
-            transmute::<[[__m256i; 2]; PRODUCT_LEFT], Products>(sums)
+            transmute::<[[[__m256i; 2]; 2]; PRODUCT_LEFT], Products>(products)
         }
     }
 

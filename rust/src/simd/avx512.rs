@@ -15,8 +15,8 @@ use super::floats::x86::AvxFloats;
 use super::portable::Portable;
 use super::vector::x86_vector;
 use super::{
-    Bits, Cpu, Doubles, Floats, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Quads, Task, Vector,
-    Words,
+    Bits, Cpu, Doubles, Floats, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, Quads, SCANNED_ROWS,
+    Task, Vector, Words,
 };
 
 /// Rows that share each load of the other side. Their sums take half of the 32 registers.
@@ -39,13 +39,14 @@ impl Avx512 {
             && is_x86_feature_detected!("avx512bw")
             && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512vnni")
             && is_x86_feature_detected!("avx512vpopcntdq");
         present.then_some(Self(()))
     }
 
     pub(super) fn run<T: Task>(self, task: T) -> T::Output {
         #[target_feature(enable = "avx2,fma,popcnt,bmi2")]
-        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,avx512vpopcntdq")]
         fn enabled<T: Task>(cpu: Avx512, task: T) -> T::Output {
             task.run(cpu)
         }
@@ -58,6 +59,8 @@ impl Cpu for Avx512 {
     // Three panels then take 31 kB, and stay in the first-level cache.
     const DEPTH: usize = 80;
     const STEP: usize = 2;
+    // One instruction multiplies and adds, so trading multiplications for additions would lose.
+    const USES_WINOGRAD: bool = false;
     type Left = Words;
     type Right = [__m512i; 2];
 
@@ -125,25 +128,57 @@ impl Cpu for Avx512 {
     }
 
     #[inline(always)]
-    fn crossed_products<'a>(
+    fn products<'a>(
         self,
         left: &[Quads<PRODUCT_LEFT>],
-        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>> + Clone,
     ) -> Products {
-        // SAFETY: `self` proves AVX-512BW, and both sides of each transmute are plain integers.
+        // SAFETY: `self` proves AVX-512 VNNI, and both sides of each transmute are plain integers.
         unsafe {
-            let mut sums = [_mm512_setzero_si512(); PRODUCT_LEFT];
+            let mut sums = [[_mm512_setzero_si512(); 2]; PRODUCT_LEFT];
             for (left, right) in left.iter().zip(right) {
-                let [y0, y1] = transmute::<Quads<PRODUCT_RIGHT>, [__m512i; 2]>(*right);
-                for (row, sum) in sums.iter_mut().enumerate() {
-                    let x0 = _mm512_set1_epi32(transmute::<Pair, i32>(left[0][row]));
-                    let x1 = _mm512_set1_epi32(transmute::<Pair, i32>(left[1][row]));
-                    let first = _mm512_add_epi16(x0, y1);
-                    let second = _mm512_add_epi16(x1, y0);
-                    *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(first, second));
+                let right = transmute::<Quads<PRODUCT_RIGHT>, [[__m512i; 2]; 2]>(*right);
+                for (xs, ys) in left.iter().zip(right) {
+                    for (sums, &x) in sums.iter_mut().zip(xs) {
+                        let x = _mm512_set1_epi32(transmute::<Pair, i32>(x));
+                        for (sum, y) in sums.iter_mut().zip(ys) {
+                            *sum = settled(_mm512_dpwssd_epi32(*sum, x, y));
+                        }
+                    }
                 }
             }
-            transmute::<[__m512i; PRODUCT_LEFT], Products>(sums)
+            transmute::<[[__m512i; 2]; PRODUCT_LEFT], Products>(sums)
+        }
+    }
+
+    #[inline(always)]
+    fn rows_within<'a>(
+        self,
+        columns: impl Iterator<Item = &'a [f32; SCANNED_ROWS]>,
+        query: &[f32],
+        bound: f32,
+        squares: &mut [f32; SCANNED_ROWS],
+    ) -> u64 {
+        type Registers = [__m512; SCANNED_ROWS / 16];
+        // SAFETY: `self` proves AVX-512, and both sides of each transmute are plain numbers.
+        unsafe {
+            let mut sums: Registers = [_mm512_setzero_ps(); _];
+            for (column, &value) in columns.zip(query) {
+                let column = transmute::<[f32; SCANNED_ROWS], Registers>(*column);
+                for (sum, lanes) in sums.iter_mut().zip(column) {
+                    let gap = _mm512_sub_ps(_mm512_set1_ps(value), lanes);
+                    *sum = _mm512_fmadd_ps(gap, gap, *sum);
+                }
+            }
+            let mut bits = 0;
+            for (block, sum) in sums.into_iter().enumerate() {
+                let within = _mm512_cmple_ps_mask(sum, _mm512_set1_ps(bound));
+                bits |= u64::from(within) << (16 * block);
+            }
+            if bits != 0 {
+                *squares = transmute::<Registers, [f32; SCANNED_ROWS]>(sums);
+            }
+            bits
         }
     }
 

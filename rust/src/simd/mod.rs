@@ -30,11 +30,17 @@ pub(crate) type Words = [u32; PANEL];
 pub(crate) type Pair = [i16; 2];
 /// Two pairs of each of `N` rows: all the first pairs, and then all the second.
 pub(crate) type Quads<const N: usize> = [[Pair; N]; 2];
-/// The numbers of rows on the two sides of [`Cpu::crossed_products`]. Of the shapes whose sums and
-/// operands fit AVX2's registers, this one measured fastest.
-pub(crate) const PRODUCT_LEFT: usize = 3;
-pub(crate) const PRODUCT_RIGHT: usize = 16;
+/// The numbers of rows on the two sides of [`Cpu::products`]. AVX-512 needs a dozen running sums to
+/// hide the latency of its instruction, and two of them for each load from the left.
+pub(crate) const PRODUCT_LEFT: usize = 6;
+pub(crate) const PRODUCT_RIGHT: usize = 32;
 pub(crate) type Products = [[i32; PRODUCT_RIGHT]; PRODUCT_LEFT];
+/// The other backends take a quarter at a time, which fits 16 registers: its first row on the left,
+/// and its half of the right.
+const QUARTERS: [(usize, usize); 4] = [(0, 0), (QUARTER_LEFT, 0), (0, 1), (QUARTER_LEFT, 1)];
+const QUARTER_LEFT: usize = PRODUCT_LEFT / 2;
+/// The number of rows that [`Cpu::rows_within`] takes.
+pub(crate) const SCANNED_ROWS: usize = 64;
 
 /// The operations that each backend implements. Holding a value proves that the CPU has its
 /// instructions.
@@ -43,6 +49,8 @@ pub(crate) trait Cpu: Copy {
     const DEPTH: usize;
     /// Their number must be a multiple of this, as `DEPTH` is.
     const STEP: usize;
+    /// Whether [`Self::products`] are Winograd's.
+    const USES_WINOGRAD: bool = true;
     /// A word in the forms that the two sides of [`Self::differences`] read fastest.
     type Left: Copy;
     type Right: Copy;
@@ -59,12 +67,47 @@ pub(crate) trait Cpu: Copy {
         emit: impl FnMut(usize, usize, Words),
     );
 
-    /// For each row x on the left and y on the right, the sum of (x₀ + y₁)·(x₁ + y₀) over their quads.
-    fn crossed_products<'a>(
+    /// For each row x on the left and y on the right, a sum over their quads: of Winograd's
+    /// (x₀ + y₁)·(x₁ + y₀), or else of x₀·y₀ + x₁·y₁.
+    fn products<'a>(
         self,
         left: &[Quads<PRODUCT_LEFT>],
-        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>> + Clone,
     ) -> Products;
+
+    /// A bit for each row whose squared distance from the query is within the bound. If there is any,
+    /// `squares` gets all the distances. Their last bits depend on the backend.
+    #[inline(always)]
+    fn rows_within<'a>(
+        self,
+        columns: impl Iterator<Item = &'a [f32; SCANNED_ROWS]>,
+        query: &[f32],
+        bound: f32,
+        squares: &mut [f32; SCANNED_ROWS],
+    ) -> u64 {
+        let zero = self.floats();
+        let mut sums = [zero; SCANNED_ROWS / 8];
+        for (column, &value) in columns.zip(query) {
+            let value = zero.splat(value);
+            for (sum, lanes) in sums.iter_mut().zip(column.as_chunks().0) {
+                *sum = sum.add_square(value.sub(zero.load(lanes)));
+            }
+        }
+        // Most often there is no such row.
+        let bound = zero.splat(bound);
+        let mut least = sums[0];
+        for sum in sums {
+            least = least.min(sum);
+        }
+        let mut bits = 0;
+        if least.at_most(bound).bits() != 0 {
+            for (block, sum) in sums.into_iter().enumerate() {
+                bits |= sum.at_most(bound).bits() << (8 * block);
+                squares[8 * block..][..8].copy_from_slice(&sum.values());
+            }
+        }
+        bits
+    }
 
     /// Zeros in 16-bit lanes.
     fn narrow(self) -> impl Vector;
@@ -158,6 +201,17 @@ impl Backend {
             Kind::Avx512(_) => ([1100.0, 25.0, 210.0, 0.2], 64),
         };
         Speeds { packed_pairs, packing, merged_bytes, cell_nanos, vector_bytes }
+    }
+
+    pub(crate) fn uses_winograd(self) -> bool {
+        struct Ask;
+        impl Task for Ask {
+            type Output = bool;
+            fn run<C: Cpu>(self, _: C) -> bool {
+                C::USES_WINOGRAD
+            }
+        }
+        self.run(Ask)
     }
 
     pub(crate) fn run<T: Task>(self, task: T) -> T::Output {

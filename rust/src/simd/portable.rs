@@ -6,7 +6,8 @@ use std::ops::Range;
 use wide::{f32x8, f64x4, i16x8, i32x4};
 
 use super::{
-    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Products, Quads, Vector, Words,
+    Bits, Cpu, Doubles, Floats, PANEL, PRODUCT_LEFT, PRODUCT_RIGHT, Pair, Products, QUARTER_LEFT,
+    QUARTERS, Quads, Vector, Words,
 };
 
 #[derive(Clone, Copy)]
@@ -69,24 +70,32 @@ impl Cpu for Portable {
     }
 
     #[inline(always)]
-    fn crossed_products<'a>(
+    fn products<'a>(
         self,
         left: &[Quads<PRODUCT_LEFT>],
-        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>>,
+        right: impl Iterator<Item = &'a Quads<PRODUCT_RIGHT>> + Clone,
     ) -> Products {
         use wide::bytemuck::cast;
-        let mut sums = [[i32x4::ZERO; 4]; PRODUCT_LEFT];
-        for (left, right) in left.iter().zip(right) {
-            let [y0, y1]: [[i16x8; 4]; 2] = cast(*right);
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let x0: i16x8 = cast([left[0][row]; 4]);
-                let x1: i16x8 = cast([left[1][row]; 4]);
-                for (quarter, sum) in sums.iter_mut().enumerate() {
-                    *sum += (x0 + y1[quarter]).dot(x1 + y0[quarter]);
+        type Half = [Pair; PRODUCT_RIGHT / 2];
+        let mut products = [[[i32x4::ZERO; 4]; 2]; PRODUCT_LEFT];
+        for (first_row, half) in QUARTERS {
+            let mut sums = [[i32x4::ZERO; 4]; QUARTER_LEFT];
+            for (left, right) in left.iter().zip(right.clone()) {
+                let y0 = cast::<Half, [i16x8; 4]>(right[0].as_chunks().0[half]);
+                let y1 = cast::<Half, [i16x8; 4]>(right[1].as_chunks().0[half]);
+                for (row, sums) in (first_row..).zip(&mut sums) {
+                    let x0: i16x8 = cast([left[0][row]; 4]);
+                    let x1: i16x8 = cast([left[1][row]; 4]);
+                    for (register, sum) in sums.iter_mut().enumerate() {
+                        *sum += (x0 + y1[register]).dot(x1 + y0[register]);
+                    }
                 }
             }
+            for (row, sums) in (first_row..).zip(sums) {
+                products[row][half] = sums;
+            }
         }
-        cast(sums)
+        cast(products)
     }
 
     #[inline(always)]
