@@ -156,6 +156,7 @@ def command() -> None:
 if __name__ == "__main__":
     if not RELEASE:
         sys.exit(
-            "Install a release with `pip install --no-deps --target`, and set PERMLEARN_RELEASE."
+            "Install a release with `pip install --no-deps --target`, and set PERMLEARN_RELEASE. "
+            "The commands of 0.3.0 also need the package `safer` there."
         )
     run_sections(neighbors, imperfect, tuned_landmarks, million, one_row, command)

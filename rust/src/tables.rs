@@ -31,12 +31,20 @@ pub fn hash_rows<T: Copy + Sync>(
     ensure_shape(values, hashes.len(), width)?;
     let mut keys = filled(width, 0)?;
     (1..).zip(&mut keys).for_each(|(column, key)| *key = scrambled(column));
-    for (row, (hash, cells)) in hashes.iter_mut().zip(values.chunks(width.max(1))).enumerate() {
-        runner.check_row(row, width)?;
-        let words = cells.iter().zip(&keys).map(|(&cell, key)| scrambled(bits(cell) ^ key));
-        *hash = words.fold(scrambled(*hash), u64::wrapping_add);
-    }
-    Ok(())
+    Backend::current()?.vectorize(
+        #[inline(always)]
+        || {
+            let rows = values.chunks(width.max(1));
+            for (row, (hash, cells)) in hashes.iter_mut().zip(rows).enumerate() {
+                runner.check_row(row, width)?;
+                *hash = scrambled(*hash);
+                for (&cell, key) in cells.iter().zip(&keys) {
+                    *hash = hash.wrapping_add(scrambled(bits(cell) ^ key));
+                }
+            }
+            Ok(())
+        },
+    )
 }
 
 /// Numbers the distinct hashes from 0, in the order in which they first appear. Writes each row's

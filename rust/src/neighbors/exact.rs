@@ -6,10 +6,11 @@ use super::{Points, Search, TOO_LARGE};
 use crate::Result;
 use crate::error::ensure;
 use crate::memory::filled;
-use crate::simd::{Cpu, Floats};
 
 /// Up to this many rows, counting the nearer ones for each is faster than a sort.
 const MOST_COUNTED: usize = 128;
+/// The counts for this many rows are kept side by side, in registers.
+const COUNTED_AT_ONCE: usize = 16;
 
 /// A query, and the place for its nearest rows and their distances.
 #[derive(Default)]
@@ -27,12 +28,11 @@ pub(super) struct Found {
 }
 
 impl Found {
-    /// The leading bits of the square in single precision, which leave room for an index. They are
-    /// those of a normal number, since a process may be set to take subnormal ones for zero.
+    /// The leading bits of the square in single precision, which leave room for an index. Numbers
+    /// that are not negative are in the order of their bits.
     #[inline(always)]
-    fn rough_square(&self) -> u32 {
-        let bits = (self.square as f32).to_bits();
-        bits.clamp(f32::MIN_POSITIVE.to_bits(), f32::MAX.to_bits()) & !(MOST_COUNTED as u32 - 1)
+    fn rough_square(&self) -> i32 {
+        (self.square as f32).abs().to_bits().cast_signed() & !(MOST_COUNTED as i32 - 1)
     }
 }
 
@@ -41,7 +41,7 @@ pub(super) struct Measured<'a> {
     search: Search<'a>,
     found: Vec<Found>,
     ordered: [Found; MOST_COUNTED],
-    keys: [f32; MOST_COUNTED + 8],
+    keys: [i32; MOST_COUNTED],
 }
 
 impl<'a> Measured<'a> {
@@ -50,7 +50,7 @@ impl<'a> Measured<'a> {
             search,
             found: filled(most_rows, Found::default())?,
             ordered: [Found::default(); MOST_COUNTED],
-            keys: [0.0; MOST_COUNTED + 8],
+            keys: [0; MOST_COUNTED],
         })
     }
 
@@ -62,22 +62,27 @@ impl<'a> Measured<'a> {
     }
 
     #[inline(always)]
-    pub fn answer(&mut self, cpu: impl Cpu, rows: &[u32], answer: &mut Answer) -> Result<()> {
+    pub fn answer(&mut self, rows: &[u32], answer: &mut Answer) -> Result<()> {
         let Search { points, frame, count, .. } = self.search;
         self.measure(answer.position, rows);
         let ordered = if rows.len() <= MOST_COUNTED {
-            self.order_by_counting(cpu, rows.len())
+            self.order_by_counting(rows.len())
         } else {
             let found = &mut self.found[..rows.len()];
             found.sort_unstable_by(|a, b| nearer(points, a, b));
             found
         };
-        let unit = frame.scale.recip();
         for ((distance, row), found) in
             answer.distances.iter_mut().zip(&mut *answer.rows).zip(ordered)
         {
-            *distance = found.square.sqrt() * unit;
+            *distance = found.square;
             *row = found.row.into();
+        }
+        // In the loop above, the compiler would also take roots of the rows' bits. Those are subnormal
+        // numbers, which are slow.
+        let unit = frame.scale.recip();
+        for distance in &mut *answer.distances {
+            *distance = distance.sqrt() * unit;
         }
         ensure!(answer.distances[count - 1].powi(2).is_finite(), "{TOO_LARGE}");
         Ok(())
@@ -96,20 +101,22 @@ impl<'a> Measured<'a> {
     /// A row's place is the number of rows with a smaller key, which takes no branch to count. Each
     /// key ends in its row's index, so that all differ. Near ties are then sorted exactly.
     #[inline(always)]
-    fn order_by_counting(&mut self, cpu: impl Cpu, n_rows: usize) -> &mut [Found] {
+    fn order_by_counting(&mut self, n_rows: usize) -> &mut [Found] {
         let found = &self.found[..n_rows];
         for (index, (key, found)) in (0..).zip(self.keys.iter_mut().zip(found)) {
-            *key = f32::from_bits(found.rough_square() | index);
+            *key = found.rough_square() | index;
         }
-        self.keys[n_rows..][..8].fill(f32::INFINITY);
-        let blocks = &self.keys.as_chunks().0[..n_rows.div_ceil(8)];
-        let zero = cpu.floats();
-        for (&key, &found) in self.keys.iter().zip(found) {
-            let mut n_up_to = 0;
-            for block in blocks {
-                n_up_to += zero.load(block).at_most(zero.splat(key)).bits().count_ones() as usize;
+        let blocks = self.keys.as_chunks::<COUNTED_AT_ONCE>().0;
+        for (own_keys, found) in blocks.iter().zip(found.chunks(COUNTED_AT_ONCE)) {
+            let mut places = [0; COUNTED_AT_ONCE];
+            for key in &self.keys[..n_rows] {
+                for (place, own_key) in places.iter_mut().zip(own_keys) {
+                    *place += u32::from(key < own_key);
+                }
             }
-            self.ordered[n_up_to - 1] = found;
+            for (place, &found) in places.into_iter().zip(found) {
+                self.ordered[place as usize] = found;
+            }
         }
         let ordered = &mut self.ordered[..n_rows];
         for run in ordered.chunk_by_mut(|a, b| a.rough_square() == b.rough_square()) {

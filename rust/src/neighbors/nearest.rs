@@ -128,11 +128,11 @@ impl<'a> Nearest<'a> {
 
     /// Writes each query's nearest rows, in order.
     #[inline(always)]
-    pub fn finish(&mut self, cpu: impl Cpu, answers: &mut [Answer]) -> Result<()> {
+    pub fn finish(&mut self, answers: &mut [Answer]) -> Result<()> {
         for (at, answer) in answers.iter_mut().enumerate() {
             self.search.runner.check_row(at, 16 * self.search.count)?;
             let rows = &self.rows[at * self.capacity..][..self.lists[at].length];
-            self.measured.answer(cpu, rows, answer)?;
+            self.measured.answer(rows, answer)?;
         }
         Ok(())
     }

@@ -252,6 +252,6 @@ impl Task for Block<'_, '_> {
                 }
             }
         }
-        nearest.finish(cpu, answers)
+        nearest.finish(answers)
     }
 }

@@ -72,7 +72,10 @@ impl<T: Real> Tree<T> {
             let positions = collected(answers.iter().map(|answer| answer.position))?;
             let mut block = Block::new(self, search, homes, positions)?;
             block.search_from_home(self.levels.len() - 1, 0, 0..answers.len())?;
-            search.backend.run(Finish { nearest: &mut block.nearest, answers })
+            search.backend.vectorize(
+                #[inline(always)]
+                || block.nearest.finish(answers),
+            )
         })
     }
 
@@ -257,20 +260,6 @@ impl<T: Real> Task for Scan<'_, '_, T> {
                 block.bounds[at] = T::of(tolerance.widen(reach).powi(2));
             }
         }
-    }
-}
-
-struct Finish<'a, 'b, 'c> {
-    nearest: &'a mut Nearest<'b>,
-    answers: &'a mut [Answer<'c>],
-}
-
-impl Task for Finish<'_, '_, '_> {
-    type Output = Result<()>;
-
-    #[inline(always)]
-    fn run<C: Cpu>(self, cpu: C) -> Result<()> {
-        self.nearest.finish(cpu, self.answers)
     }
 }
 
