@@ -2,13 +2,14 @@
 
 import os
 from functools import partial
+from typing import Any
 
 import numpy as np
 from harness import STANDARD, load, report, report_ratio, run_sections, timed, typical_times
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from permlearn import KernelRidgeLabelRankerCV, KNeighborsLabelRanker
+from permlearn import AutoLabelRanker, KernelRidgeLabelRankerCV, KNeighborsLabelRanker
 from permlearn._rankers.regressors.feature_kernels import gamma_grid
 from permlearn.datasets import make_label_ranking
 from permlearn.embeddings import KemenyEmbedding
@@ -71,6 +72,21 @@ def many_features() -> None:
     report_ratio("kNN, 2,000 among 100,000 × 384, against faiss", *times, 1.5)
 
 
+def blas_threads() -> None:
+    """Users leave the linear algebra on every core, so that must not be the slower way."""
+    X, Y = load("pendigits")
+    for ranker in (KernelRidgeLabelRankerCV(random_state=0), AutoLabelRanker(random_state=0)):
+        fit = partial(fit_with_threads, ranker, X, Y)
+        assert abs(fit(1).score(X, Y) - fit(2).score(X, Y)) < 0.002
+        two, one = typical_times(partial(fit, 2), partial(fit, 1), turns=3)
+        report_ratio(f"{type(ranker).__name__}, two BLAS threads against one", two, one, 1)
+
+
+def fit_with_threads(ranker: Any, X: np.ndarray, Y: np.ndarray, threads: int) -> Any:
+    with threadpool_limits(threads):
+        return ranker.fit(X, Y)
+
+
 def grid_errors(ranker: KernelRidgeLabelRankerCV, X: np.ndarray, Y: np.ndarray) -> dict:
     """The leave-one-out error of every default cell, by eigenvectors in double precision."""
     from sklearn.metrics.pairwise import rbf_kernel
@@ -112,4 +128,4 @@ def walk() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_sections(few_features, many_features, walk)
+        run_sections(few_features, many_features, blas_threads, walk)

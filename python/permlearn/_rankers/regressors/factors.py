@@ -1,4 +1,8 @@
-"""Cholesky factors of kernel matrices, and products with them, which take half the usual time."""
+"""Cholesky factors of kernel matrices, and products with them, which take half the usual time.
+
+The wheels of NumPy and SciPy each bring a BLAS, whose threads spin while they wait for work. Taking
+turns between the two is slower than using one thread, so fitting ridge uses only SciPy's.
+"""
 
 from typing import Any, NamedTuple
 
@@ -56,13 +60,13 @@ class Whitener(NamedTuple):
     def whitened(self, similarities: Floats, dtype: Any) -> Array:
         """The features of some rows. `similarities` may be overwritten."""
         if not self.is_triangular:
-            return np.asarray(similarities @ self.matrix.T, dtype)
+            return np.asarray(product(similarities, self.matrix.T), dtype)
         similarities = np.require(similarities, self.precision_for(dtype), ["C", "W"])
         return np.asarray(times_root(similarities, self.matrix), dtype)
 
     def unwhitened(self, slopes: Floats) -> Floats:
         """From coefficients of the features to coefficients of the kernel values."""
-        return np.asarray(self.matrix.T @ slopes)
+        return product(self.matrix.T, slopes)
 
 
 def principal_whitener(gram: Floats) -> Floats:
@@ -100,6 +104,19 @@ def steady_inverse_root(gram: Floats, alpha: float) -> Floats:
         return inverse_root(gram.copy(), alpha)
     except linalg.LinAlgError:
         return inverse_root(gram + _SINGLE_ROUNDING * np.diag(gram.diagonal()), alpha)
+
+
+def product(left: Array, right: Array) -> Array:
+    """left · right, in C order, by SciPy's BLAS."""
+    if left.size == 0 or right.size == 0:
+        return np.asarray(left @ right)
+    multiply = linalg.get_blas_funcs("gemm", [left, right])
+    # BLAS takes Fortran order, so it computes rightᵀ · leftᵀ. Its flags save copying either side.
+    turns_left = left.flags.f_contiguous
+    turns_right = right.flags.f_contiguous
+    first = right if turns_right else right.T
+    second = left if turns_left else left.T
+    return np.asarray(multiply(1.0, first, second, trans_a=turns_right, trans_b=turns_left).T)
 
 
 def times_square(root: Floats, right: Floats) -> Floats:

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from permlearn import _native
 from permlearn._rankers.offsets import find_origin, shifted
+from permlearn._rankers.regressors import factors
 from permlearn._tables.rows import capped, distinct_rows
 from permlearn._tables.scaling import without_strays
 from permlearn._utils.params import check_finite, check_option
@@ -38,6 +39,8 @@ _GAMMA_FACTORS = np.geomspace(0.003, 30, 9)
 
 Similarity = Callable[[Any], Floats]
 """The kernel between its argument's rows and some that are fixed."""
+Product = Callable[[Array, Array], Array]
+"""A matrix product. `factors` says why it matters whose it is."""
 
 
 def is_semidefinite(kernel: Any) -> bool:
@@ -74,24 +77,29 @@ def basis(kernel: Any, X: Any, rows: Array) -> Any:
     return rows if kernel == "precomputed" else X[rows]
 
 
-def similarity_to(kernel: Any, gamma: float | None, against: Any, dtype: Any = float) -> Similarity:
+def similarity_to(
+    kernel: Any, gamma: float | None, against: Any, dtype: Any = float, product: Product = np.matmul
+) -> Similarity:
     """Its values have at least the precision of `dtype`."""
     if isinstance(kernel, str) and kernel in ("rbf", EXPONENTIAL) and not issparse(against):
         gamma = 1 / against.shape[1] if gamma is None else gamma
-        return _Decay(against, gamma, kernel == "rbf", dtype)
+        return _Decay(against, gamma, kernel == "rbf", dtype, product)
     return partial(_evaluate, kernel, gamma, against=against)
 
 
 class _Decay:
     """A kernel that falls with the Euclidean distance: one matrix product, and one native pass."""
 
-    def __init__(self, against: Floats, gamma: float, is_gaussian: bool, dtype: Any) -> None:
+    def __init__(
+        self, against: Floats, gamma: float, is_gaussian: bool, dtype: Any, product: Product
+    ) -> None:
         self._origin = find_origin(against)
         self._against = shifted(against, self._origin)
         self._norms = _squared_norms(self._against)
         self._gamma = gamma
         self._is_gaussian = is_gaussian
         self._dtype = dtype
+        self._product = product
 
     def __call__(self, X: Any) -> Floats:
         X = shifted(X.toarray() if issparse(X) else X, self._origin)
@@ -105,7 +113,7 @@ class _Decay:
 
     def _in_double_precision(self, X: Floats) -> Floats:
         norms = _squared_norms(X)
-        values = np.ascontiguousarray(X @ self._against.T)
+        values = np.ascontiguousarray(self._product(X, self._against.T))
         _native.decay_with_distance(values, norms, self._norms, self._gamma, self._is_gaussian)
         return values
 
@@ -152,7 +160,7 @@ class TrainingKernel:
         """Between `rows[first]` and `rows[second]`, in at least the precision of `dtype`."""
         against = basis(self.kernel, self.X, self.rows[second])
         is_square = first is second and self.kernel != "precomputed"
-        similarity = similarity_to(self.kernel, self.gamma, against, dtype)
+        similarity = similarity_to(self.kernel, self.gamma, against, dtype, factors.product)
         return similarity(against if is_square else self.X[self.rows[first]])
 
 

@@ -67,7 +67,8 @@ class RidgeSolver(ABC):
         error = 0.0
         with np.errstate(all="ignore"):
             for rows, _, values in self.leave_one_out(alpha, len(self.targets)):
-                error += self._roots[rows, 0] ** 2 @ np.einsum("ij,ij->i", values, values)
+                squares = np.einsum("ij,ij->i", values, values)
+                error += (self._roots[rows, 0] ** 2 * squares).sum()
         return error if np.isfinite(error) else np.inf
 
     def error_of_mean(self) -> float:
@@ -141,10 +142,11 @@ class ExactRidge(RidgeSolver):
             if shares_inverse and len(lacking) < len(rows):
                 if inverse is None:
                     inverse = factors.solve(self._block(self.basis), alpha, np.eye(len(known)))
-                    solution_on_all = inverse @ scaled
+                    solution_on_all = factors.product(inverse, scaled)
                 fitted = solution_on_all[:, group]
                 excess = factors.solve(inverse[np.ix_(lacking, lacking)], 0, fitted[lacking])
-                solution[:, group] = (fitted - inverse[lacking].T @ excess) * known[:, np.newaxis]
+                correction = factors.product(inverse[lacking].T, excess)
+                solution[:, group] = (fitted - correction) * known[:, np.newaxis]
             else:
                 cells = np.ix_(rows, group)
                 solution[cells] = factors.solve(self._block(rows), alpha, scaled[cells])
@@ -168,7 +170,7 @@ class ExactRidge(RidgeSolver):
             root = factors.inverse_root(self._block(rows), alpha)
         except linalg.LinAlgError:  # The kernel is indefinite, or alpha is too small to matter.
             inverse = linalg.pinvh(self._block(rows) + alpha * np.eye(len(rows)))
-            return inverse @ right, inverse.diagonal()
+            return factors.product(inverse, right), inverse.diagonal()
         return factors.times_square(root, right), np.einsum("ij,ij->j", root, root)
 
 
@@ -227,7 +229,7 @@ class NystroemRidge(RidgeSolver):
             roots = [factors.steady_inverse_root(gram, alpha / self._unit) for gram in grams]
             slopes = list(map(factors.times_square, roots, moments))
             for number, rows, features, scaled in self._chunks(batch, n_rows):
-                errors = scaled - features @ slopes[number].astype(self._dtype)
+                errors = scaled - factors.product(features, slopes[number].astype(self._dtype))
                 rotated = factors.times_root(features.copy(), roots[number])
                 leverages = np.einsum("ij,ij->i", rotated, rotated)
                 unexplained = 1 - leverages / self.targets.counts[rows]
@@ -242,7 +244,7 @@ class NystroemRidge(RidgeSolver):
         moments = [np.zeros((rank, len(group) + 1)) for group in batch]
         for number, _, features, scaled in self._chunks(batch, len(self.targets)):
             grams[number] += factors.upper_gram(features)
-            moments[number] += (scaled.astype(self._dtype, copy=False).T @ features).T
+            moments[number] += factors.product(scaled.astype(self._dtype, copy=False).T, features).T
         for gram in grams:
             gram += np.triu(gram, 1).T
         if len(self._batches) == 1:
