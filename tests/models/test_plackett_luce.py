@@ -228,6 +228,14 @@ def test_a_dead_heat_goes_by_the_columns_but_any_real_lead_counts(n_items, weigh
     assert PlackettLuce().fit(Y, None, weights).ranks_.tolist() == list(range(n_items, 0, -1))
 
 
+@pytest.mark.parametrize("n_items", [3, 4])
+def test_rounding_error_in_light_rows_moves_no_score(n_items):
+    Y = list(permutations(range(n_items)))
+    for weight in np.geomspace(1e-21, 1e-6, 46):
+        model = PlackettLuce().fit(Y, None, np.full(len(Y), weight))
+        assert_allclose(model.scores_, 0, atol=1e-18)
+
+
 @pytest.mark.parametrize("heavy", [1e4, 1e8, 1e12])
 def test_light_rows_set_the_lead_between_groups_that_heavy_ones_hold(heavy):
     matches = from_comparisons(list("abcdbc"), list("badccb"))

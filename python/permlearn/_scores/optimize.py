@@ -25,6 +25,9 @@ _NOISE = 1e-12
 # Tighten `tol` when row weights differ by more than 10,000×, but not below rounding error.
 _EVEN_WEIGHTS = 1e4
 _FINEST = 1e-14
+# A gradient below this share of the curvature is only rounding error. L-BFGS would follow it without
+# end along a common shift of the scores, where nothing curves.
+_NO_GRADIENT = 1e-18
 # Preconditioned systems take tens of steps. This only ends one that rounding keeps from converging.
 _MOST_CG_STEPS = 2000
 
@@ -76,6 +79,8 @@ def maximize(
     here = function(start)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     for n_iter in range(1, max_iter + 1):
+        if n_iter > 1 and (abs(here.gradient) < _NO_GRADIENT * here.curvature).all():
+            return Optimum(point, here, n_iter, True)
         solve = precondition(np.maximum(here.curvature, abs(here.gradient) / _LONGEST_STEP))
         with np.errstate(over="ignore", invalid="ignore"):
             step = _direction(here.gradient, solve, history)
