@@ -77,6 +77,16 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
     assert outcomes == {True}
 
 
+def test_a_member_that_runs_past_the_end_is_damage(path):
+    content = bytearray(path.read_bytes())
+    with zipfile.ZipFile(path) as archive:
+        header = archive.getinfo("permlearn.json").header_offset
+    content[header + 29] = 0xFF  # The high byte of the length of its extra field.
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="is damaged"):
+        load(path)
+
+
 def test_a_newer_format_is_refused_before_its_types(path):
     rewrite(path, "schema.json", lambda text: text.replace(b"KNeighbors", b"Future"))
     rewrite(path, "permlearn.json", lambda _: json.dumps({"format": FORMAT + 1}))

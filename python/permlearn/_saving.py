@@ -7,12 +7,11 @@ import importlib
 import io
 import json
 import re
-import zlib
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from permlearn._stored.format import FORMAT, NewerFormatError, public, require_known_format
 from permlearn._utils.files import write_whole
@@ -197,15 +196,7 @@ def _check_archive(path: str | PathLike[str]) -> dict[str, Any]:
         return dict(manifest["notes"])
     except (NewerFormatError, MemoryError):
         raise
-    except (
-        BadZipFile,
-        zlib.error,
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        RuntimeError,
-    ) as error:
+    except Exception as error:  # A damaged archive can fail in any way.
         raise _damaged(path, error) from None
 
 

@@ -159,6 +159,20 @@ def test_the_fine_print_of_frames():
     assert (list(data.rankings), list(data.features)) == (["1", "2"], ["tags"])
 
 
+def test_damage_to_a_parquet_footer_is_an_error_and_no_crash(read):
+    content = pd.DataFrame({"id": [1, 2], "ranking": ["a>b", "b>a"]}).to_parquet()
+    footer_size = int.from_bytes(content[-8:-4], "little")
+    footer = len(content) - 8 - footer_size
+    n_refused = 0
+    # The columns' metadata come first.
+    for at in range(footer, footer + 300):
+        try:
+            read(content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :])
+        except ValueError:
+            n_refused += 1
+    assert n_refused > 100
+
+
 def as_parquet(table, **options):
     parquet.write_table(pa.table(table), file := io.BytesIO(), **options)
     return file.getvalue()

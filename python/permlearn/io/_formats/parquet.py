@@ -28,7 +28,7 @@ def read(content: bytes) -> pd.DataFrame:
         _require_room(file, content, names)
         table = file.read(names, use_pandas_metadata=False)
         return _with_index(from_arrow(table), fields.pandas_metadata or {})
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, KeyError) as error:
         raise ValueError(f"The Parquet file cannot be read ({error}). Get it again.") from None
 
 
@@ -51,6 +51,8 @@ def _with_index(frame: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
 def _require_room(file: Any, content: bytes, names: list[str]) -> None:
     """Parquet stores a repeated text once, so its expanded size must be measured first."""
     groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+    require_memory(sum(group.total_byte_size for group in groups), "The Parquet file", _ADVICE)
+    _read_first_rows(file)
     chunks = [[group.column(at) for at in range(group.num_columns)] for group in groups]
     size = sum(
         _TEXT_COPIES * one.total_uncompressed_size + BYTES_PER_CELL * one.num_values
@@ -71,6 +73,16 @@ def _require_room(file: Any, content: bytes, names: list[str]) -> None:
         for part in _text_parts(file, content, group, chunk):
             size += sum(map(_text_bytes, part.columns))
             require_memory(_TEXT_COPIES * size, "The Parquet file's text", _ADVICE)
+
+
+def _read_first_rows(file: Any) -> None:
+    """Reading reports a column's damaged metadata, where asking pyarrow for it ends the process.
+
+    Nested columns are left out, since one row of those may be of any size.
+    """
+    flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+    for group in range(file.num_row_groups):
+        next(file.iter_batches(1, [group], flat, use_threads=False), None)
 
 
 def _most_text_bytes(file: Any, content: bytes, group: int, chunk: Any) -> int:
