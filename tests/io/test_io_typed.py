@@ -159,7 +159,7 @@ def test_the_fine_print_of_frames():
     assert (list(data.rankings), list(data.features)) == (["1", "2"], ["tags"])
 
 
-def test_damage_to_a_parquet_footer_is_an_error_and_no_crash(read):
+def test_damage_to_a_parquet_footer_is_an_error_and_no_crash():
     content = pd.DataFrame({"id": [1, 2], "ranking": ["a>b", "b>a"]}).to_parquet()
     footer_size = int.from_bytes(content[-8:-4], "little")
     footer = len(content) - 8 - footer_size

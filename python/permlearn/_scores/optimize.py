@@ -25,8 +25,8 @@ _NOISE = 1e-12
 # Tighten `tol` when row weights differ by more than 10,000×, but not below rounding error.
 _EVEN_WEIGHTS = 1e4
 _FINEST = 1e-14
-# A gradient below this share of the curvature is only rounding error. L-BFGS would follow it without
-# end along a common shift of the scores, where nothing curves.
+# A gradient below this share of the curvature is only rounding error. L-BFGS would follow it
+# without end along a common shift of the scores, where nothing curves.
 _NO_GRADIENT = 1e-18
 # Preconditioned systems take tens of steps. This only ends one that rounding keeps from converging.
 _MOST_CG_STEPS = 2000
