@@ -29,11 +29,17 @@ def by_scipy(X: np.ndarray, new: np.ndarray) -> np.ndarray:
     return rows[tree.query(new[queries], N_NEIGHBORS)[1][np.argsort(queries)]]
 
 
-def by_faiss(X: np.ndarray, new: np.ndarray) -> np.ndarray:
-    # faiss brings an old OpenBLAS, which is five times slower on a processor that it does not know.
+def tell_faiss_the_processor() -> None:
+    """faiss brings an old OpenBLAS, five times slower on a processor that it does not know.
+
+    That reads the variable once, when faiss is imported.
+    """
     for library in threadpool_info():
         if library["internal_api"] == "openblas":
             os.environ.setdefault("OPENBLAS_CORETYPE", library["architecture"])
+
+
+def by_faiss(X: np.ndarray, new: np.ndarray) -> np.ndarray:
     import faiss
 
     faiss.omp_set_num_threads(1)
@@ -66,6 +72,7 @@ def many_features() -> None:
     new = X[:2000]
     X = X[2000:]
     Y = Y[2000:]
+    tell_faiss_the_processor()
     peer = partial(by_faiss, np.float32(X), np.float32(new))
     assert agreement(by_permlearn(X, Y, new), Y, peer()) > 0.995
     times = typical_times(partial(by_permlearn, X, Y, new), peer, turns=3)

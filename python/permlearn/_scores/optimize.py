@@ -26,7 +26,8 @@ _NOISE = 1e-12
 _EVEN_WEIGHTS = 1e4
 _FINEST = 1e-14
 # A gradient below this share of the curvature is only rounding error. L-BFGS would follow it
-# without end along a common shift of the scores, where nothing curves.
+# without end along a common shift of the scores, where nothing curves. The share is a hundredth of
+# double precision's epsilon, so that it cuts short no step that could change a score near 1.
 _NO_GRADIENT = 1e-18
 # Preconditioned systems take tens of steps. This only ends one that rounding keeps from converging.
 _MOST_CG_STEPS = 2000

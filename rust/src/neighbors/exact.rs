@@ -32,7 +32,7 @@ impl Found {
     /// that are not negative are in the order of their bits.
     #[inline(always)]
     fn rough_square(&self) -> i32 {
-        (self.square as f32).abs().to_bits().cast_signed() & !(MOST_COUNTED as i32 - 1)
+        (self.square as f32).to_bits().cast_signed() & !(MOST_COUNTED as i32 - 1)
     }
 }
 
@@ -78,8 +78,8 @@ impl<'a> Measured<'a> {
             *distance = found.square;
             *row = found.row.into();
         }
-        // In the loop above, the compiler would also take roots of the rows' bits. Those are subnormal
-        // numbers, which are slow.
+        // The roots have a loop of their own. In the one above, the vectorised code would also take
+        // the root of each row's index, whose bits make a subnormal float. That is many times slower.
         let unit = frame.scale.recip();
         for distance in &mut *answer.distances {
             *distance = distance.sqrt() * unit;

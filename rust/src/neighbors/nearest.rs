@@ -13,6 +13,9 @@ use crate::simd::{Cpu, Floats};
 
 /// A filter offers the rows of one leaf or panel at a time.
 const MOST_OFFERED: usize = super::tree::LEAF;
+/// A list has room for one more row for this many features. With 384 features and 5 neighbours, that
+/// makes it 11 long, where one of 6 spent a twentieth of a search on settling near ties.
+const FEATURES_PER_SPARE_ROW: usize = 64;
 /// Halving the range of the estimates this often exhausts single precision.
 const MOST_BISECTIONS: usize = 24;
 /// An estimate of a greater distance than this may come from clamped coordinates.
@@ -177,7 +180,7 @@ impl<'a> Nearest<'a> {
 /// A longer list is thinned out less often, but lets the filter pass more rows in between. Wide rows
 /// get more room, since their near ties are many, and slow to settle.
 fn capacity(search: Search) -> usize {
-    search.count + (search.count / 3).max(search.points.width / 64)
+    search.count + (search.count / 3).max(search.points.width / FEATURES_PER_SPARE_ROW)
 }
 
 /// A value that at least `count` of the `n_values` are within, and few more, by bisection.

@@ -169,7 +169,8 @@ impl Tiles {
                     #[inline(always)]
                     || rounding.apply(points.row(row), frame, quads),
                 );
-                // Checked here, while the row is in the cache. Only a moved row can be at fault.
+                // Checked here, while the row is in the cache. A row with NaN or infinity has such a
+                // norm too, and so counts as moved.
                 ensure!(!rounded.is_moved || all_finite(points.row(row)), "{TOO_LARGE}");
                 terms.own_terms[lane] = rounded.own_term;
                 terms.moved_lanes |= u32::from(rounded.is_moved) << lane;

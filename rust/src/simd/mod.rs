@@ -35,8 +35,8 @@ pub(crate) type Quads<const N: usize> = [[Pair; N]; 2];
 pub(crate) const PRODUCT_LEFT: usize = 6;
 pub(crate) const PRODUCT_RIGHT: usize = 32;
 pub(crate) type Products = [[i32; PRODUCT_RIGHT]; PRODUCT_LEFT];
-/// The other backends take a quarter at a time, which fits 16 registers: its first row on the left,
-/// and its half of the right.
+/// The other backends have too few registers for that, and compute a quarter of the products at a
+/// time. Each quarter is given as (its first row on the left, which half of the rows on the right).
 const QUARTERS: [(usize, usize); 4] = [(0, 0), (QUARTER_LEFT, 0), (0, 1), (QUARTER_LEFT, 1)];
 const QUARTER_LEFT: usize = PRODUCT_LEFT / 2;
 /// The number of rows that [`Cpu::rows_within`] takes.

@@ -1,7 +1,8 @@
 """Cholesky factors of kernel matrices, and products with them, which take half the usual time.
 
 The wheels of NumPy and SciPy each bring a BLAS, whose threads spin while they wait for work. Taking
-turns between the two is slower than using one thread, so fitting ridge uses only SciPy's.
+turns between the two is slower than using one thread, so ridge's solvers multiply with `product`,
+which is SciPy's, and not with `@`.
 """
 
 from typing import Any, NamedTuple
@@ -112,11 +113,13 @@ def product(left: Array, right: Array) -> Array:
         return np.asarray(left @ right)
     multiply = linalg.get_blas_funcs("gemm", [left, right])
     # BLAS takes Fortran order, so it computes rightᵀ · leftᵀ. Its flags save copying either side.
-    turns_left = left.flags.f_contiguous
-    turns_right = right.flags.f_contiguous
-    first = right if turns_right else right.T
-    second = left if turns_left else left.T
-    return np.asarray(multiply(1.0, first, second, trans_a=turns_right, trans_b=turns_left).T)
+    transposes_left = left.flags.f_contiguous
+    transposes_right = right.flags.f_contiguous
+    first = right if transposes_right else right.T
+    second = left if transposes_left else left.T
+    return np.asarray(
+        multiply(1.0, first, second, trans_a=transposes_right, trans_b=transposes_left).T
+    )
 
 
 def times_square(root: Floats, right: Floats) -> Floats:

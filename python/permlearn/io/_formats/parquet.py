@@ -51,6 +51,7 @@ def _with_index(frame: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
 def _require_room(file: Any, content: bytes, names: list[str]) -> None:
     """Parquet stores a repeated text once, so its expanded size must be measured first."""
     groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+    # The first rows unpack whole pages, so a rough check comes before them.
     require_memory(sum(group.total_byte_size for group in groups), "The Parquet file", _ADVICE)
     _read_first_rows(file)
     chunks = [[group.column(at) for at in range(group.num_columns)] for group in groups]
@@ -76,8 +77,9 @@ def _require_room(file: Any, content: bytes, names: list[str]) -> None:
 
 
 def _read_first_rows(file: Any) -> None:
-    """Reading reports a column's damaged metadata, where asking pyarrow for it ends the process.
+    """Raise an error if a column's metadata are damaged.
 
+    pyarrow raises one when it reads the column, but aborts the process in `row_group.column`.
     Nested columns are left out, since one row of those may be of any size.
     """
     flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
